@@ -1,0 +1,87 @@
+"""The one definition of every setting: default, range, unit and help."""
+
+import numbers
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the command line, the ROS parameters and the docs say about a setting."""
+
+    help: str
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    live: bool = True  # whether a running tracker can take a new value
+
+
+def _setting(default: Any, text: str, **details: Any) -> Any:
+    return field(default=default, metadata={"description": Description(text, **details)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked on construction: a bad value raises ValueError with its name and the reason."""
+
+    automatic_births: bool = _setting(
+        True, "Start tracks on whatever moves on its own. If false, only seeds start them."
+    )
+    max_tracks: int = _setting(
+        10, "The most objects followed at once; the best ones are kept.", limits=(1, 100)
+    )
+    occlusion_timeout: float = _setting(
+        2.0, "How long a wholly hidden track coasts before it ends.", unit="s", limits=(0, 60)
+    )
+    return_timeout: float = _setting(
+        30.0,
+        "How long after its track ended an object can get its id back.",
+        unit="s",
+        limits=(0, 3600),
+    )
+    memory_capacity: int = _setting(
+        20, "Shapes that each track remembers; 0 turns the memory off.", limits=(0, 1000), live=False
+    )
+    colour_model: str = _setting(
+        "kernel",
+        "Colour by Epanechnikov kernel density, or by Gaussian mixtures.",
+        choices=("kernel", "mixture"),
+        live=False,
+    )
+    shape_extraction: str = _setting(
+        "sb_fb",
+        "Cut shapes from moving regions with one colour model, or with many local ones.",
+        choices=("sb_fb", "mb_fb"),
+    )
+    ignore_mask: str = _setting(
+        "",
+        "An image file whose non-black pixels are never tracked, such as the robot's own body.",
+        live=False,
+    )
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = _checked(each.name, getattr(self, each.name), type(each.default))
+            object.__setattr__(self, each.name, value)
+
+
+DESCRIPTIONS: dict[str, Description] = {
+    each.name: each.metadata["description"] for each in fields(Settings)
+}
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def _checked(name: str, value: Any, kind: type) -> Any:
+    """The value as its setting's type. People write 10 for 10.0, and the other way round."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and (kind is float or (kind is int and float(value).is_integer())):
+        value = kind(value)
+    if type(value) is not kind:
+        raise ValueError(f"{name} must be {_KINDS[kind]}, not {value!r}")
+    limits, choices = DESCRIPTIONS[name].limits, DESCRIPTIONS[name].choices
+    if limits and not limits[0] <= value <= limits[1]:
+        raise ValueError(f"{name} must be from {limits[0]} to {limits[1]}, not {value!r}")
+    if choices and value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}")
+    return value
