@@ -1,0 +1,57 @@
+"""The parameters that only the nodes have, described like the settings. Imports no ROS."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from contour_tracker_ros.settings import Description
+
+
+def _option(default: Any, text: str, **details: Any) -> Any:
+    return field(default=default, metadata={"description": Description(text, **details)})
+
+
+@dataclass(frozen=True)
+class BootstrapOptions:
+    publish_clouds: bool = _option(
+        False, "Publish `features` and `points`, which needs sensor_msgs_py.", live=False
+    )
+
+
+@dataclass(frozen=True)
+class TrackerOptions(BootstrapOptions):
+    depth_tolerance: float = _option(
+        0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
+    )
+    nominal_depth: float = _option(
+        2.0, "Where a marker stands until its object's depth is known.", unit="m", limits=(0.1, 100)
+    )
+    nominal_field_of_view: float = _option(
+        60.0,
+        "The horizontal field of view that markers assume without a calibration.",
+        unit="degrees",
+        limits=(1, 170),
+    )
+
+
+@dataclass(frozen=True)
+class PlayerOptions:
+    input: str = _option(
+        "", "A video, a folder of images or a bag. Empty plays the demo scene.", live=False
+    )
+    input_topic: str = _option("", "The bag's image topic, if it has several.", live=False)
+    fps: float = _option(
+        30.0, "The frame rate of a folder of images.", unit="Hz", limits=(0.01, 1000), live=False
+    )
+    speed: float = _option(1.0, "Playback speed; 1 is real time.", limits=(0.01, 100))
+    loop: bool = _option(False, "Rewind at the end instead of exiting.")
+    publish_clock: bool = _option(False, "Publish each frame's stamp on `/clock`.", live=False)
+    frame_id: str = _option("", "Replaces the input's frame id, if not empty.", live=False)
+    wait_for_subscribers: int = _option(
+        0, "Reliable subscribers to wait for before the first frame.", limits=(0, 100), live=False
+    )
+
+
+NODE_OPTION_NAMES = frozenset(
+    [each.name for options in (TrackerOptions, PlayerOptions) for each in fields(options)]
+    + ["use_sim_time", "start_type_description_service"]  # every ROS node has these
+)
