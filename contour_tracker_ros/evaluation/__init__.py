@@ -1,0 +1,1 @@
+"""Scores results against true masks, and reports on them."""

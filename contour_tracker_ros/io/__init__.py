@@ -1,0 +1,1 @@
+"""Images, videos, folders and bags in; results and pictures out. Imports no ROS."""

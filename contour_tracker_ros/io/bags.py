@@ -1,0 +1,259 @@
+"""Read ROS 2 and ROS 1 bags through rosbags, in whatever state the recorder left them.
+
+Each storage file is opened by itself, with the standard message definitions. So a bag needs
+neither its metadata nor definitions of its own, and a damaged file does not lose the others.
+"""
+
+import shutil
+import struct
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rosbags import rosbag1
+from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+from contour_tracker_ros.io.folders import bag_files
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_ZSTD_START = b"\x28\xb5\x2f\xfd"
+_MCAP_MAGIC = b"\x89MCAP0\r\n"
+_MCAP_RECORD = struct.Struct("<BQ")  # opcode, length
+_SQLITE_HEADER = struct.Struct(">16sH10xI")  # magic, page size, pages
+
+typestore = cache(get_typestore)
+
+
+@dataclass
+class Topic:
+    type: str
+    count: int = 0
+    encoding: str = ""  # of an image topic's first message; the format, if that is compressed
+
+
+@dataclass(frozen=True)
+class Record:
+    """One message, still serialised, so that a damaged one does not end the reading."""
+
+    topic: str
+    type: str
+    data: bytes
+    is_ros1: bool
+
+    def message(self) -> Any:
+        """Raises ValueError if the message is damaged."""
+        try:
+            if self.is_ros1:
+                return typestore(Stores.ROS1_NOETIC).deserialize_ros1(self.data, self.type)
+            data = zstd.decompress(self.data) if self.data[:4] == _ZSTD_START else self.data
+            return typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, self.type)
+        except (SerdeError, zstd.ZstdError) as error:
+            raise ValueError(f"the message is damaged: {error}") from error
+
+
+class Bag:
+    """Raises ValueError if none of it can be read. Lesser damage is told in `warnings`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.topics: dict[str, Topic] = {}
+        self.duration = 0.0  # s
+        self.warnings: list[str] = []
+        self._files: list[Path] = []
+        for file in bag_files(path):
+            with self._noting_damage(file), self._open(file) as reader:
+                self._survey(reader)
+                self._files.append(file)
+        if not self._files:
+            raise ValueError("; ".join(self.warnings) or f"{path} has no .db3, .mcap or .bag file")
+        self._check_against_metadata()
+
+    def image_topics(self) -> list[str]:
+        topics = self.topics.items()
+        return sorted(name for name, topic in topics if topic.type in IMAGE_TYPES and topic.count)
+
+    def choose_topic(self, wanted: str | None, likely: list[str], option: str) -> str:
+        """The wanted image topic, or else the only likely one. `option` is how users choose."""
+        if wanted is None and len(likely) == 1:
+            return likely[0]
+        names = self.image_topics()
+        for name in names:
+            if wanted is not None and name.strip("/") == wanted.strip("/"):
+                return name
+        if not names:
+            others = ", ".join(name for name, topic in self.topics.items() if topic.count)
+            damage = "".join(f"; {warning}" for warning in self.warnings)
+            raise ValueError(f"{self.path} has no images; its topics: {others or 'none'}{damage}")
+        if wanted is not None:
+            problem = f"has no images on {wanted}"
+        else:
+            problem = "has several image topics" if likely else "has no topic that clearly fits"
+            names = likely or names
+        choices = ", ".join(f"{name} ({self.topics[name].encoding})" for name in names)
+        raise ValueError(f"{self.path} {problem}; choose with {option}: {choices}")
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """The topics' messages in recorded order, with one file open at a time."""
+        for file in self._files:
+            with self._noting_damage(file), self._open(file) as reader:
+                yield from _records(reader, topics)
+
+    def _survey(self, reader: Any) -> None:
+        for connection in reader.connections:
+            topic = self.topics.setdefault(connection.topic, Topic(connection.msgtype))
+            topic.count += connection.msgcount
+            if topic.type in IMAGE_TYPES and connection.msgcount and not topic.encoding:
+                topic.encoding = _first_encoding(reader, connection.topic)
+        self.duration += getattr(reader, "metadata", reader).duration / 1e9
+
+    def _check_against_metadata(self) -> None:
+        """A split that was not copied shows only in the count."""
+        try:
+            metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
+            recorded = int(metadata["rosbag2_bagfile_information"]["message_count"])
+        except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+            return
+        found = sum(topic.count for topic in self.topics.values())
+        if found < recorded:
+            self._warn(f"{self.path} holds {found} of the {recorded} messages that were recorded")
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    @contextmanager
+    def _noting_damage(self, file: Path) -> Iterator[None]:
+        try:
+            yield
+        # Damage surfaces as whatever sqlite, a decompressor or an assertion in rosbags raises.
+        except Exception as error:
+            cause = " ".join(str(error).split()) or type(error).__name__
+            self._warn(f"{file} cannot be read in full: {cause}")
+
+    @contextmanager
+    def _open(self, file: Path) -> Iterator[Any]:
+        with ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "storage")
+            name = file.name.lower().removesuffix(".zstd")
+            if file.suffix.lower() == ".zstd":
+                self._decompress(file, scratch)
+            else:
+                # rosbags puts the path in a URI unescaped, where # ? and % would break it.
+                scratch.symlink_to(file.resolve())
+            reader: Any
+            if name.endswith(".db3"):
+                self._check_database(file, scratch)
+                reader = Sqlite3Reader(scratch)
+            elif name.endswith(".mcap"):
+                reader = self._mcap_reader(file, scratch)
+            else:
+                reader = rosbag1.Reader(scratch.resolve())
+            try:
+                reader.open()
+            except rosbag1.ReaderError as error:
+                raise ValueError(f"{error} If it was cut off, run `rosbag reindex`.") from error
+            stack.callback(reader.close)
+            yield reader
+
+    def _decompress(self, file: Path, target: Path) -> None:
+        with zstd.open(file) as packed, target.open("wb") as unpacked:
+            try:
+                shutil.copyfileobj(packed, unpacked)
+            except EOFError:
+                self._warn(f"{file} is cut off")
+
+    def _check_database(self, file: Path, database: Path) -> None:
+        with database.open("rb") as stream:
+            header = stream.read(_SQLITE_HEADER.size).ljust(_SQLITE_HEADER.size, b"\0")
+        magic, page_size, pages = _SQLITE_HEADER.unpack(header)
+        size = database.stat().st_size
+        if not magic.startswith(b"SQLite"):
+            raise ValueError("it is not an sqlite3 database")
+        if size < page_size * pages:
+            raise ValueError(
+                f"it is cut off after {size} of {page_size * pages} bytes; "
+                "sqlite3's `.recover` command may save a part"
+            )
+        log = file.with_name(f"{file.name}-wal")
+        if log.is_file() and log.stat().st_size:
+            self._warn(f"the messages in {log} are left out; merge it with `PRAGMA wal_checkpoint`")
+
+    def _mcap_reader(self, file: Path, mcap: Path) -> McapReader:
+        size = mcap.stat().st_size
+        with mcap.open("rb") as stream:
+            if stream.read(len(_MCAP_MAGIC)) != _MCAP_MAGIC:
+                raise ValueError("it is not an MCAP file")
+            stream.seek(size - len(_MCAP_MAGIC))
+            if stream.read() == _MCAP_MAGIC:
+                return McapReader(mcap)
+        reader = _CutOffMcapReader(mcap)
+        self._warn(f"{file} is cut off; {reader.data_end} of its {size} bytes can be read")
+        return reader
+
+
+class _CutOffMcapReader(McapReader):
+    """Scans the whole records of a file whose recorder died before it wrote the index."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.data_start = self.data_end = len(_MCAP_MAGIC)
+        size = path.stat().st_size
+        with path.open("rb") as stream:
+            previous = self.data_end
+            while self.data_end + _MCAP_RECORD.size <= size:
+                stream.seek(self.data_end)
+                opcode, length = _MCAP_RECORD.unpack(stream.read(_MCAP_RECORD.size))
+                end = self.data_end + _MCAP_RECORD.size + length
+                if opcode == 0:  # zeros left by a power cut, which began in the last record
+                    self.data_end = previous
+                if opcode == 0 or end > size:
+                    break
+                previous, self.data_end = self.data_end, end
+
+    def open(self) -> None:
+        self.bio = self.path.open("rb")
+        self.meta_scan()
+        assert self.statistics
+        counts = self.statistics.channel_message_counts
+        self.connections = [c._replace(msgcount=counts.get(c.id, 0)) for c in self.connections]
+        duration = max(self.statistics.end_time - self.statistics.start_time, 0)
+        self.metadata = self.metadata._replace(duration=duration)
+
+    messages = McapReader.messages_scan  # which does not insist on ordered times
+
+
+def stamp_ns(message: Any) -> int:
+    """The stamp in a message's header."""
+    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
+def _records(reader: Any, topics: Collection[str]) -> Iterator[Record]:
+    connections = [each for each in reader.connections if each.topic in topics]
+    if connections:  # to rosbags, none means all
+        for connection, _, data in reader.messages(connections):
+            is_ros1 = isinstance(reader, rosbag1.Reader)
+            yield Record(connection.topic, connection.msgtype, data, is_ros1)
+
+
+def _first_encoding(reader: Any, topic: str) -> str:
+    for record in _records(reader, [topic]):
+        try:
+            message = record.message()
+        except ValueError:
+            continue
+        return (message.encoding if hasattr(message, "encoding") else message.format).strip()
+    return ""

@@ -1,0 +1,131 @@
+"""Pictures of results: outlines over the frame, and the shape memory as a strip."""
+
+import colorsys
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.result import Result, Track
+
+Colour = tuple[int, int, int]  # blue, green, red
+
+GOLDEN_TURN = 0.618034  # steps of this size round the hue circle keep any run of ids far apart
+FIRST_HUE = 0.52  # cyan, which few scenes contain
+SATURATION = 0.8
+INK: Colour = (28, 24, 22)
+TINT = 0.3  # opacity of the colour over the visible part
+HATCH = 0.65  # opacity of the stripes over the hidden part
+PLAIN_HEIGHT = 400  # px; in taller images, lines and text grow in proportion
+HATCH_PERIOD = 8  # px
+SLIVER = 5  # px; thinner gaps between a polygon and its labels are rounding, not occlusion
+TILE = 48  # px a side, of one remembered shape
+TILES_A_ROW = 20
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SUBPIXEL_BITS = 4
+
+
+def track_colour(track_id: int) -> Colour:
+    """The colour that an id has in every picture and marker."""
+    hue = (FIRST_HUE + (int(track_id) - 1) * GOLDEN_TURN) % 1
+    red, green, blue = colorsys.hsv_to_rgb(hue, SATURATION, 255)
+    return round(blue), round(green), round(red)
+
+
+def draw_overlay(image: np.ndarray, result: Result) -> np.ndarray:
+    """A copy of an 8-bit BGR image with each track on it.
+
+    What is visible is tinted and has a solid outline. What the tracker recovered behind an
+    occluder is hatched and has a thin one.
+    """
+    canvas = image.copy()
+    zoom = max(min(image.shape[:2]) / PLAIN_HEIGHT, 1.0)
+    for track in result.tracks:
+        _draw_body(canvas, result.labels, track, zoom)
+    for track in result.tracks:
+        _draw_tag(canvas, track, zoom)
+    return canvas
+
+
+def draw_memory(remembered_shapes: Mapping[int, Sequence[np.ndarray]]) -> np.ndarray:
+    """A BGR image with a row for each track: its id, then its shapes from first priority on."""
+    rows = []
+    for track_id, shapes in sorted(remembered_shapes.items()):
+        colour = track_colour(track_id)
+        for first in range(0, max(len(shapes), 1), TILES_A_ROW):
+            row = _blank_row(str(track_id) if first == 0 else "", colour)
+            for column, shape in enumerate(shapes[first : first + TILES_A_ROW], 1):
+                cover = cv2.resize(shape.astype(np.float32), (TILE - 2, TILE - 2))
+                tile = row[1:-1, column * TILE + 1 : (column + 1) * TILE - 1]
+                tile[:] = 2 * np.array(INK) + cover[..., None] * (colour - 2 * np.array(INK))
+            rows.append(row)
+    return np.vstack(rows) if rows else _blank_row("no tracks", (160, 160, 160))
+
+
+def _blank_row(text: str, colour: Colour) -> np.ndarray:
+    row = np.full((TILE, (TILES_A_ROW + 1) * TILE, 3), INK, np.uint8)
+    cv2.putText(row, text, (3, TILE // 2 + 5), _FONT, 0.42, colour, 1, cv2.LINE_AA)
+    return row
+
+
+def _draw_body(canvas: np.ndarray, labels: np.ndarray, track: Track, zoom: float) -> None:
+    line = round(2 * zoom)
+    x, y, width, height = track.box
+    corners = [[x - 2 * line, y - 2 * line], [x + width + 2 * line, y + height + 2 * line]]
+    (left, top), (right, bottom) = np.clip(corners, 0, canvas.shape[1::-1]).astype(int)
+    crop = canvas[top:bottom, left:right]
+    if not crop.size:
+        return
+    colour = track_colour(track.id)
+    visible = (labels[top:bottom, left:right] == track.id).astype(np.uint8)
+    _blend(crop, visible, colour, TINT)
+
+    rings = [
+        np.round((polygon - (left, top)) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        for polygon in track.polygons
+        if len(polygon)
+    ]
+    edges, _ = cv2.findContours(visible, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    hidden = _hidden_part(rings, edges, visible.shape, round(SLIVER * zoom))
+    if hidden.any():
+        period = round(HATCH_PERIOD * zoom)
+        diagonals = np.add.outer(np.arange(top, bottom), np.arange(left, right))
+        _blend(crop, hidden * (diagonals % period < line), colour, HATCH)
+        cv2.polylines(crop, rings, True, colour, max(line // 2, 1), cv2.LINE_AA, _SUBPIXEL_BITS)
+    # A dark casing keeps the line readable on a background of its own colour.
+    cv2.polylines(crop, edges, True, INK, line + 1, cv2.LINE_AA)
+    cv2.polylines(crop, edges, True, colour, line, cv2.LINE_AA)
+
+
+def _hidden_part(
+    rings: list[np.ndarray], edges: Sequence[np.ndarray], shape: tuple[int, ...], sliver: int
+) -> np.ndarray:
+    """What the polygons enclose and the visible outline does not; so a hole is not hidden."""
+    hidden = np.zeros(shape, np.uint8)
+    for ring in rings:
+        cv2.fillPoly(hidden, [ring], (1,), cv2.LINE_8, _SUBPIXEL_BITS)
+    if not edges:
+        return hidden
+    for edge in edges:
+        cv2.fillPoly(hidden, [edge], (0,))
+    return cv2.morphologyEx(hidden, cv2.MORPH_OPEN, np.ones((sliver | 1, sliver | 1), np.uint8))
+
+
+def _blend(image: np.ndarray, mask: np.ndarray, colour: Colour, opacity: float) -> None:
+    matrix = np.column_stack([np.eye(3) * (1 - opacity), np.multiply(colour, opacity)])
+    np.copyto(image, cv2.transform(image, matrix), where=mask[..., None] > 0)
+
+
+def _draw_tag(canvas: np.ndarray, track: Track, zoom: float) -> None:
+    text = f"#{track.id} {track.state} {track.confidence:.0%}"
+    scale, weight, pad = 0.42 * zoom, round(zoom), round(4 * zoom)
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
+    width, height = width + 2 * pad, height + 2 * pad
+    x, y, box_width, _ = track.box
+    left = max(min(round(x + (box_width - width) / 2), canvas.shape[1] - width), 0)
+    top = max(min(round(y) - height - pad, canvas.shape[0] - height), 0)
+    colour = track_colour(track.id)
+    paper, ink = (colour, INK) if track.state == "tracking" else (INK, colour)
+    cv2.rectangle(canvas, (left, top), (left + width, top + height), paper, cv2.FILLED)
+    origin = left + pad, top + height - pad
+    cv2.putText(canvas, text, origin, _FONT, scale, ink, weight, cv2.LINE_AA)

@@ -1,0 +1,63 @@
+"""Find a folder's images or bag files, in the order that a person would put them."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from pathlib import Path
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+BAG_SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd", ".bag", ".bag.active")
+
+NameKey = tuple[str | Decimal, ...]
+
+
+def natural_key(name: str) -> NameKey:
+    """Sorts 2 before 10, and is equal for names that differ only in case or leading zeros."""
+    if re.fullmatch(r"\d+\.\d+", name):  # a stamp in seconds, where .5 comes after .25
+        return "", Decimal(name), ""
+    parts = re.split(r"(\d+)", unicodedata.normalize("NFC", name).casefold())
+    return tuple(Decimal(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """In natural order, and without hidden ones such as the `._` files that macOS leaves."""
+    entries = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
+    return sorted(entries, key=lambda path: natural_key(path.name))
+
+
+def bag_files(path: Path) -> list[Path]:
+    """The storage files of a bag, given as a folder or as a file; none if it is no bag."""
+    if path.name == "metadata.yaml":
+        path = path.parent
+    entries = visible_entries(path) if path.is_dir() else [path]
+    files = [file for file in entries if file.name.lower().endswith(BAG_SUFFIXES)]
+    # `ros2 bag play` leaves an unpacked copy beside each compressed file, and `rosbag reindex`
+    # leaves the original beside the mended one.
+    twins = {f"{file.name}.zstd" for file in files} | {f"{file.stem}.orig.bag" for file in files}
+    return [file for file in files if file.name not in twins and not file.is_dir()]
+
+
+def list_images(folder: Path) -> tuple[list[Path], list[str]]:
+    """The folder's frames in order, and warnings. Raises ValueError if it has no clear order."""
+    entries = visible_entries(folder)
+    images = [p for p in entries if p.suffix.lower() in IMAGE_SUFFIXES and not p.is_dir()]
+    if not images:
+        inner = ", ".join([path.name for path in entries if path.is_dir()][:5])
+        hint = f"; did you mean a folder inside it ({inner})?" if inner else ""
+        raise ValueError(f"{folder} has no images ({' '.join(IMAGE_SUFFIXES)}){hint}")
+    images.sort(key=lambda path: natural_key(path.stem))
+    for first, second in zip(images, images[1:], strict=False):
+        if natural_key(first.stem) == natural_key(second.stem):
+            raise ValueError(f"{first} and {second.name} name the same frame; remove one")
+
+    numbered = [path for path in images if re.search(r"\d", path.stem)]
+    if 2 * len(numbered) <= len(images):
+        return images, []
+    strays = sorted(set(images) - set(numbered))
+    warnings = [f"{path} is left out: unlike the other images, it has no number" for path in strays]
+    series = list({natural_key(path.stem)[::2]: path.name for path in numbered}.values())
+    if len(series) > 1:
+        warnings.append(
+            f"{folder} mixes names like {series[0]} and {series[1]}; all are read, by name"
+        )
+    return numbered, warnings
