@@ -57,8 +57,8 @@ def still_camera(seed: int) -> Scene:
 
 def occlusion(seed: int) -> Scene:
     """A walker vanishes wholly behind a post and comes out on its other side."""
-    world = _with(park(seed), _masonry(seed, 1.05, 3.2, x=0.2, z=5.6))
-    return Scene(world, STROLLING, (Actor(_walker(0, seed), 7, {0: -2.4, 4: 3}),), frames=110)
+    world = _with(park(seed), _masonry(seed, 1.3, 3.2, x=0.2, z=5.6))
+    return Scene(world, STROLLING, (Actor(_walker(0, seed), 7, {0: -2.5, 4: 3.1}),), frames=120)
 
 
 def crossing(seed: int) -> Scene:
@@ -79,10 +79,10 @@ def leave_and_return(seed: int) -> Scene:
 
 def replacement(seed: int) -> Scene:
     """A walker vanishes behind a post, and a different one comes out in step."""
-    scene, swap = occlusion(seed), 2.05
+    scene, swap = occlusion(seed), 1.9
     first = replace(scene.actors[0], present=(0, swap))
     second = replace(first, figure=_walker(1, seed), present=(swap, 4))
-    return replace(scene, actors=(first, second), frames=120)
+    return replace(scene, actors=(first, second))
 
 
 def zoom(seed: int) -> Scene:
@@ -113,7 +113,7 @@ def stop_and_go(seed: int) -> Scene:
 
 def close_up(seed: int) -> Scene:
     """A robot so near that it fills half the view."""
-    camera = Camera(position=(0, 0.52, 5.62), velocity=(0.3, 0, 0), yaw_rate=3, pitch=1)
+    camera = Camera(position=(0, 0.52, 5.5), velocity=(0.3, 0, 0), yaw_rate=3, pitch=1)
     actor = Actor(Rover(default_rng(seed)), 7, {0: -0.17, 1.5: 0.73})
     return Scene(park(seed), camera, (actor,), frames=45)
 

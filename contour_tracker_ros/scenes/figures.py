@@ -166,7 +166,7 @@ class Dog:
 
     def pose(self, travelled: float, vigour: float) -> Pose:
         phase = 2 * pi * travelled / self.STRIDE
-        trunk = _joint(0, 0.47 + 0.012 * vigour * cos(2 * phase), 0)
+        trunk = _joint(0, 0.47 - 0.05 * (vigour * sin(phase)) ** 2, 0)
         sides: list[Pose] = [[], []]
         for side, x, offset in (0, -0.28, 0), (0, 0.24, pi), (1, -0.28, pi), (1, 0.24, 0):  # a trot
             hip = trunk @ _joint(x, -0.03, 0.5 * vigour * sin(phase + offset))

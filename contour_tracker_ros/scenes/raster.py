@@ -83,6 +83,8 @@ def draw_ground(tile: Sprite, view: np.ndarray, size: tuple[int, int]) -> np.nda
 def _in_front(corners: np.ndarray) -> np.ndarray:
     """The part of a polygon of homogeneous pixels that lies in front of the camera."""
     gaps = corners[:, 2] - NEAREST_DEPTH
+    if gaps.min() > 0:
+        return corners
     kept = list(corners[gaps > 0])
     for i in range(len(corners)):
         if (gaps[i] > 0) != (gaps[i - 1] > 0):

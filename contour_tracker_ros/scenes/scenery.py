@@ -37,10 +37,11 @@ def ground(rng: Generator, paved: tuple[float, float]) -> Sprite:
     for z in np.arange(near, far - slab / 2, slab):
         # Slabs of uneven length, since a regular grid would match itself after any shift.
         edges = np.cumsum(rng.uniform(0.35, 0.9, 20))
-        edges = (edges - edges[0]) * width / np.ptp(edges)
+        edges = (edges - edges[0]) * width / np.ptp(edges) - rng.uniform(0, 0.35)
         for left, right in zip(edges, edges[1:], strict=False):
             stone = np.array((192, 182, 166)) * rng.uniform(0.88, 1.1) + rng.normal(0, 2, 3)
-            sketch.box(left + 0.016, z + 0.02, right - 0.016, z + slab - 0.02, stone)
+            for x in (0, width) if left < 0 else (0,):  # the first slab wraps round the tile
+                sketch.box(x + left + 0.016, z + 0.02, x + right - 0.016, z + slab - 0.02, stone)
     for x, z in rng.uniform(0, (width, depth), (500, 2)):
         sketch.oval(x, z, 0.025, 0.03, np.array((150, 112, 56)) * rng.uniform(0.7, 1.2))
     sketch.mottle(0.05, 0.4)

@@ -118,7 +118,7 @@ def fractal_noise(
     for octave in range(max(round(np.log2(coarsest)), 1), 0, -1):
         height, width = (side // 2**octave + 2 for side in shape)
         noise = cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC) / fade
-        noise += rng.standard_normal((height, width), np.float32)
+        noise = noise + rng.standard_normal((height, width), np.float32)
     return cv2.resize((noise - noise.mean()) / noise.std(), shape[::-1])
 
 

@@ -10,6 +10,7 @@ from contour_tracker_ros.scenes.sketch import Sprite
 from contour_tracker_ros.scenes.stage import Prop, World, shadow
 
 LEAVES = ((96, 140, 62), (132, 156, 64), (78, 126, 76))
+TREES = (-15, 21), (-9.5, 27), (-6, 16), (3.2, 29.5), (9, 18), (16, 25)  # x, z
 SKY_HEIGHT, SKY_DEPTH = 120.0, 200.0
 
 
@@ -24,7 +25,7 @@ def park(seed: int) -> World:
     backdrop = [_sky(rng)]
     backdrop += [stand(houses[i % 7], i * scenery.HOUSE_WIDTH, 44) for i in range(-9, 10)]
     props = [stand(lamp, x, 10.3) for x in (-9.5, -2.2, 5.1, 12.4)]
-    for i, (x, z) in enumerate([(-15, 21), (-9.5, 27), (-6, 16), (3.2, 29), (9, 18), (16, 25)]):
+    for i, (x, z) in enumerate(TREES):
         props.append(stand(trees[i % 3], x, z))
         backdrop.append(shadow(x + 0.4, z, 2.3, 1.8))
     for i, x in enumerate(np.arange(-14, 18, 2.9)):
