@@ -11,7 +11,23 @@ def _option(default: Any, text: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class BootstrapOptions:
+class Options:
+    """Checked on construction: a bad value raises ValueError with its name and the reason."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, kind = getattr(self, each.name), type(each.default)
+            if type(value) is not kind and (type(value), kind) != (int, float):
+                raise ValueError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
+            limits = each.metadata["description"].limits
+            if limits and not limits[0] <= value <= limits[1]:
+                raise ValueError(
+                    f"{each.name} must be from {limits[0]} to {limits[1]}, not {value}"
+                )
+
+
+@dataclass(frozen=True)
+class BootstrapOptions(Options):
     publish_clouds: bool = _option(
         False, "Publish `features` and `points`, which needs sensor_msgs_py.", live=False
     )
@@ -34,7 +50,7 @@ class TrackerOptions(BootstrapOptions):
 
 
 @dataclass(frozen=True)
-class PlayerOptions:
+class PlayerOptions(Options):
     input: str = _option(
         "", "A video, a folder of images or a bag. Empty plays the demo scene.", live=False
     )

@@ -1,0 +1,153 @@
+"""Runs the nodes as processes and talks to them over ROS, for the live benchmarks and tests."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+LARGE_IMAGES_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
+PATIENCE = 180.0  # s; enough to compile the kernels on a busy machine
+
+
+def wait_until(condition: Callable[[], Any], what: str, timeout: float = PATIENCE) -> Any:
+    """The condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout:g} s for {what}")
+        time.sleep(0.005)
+    return value
+
+
+@contextmanager
+def private_ros(large_images: bool = False) -> Iterator[None]:
+    """ROS for this process and its children, kept to this machine and to a domain of their own."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    if large_images:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES_PROFILE)
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+class NodeProcess:
+    """One of the package's nodes, with its output kept."""
+
+    def __init__(
+        self,
+        name: str,
+        namespace: str,
+        ros_arguments: Sequence[str] = (),
+        program: Sequence[str] = (),
+        **popen: Any,
+    ) -> None:
+        self.name = name
+        descriptor, path = tempfile.mkstemp(prefix=f"{name}-", suffix=".log")
+        self._log = Path(path)
+        program = program or [sys.executable, "-m", f"contour_tracker_ros.ros.{name}"]
+        command = [*program, "--ros-args", "-r", f"__ns:={namespace}", *ros_arguments]
+        self.process = subprocess.Popen(command, stdout=descriptor, stderr=descriptor, **popen)
+        os.close(descriptor)
+
+    @property
+    def log(self) -> str:
+        return self._log.read_text()
+
+    def await_log(self, text: str, times: int = 1) -> None:
+        def ended_or_said() -> bool:
+            return self.process.poll() is not None or self.log.count(text) >= times
+
+        wait_until(ended_or_said, f"{self.name} to say {text!r}")
+        if self.log.count(text) < times:
+            raise RuntimeError(f"{self.name} ended without saying {text!r}:\n{self.log}")
+
+    def stop(self, how: int = signal.SIGINT) -> int:
+        """The exit code."""
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE)
+
+    def __enter__(self) -> "NodeProcess":
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        try:
+            self.stop()
+        finally:
+            self.process.kill()
+            if failure or "Traceback" in self.log:
+                print(self.log, file=sys.stderr)
+            self._log.unlink()
+
+
+class Probe(Node):
+    """A node that spins in the background for as long as its `with` block lasts."""
+
+    def __init__(self, namespace: str) -> None:
+        super().__init__("probe", namespace=namespace, start_parameter_services=False)
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spin)
+
+    def __enter__(self) -> "Probe":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._spinner.shutdown()
+        self.destroy_node()
+
+    def listen(self, topic: str, kind: type, keep: Callable[[Any], Any] = lambda m: m) -> list:
+        """A list that grows by what `keep` makes of each message."""
+        heard: list = []
+        self.create_subscription(kind, topic, lambda message: heard.append(keep(message)), 400)
+        return heard
+
+    def advertise(self, topic: str, kind: type, reliable: bool = True, **qos: Any) -> Any:
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        return self.create_publisher(kind, topic, QoSProfile(depth=5, reliability=policy, **qos))
+
+    def await_readers(self, publisher: Any, count: int = 1) -> None:
+        """Until that many subscribers have matched the publisher's reliability."""
+
+        def matched() -> bool:
+            readers = self.get_subscriptions_info_by_topic(publisher.topic_name)
+            alike = [r.qos_profile.reliability for r in readers].count(
+                publisher.qos_profile.reliability
+            )
+            return min(alike, publisher.get_subscription_count()) >= count
+
+        wait_until(matched, f"{count} subscribers to {publisher.topic_name}")
+
+    def call(self, service: str, kind: Any, **request: Any) -> Any:
+        client = next((each for each in self.clients if each.srv_name == service), None)
+        client = client or self.create_client(kind, service)
+        wait_until(client.service_is_ready, service)
+        future = client.call_async(kind.Request(**request))
+        wait_until(future.done, f"an answer from {service}")
+        return future.result()
+
+    def _spin(self) -> None:
+        while not self._closing.is_set():
+            self._spinner.spin_once(0.05)

@@ -1,0 +1,18 @@
+# The defaults, for both nodes and for `contour-tracker --params`. See docs/settings.md and
+# docs/robots.md. `/**` applies under any namespace, which a bare node name does not.
+/**:
+  ros__parameters:
+    automatic_births: true
+    max_tracks: 10
+    occlusion_timeout: 2.0  # s
+    return_timeout: 30.0  # s
+    memory_capacity: 20
+    colour_model: kernel  # or mixture
+    shape_extraction: sb_fb  # or mb_fb
+    ignore_mask: ""
+
+    # Only the nodes use these.
+    publish_clouds: false
+    depth_tolerance: 0.02  # s
+    nominal_depth: 2.0  # m
+    nominal_field_of_view: 60.0  # degrees

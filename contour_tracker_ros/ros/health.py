@@ -1,0 +1,50 @@
+"""What a node reports on `/diagnostics`. Imports no ROS."""
+
+import threading
+from collections import Counter
+from typing import Literal
+
+Level = Literal["OK", "WARN", "ERROR"]
+Event = Literal["received", "processed", "skipped", "bad", "failed"]
+
+
+class Health:
+    """Counts frames since the start, and measures rates and latency since the last report."""
+
+    def __init__(self, now: float) -> None:
+        self._lock = threading.Lock()
+        self._totals: Counter[str] = Counter()
+        self._recent: Counter[str] = Counter()
+        self._latencies: list[float] = []
+        self._fault: tuple[Level, str] | None = None
+        self._reported = now
+
+    def count(self, event: Event) -> None:
+        with self._lock:
+            self._totals[event] += 1
+            self._recent[event] += 1
+
+    def processed(self, latency: float) -> None:
+        self.count("processed")
+        with self._lock:
+            self._latencies.append(latency)
+
+    def fault(self, level: Level, cause: str) -> None:
+        with self._lock:
+            self._fault = level, cause
+
+    def report(self, now: float) -> tuple[tuple[Level, str] | None, dict[str, str]]:
+        """The latest fault since the last report, if any, and the figures."""
+        with self._lock:
+            period, latencies = now - self._reported, self._latencies or [0.0]
+            values = {
+                "input_rate_hz": f"{self._recent['received'] / period:.1f}",
+                "output_rate_hz": f"{self._recent['processed'] / period:.1f}",
+                "mean_latency_ms": f"{1000 * sum(latencies) / len(latencies):.1f}",
+                "max_latency_ms": f"{1000 * max(latencies):.1f}",
+            }
+            for event in ("received", "processed", "skipped", "bad", "failed"):
+                values[f"{event}_frames"] = str(self._totals[event])
+            fault = self._fault
+            self._recent, self._latencies, self._fault, self._reported = Counter(), [], None, now
+        return fault, values

@@ -1,0 +1,79 @@
+"""ROS parameters that follow from the fields of `Settings` or of a node's options."""
+
+import difflib
+from collections.abc import Callable
+from dataclasses import Field, fields, replace
+from typing import Any, Generic, TypeVar
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from contour_tracker_ros.ros.options import NODE_OPTION_NAMES, Options
+from contour_tracker_ros.settings import DESCRIPTIONS, Settings
+
+Values = TypeVar("Values", bound=Settings | Options)
+
+
+class Parameters(Generic[Values]):
+    """Declares one dataclass's fields, and refuses whatever the dataclass refuses."""
+
+    def __init__(self, node: Node, kind: type[Values]) -> None:
+        """Raises ValueError if the command line or a parameter file gives a bad value."""
+        self._node = node
+        self._kind: Callable[..., Values] = kind
+        self._names = [each.name for each in fields(kind)]
+        initial = kind(**self._own(_given(node)))
+        for each in fields(kind):
+            value = type(each.default)(getattr(initial, each.name))
+            node.declare_parameter(each.name, value, _describe(each), ignore_override=True)
+        node.add_on_set_parameters_callback(self._check)
+
+    @property
+    def current(self) -> Values:
+        return self._kind(**self._own(self._node.get_parameters(self._names)))
+
+    def _check(self, changes: list[Parameter]) -> SetParametersResult:
+        try:
+            replace(self.current, **self._own(changes))
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _own(self, parameters: list[Parameter]) -> dict[str, Any]:
+        return {each.name: each.value for each in parameters if each.name in self._names}
+
+
+def warn_of_unknown_parameters(node: Node) -> None:
+    """ROS ignores a misspelt name. It is no error, since a `/**` file may serve other nodes."""
+    known = NODE_OPTION_NAMES | DESCRIPTIONS.keys()
+    for name in sorted({each.name for each in _given(node)} - known):
+        hints = [f"; did you mean {close}?" for close in difflib.get_close_matches(name, known, 1)]
+        node.get_logger().warning(f"ignoring the unknown parameter {name}{''.join(hints)}")
+
+
+def _given(node: Node) -> list[Parameter]:
+    # rclpy has no public view of the values that were given but not declared.
+    return list(node._parameter_overrides.values())
+
+
+def _describe(field: Field) -> ParameterDescriptor:
+    description, kind = field.metadata["description"], type(field.default)
+    descriptor = ParameterDescriptor(
+        description=description.help + (f" [{description.unit}]" if description.unit else ""),
+        additional_constraints=" or ".join(description.choices),
+        read_only=not description.live,
+        dynamic_typing=kind in (int, float),  # people write 10 for 10.0; the dataclass checks
+    )
+    if description.limits:
+        low, high = map(kind, description.limits)
+        if kind is int:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor

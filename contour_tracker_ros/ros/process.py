@@ -1,0 +1,99 @@
+"""A node's life as a process: start, signals and exit."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any
+
+import cv2
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger, get_logging_directory
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from contour_tracker_ros.ros.parameters import warn_of_unknown_parameters
+
+POLL_PERIOD = 0.1  # s between looks at whether to stop
+STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+class WorkingNode(Node):
+    """A node whose work has a thread of its own, so that its callbacks always answer."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.stopping = threading.Event()
+        warn_of_unknown_parameters(self)
+
+    def work(self) -> None:
+        """Runs until it is done or `stopping` is set. The process ends with it."""
+        raise NotImplementedError
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        """A timer that also runs under `use_sim_time` with no `/clock`."""
+        self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def publish_if_wanted(publisher: Any, make_message: Callable[[], Any]) -> None:
+    if publisher.get_subscription_count():
+        publisher.publish(make_message())
+
+
+def run(make_node: Callable[[], WorkingNode]) -> int:
+    """The exit code. A ValueError is the user's to mend, and gets one line."""
+    signals: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+    cv2.setNumThreads(1)
+    arguments = [sys.argv[0], *_log_arguments(), *sys.argv[1:]]
+    try:
+        # rclpy's own handlers would shut ROS down under the working thread.
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # bad arguments, or a parameter file that cannot be parsed
+        print(error, file=sys.stderr)
+        return 1
+    try:
+        _spin(make_node(), signals)
+    except ValueError as error:
+        get_logger("contour_tracker").fatal(str(error))
+        return 1
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _spin(node: WorkingNode, signals: list[int]) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    work = ThreadPoolExecutor(1).submit(node.work)
+    try:
+        while not signals and not work.done():
+            executor.spin_once(POLL_PERIOD)
+    finally:
+        node.stopping.set()
+    for number in STOP_SIGNALS:  # Ctrl-C arrives twice: from the terminal and from the launcher
+        signal.signal(number, signal.SIG_IGN)
+    wait([work], STOP_TIMEOUT)
+    executor.shutdown()
+    node.destroy_node()
+    if not work.done():  # it is compiling, which cannot be interrupted
+        rclpy.try_shutdown()
+        os._exit(0)
+    work.result()
+
+
+def _log_arguments() -> list[str]:
+    """ROS refuses to start where it cannot write its log files, as on a read-only system."""
+    with suppress(OSError, RuntimeError):
+        directory = get_logging_directory()
+        directory.mkdir(parents=True, exist_ok=True)
+        if os.access(directory, os.W_OK):
+            return []
+    return ["--ros-args", "--disable-external-lib-logs", "--"]

@@ -1,0 +1,47 @@
+import os
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "contour_tracker_ros"
+
+REQUIREMENTS = [
+    "jinja2",
+    "matplotlib",
+    "numba>=0.55",
+    "numpy>=1.21",
+    "opencv-python-headless>=4.5",
+    "pillow",
+    "pyyaml",
+    "rosbags>=0.10",
+    "scipy>=1.8",
+    "tqdm",
+]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Finds what moves on its own in front of a moving camera, and follows its outline",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["*.html", "*.css", "*.js", "*.jinja", "*.j2", "templates/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.xml")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    # Under colcon, package.xml names the dependencies. A robot has its distribution's OpenCV, and
+    # pkg_resources would stop an executable that asks for pip's.
+    install_requires=[] if "COLCON" in os.environ else REQUIREMENTS,
+    extras_require={"test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"contour-tracker = {NAME}.cli:main",
+            f"bootstrap_node = {NAME}.ros.bootstrap_node:main",
+            f"tracker_node = {NAME}.ros.tracker_node:main",
+            f"player_node = {NAME}.ros.player_node:main",
+        ]
+    },
+)

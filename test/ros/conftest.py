@@ -1,0 +1,26 @@
+"""Fixtures that need ROS import it late, since the laptop stack runs this folder too."""
+
+import pytest
+
+from contour_tracker_ros import Settings
+from contour_tracker_ros.warmup import warm_up
+
+
+@pytest.fixture(scope="session")
+def ros(tmp_path_factory):
+    from live_rig import private_ros
+
+    warm_up(Settings(), print)  # once here, and not in every node
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("ros-logs")))
+        with private_ros():
+            yield
+
+
+@pytest.fixture
+def bench(ros):
+    """A namespace with nothing in it yet."""
+    from ros_bench import Bench
+
+    with Bench() as bench:
+        yield bench

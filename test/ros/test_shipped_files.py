@@ -1,0 +1,83 @@
+"""The parameter file, launch files, manifest and docs agree with the code. It needs no ROS."""
+
+import ast
+import re
+import sys
+from dataclasses import asdict, fields
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from contour_tracker_ros import Settings
+from contour_tracker_ros.io.parameters import load_settings
+from contour_tracker_ros.ros.options import BootstrapOptions, PlayerOptions, TrackerOptions
+
+ROOT = Path(__file__).parents[2]
+LAUNCH_FILES = sorted((ROOT / "launch").glob("*.xml"))
+SHARE = "$(find-pkg-share contour_tracker_ros)/"
+OPTIONS = {
+    "bootstrap_node": BootstrapOptions,
+    "tracker_node": TrackerOptions,
+    "player_node": PlayerOptions,
+}
+ROSDEP_KEYS = {
+    "cv2": "python3-opencv",
+    "PIL": "python3-pil",
+    "rosbags": "python3-rosbags-pip",
+    "markupsafe": "python3-jinja2",
+}
+
+
+def arguments(launch):
+    return {each.get("name"): each for each in launch.findall("arg")}
+
+
+def test_the_parameter_file_holds_exactly_the_defaults():
+    file = ROOT / "config" / "params.yaml"
+    shipped = yaml.safe_load(file.read_text())["/**"]["ros__parameters"]
+    defaults = asdict(Settings()) | asdict(TrackerOptions())
+    assert {k: (v, type(v)) for k, v in shipped.items()} == {
+        k: (v, type(v)) for k, v in defaults.items()
+    }
+    assert load_settings(file) == Settings()
+
+
+@pytest.mark.parametrize("file", LAUNCH_FILES, ids=lambda file: file.name)
+def test_a_launch_file_names_only_what_exists(file):
+    text, launch = file.read_text(), ElementTree.parse(file).getroot()
+    assert set(re.findall(r"\$\(var (\w+)\)", text)) == set(arguments(launch))
+    assert all(each.get("description") for each in arguments(launch).values())
+    for path in re.findall(re.escape(SHARE) + r"([\w./]+)", text):
+        assert (ROOT / path).is_file()
+    for include in launch.findall("include"):
+        included = ElementTree.parse(ROOT / include.get("file").removeprefix(SHARE)).getroot()
+        assert set(arguments(include)) <= set(arguments(included))
+    for node in launch.findall("node[@pkg='contour_tracker_ros']"):
+        known = {each.name for each in fields(OPTIONS[node.get("exec")])} | {"use_sim_time"}
+        assert {each.get("name") for each in node.findall("param[@name]")} <= known
+
+
+def test_the_manifest_names_whatever_the_package_imports():
+    imported = set()
+    for file in (ROOT / "contour_tracker_ros").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.partition(".")[0])
+    declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    for name in imported - sys.stdlib_module_names - {"contour_tracker_ros"}:
+        assert {name, f"python3-{name}", ROSDEP_KEYS.get(name)} & declared, name
+
+
+def test_the_robots_page_lists_every_option_and_launch_argument():
+    page = (ROOT / "docs" / "robots.md").read_text()
+    for field in fields(TrackerOptions) + fields(PlayerOptions):
+        default = field.default
+        shown = '""' if default == "" else str(default).lower()
+        assert f"| `{field.name}` | `{shown}` |" in page
+    for file in LAUNCH_FILES:
+        for name in arguments(ElementTree.parse(file).getroot()):
+            assert f"`{name}`" in page
