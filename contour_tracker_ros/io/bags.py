@@ -86,8 +86,8 @@ class Bag:
         topics = self.topics.items()
         return sorted(name for name, topic in topics if topic.type in IMAGE_TYPES and topic.count)
 
-    def choose_topic(self, wanted: str | None, likely: list[str], option: str) -> str:
-        """The wanted image topic, or else the only likely one. `option` is how users choose."""
+    def choose_topic(self, wanted: str | None, likely: list[str], kind: str, option: str) -> str:
+        """The wanted image topic, or else the only likely one. The last two word the error."""
         if wanted is None and len(likely) == 1:
             return likely[0]
         names = self.image_topics()
@@ -101,7 +101,7 @@ class Bag:
         if wanted is not None:
             problem = f"has no images on {wanted}"
         else:
-            problem = "has several image topics" if likely else "has no topic that clearly fits"
+            problem = f"has several {kind} topics" if likely else f"has no {kind} topic"
             names = likely or names
         choices = ", ".join(f"{name} ({self.topics[name].encoding})" for name in names)
         raise ValueError(f"{self.path} {problem}; choose with {option}: {choices}")

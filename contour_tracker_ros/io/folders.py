@@ -19,6 +19,12 @@ def natural_key(name: str) -> NameKey:
     return tuple(Decimal(part) if index % 2 else part for index, part in enumerate(parts))
 
 
+def number_in(name: str) -> int | None:
+    """The last number in a name, which is the frame's where there are several."""
+    numbers = re.findall(r"\d+", name)
+    return int(numbers[-1]) if numbers else None
+
+
 def visible_entries(folder: Path) -> list[Path]:
     """In natural order, and without hidden ones such as the `._` files that macOS leaves."""
     entries = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
@@ -50,7 +56,7 @@ def list_images(folder: Path) -> tuple[list[Path], list[str]]:
         if natural_key(first.stem) == natural_key(second.stem):
             raise ValueError(f"{first} and {second.name} name the same frame; remove one")
 
-    numbered = [path for path in images if re.search(r"\d", path.stem)]
+    numbered = [path for path in images if number_in(path.stem) is not None]
     if 2 * len(numbered) <= len(images):
         return images, []
     strays = sorted(set(images) - set(numbered))

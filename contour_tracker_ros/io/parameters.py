@@ -35,8 +35,9 @@ def load_settings(file: str | Path | None = None, assignments: Iterable[str] = (
 def read_parameter_file(path: Path) -> dict[str, Any]:
     """The settings in a parameter file. A node's own section overrides a wildcard's."""
     try:
+        data = path.read_bytes()
         # Composing keeps each value's text and line, and keeps keys that are given twice.
-        documents = list(yaml.compose_all(path.read_bytes(), yaml.BaseLoader))
+        documents = list(yaml.compose_all(data, yaml.BaseLoader))
         sections = [section for document in documents for section in _sections(document, "")]
         if not sections:
             raise ValueError(f"it has no `{SECTION}:` under a node's name or `/**:`")
@@ -46,8 +47,7 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
         general = _merge(keys for node, keys in ours if node.endswith("*"))
         return general | _merge(keys for node, keys in ours if not node.endswith("*"))
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(f"{path}: {line}not valid YAML: {error.problem}") from error
+        raise ValueError(f"{path}: {_syntax_error(error, data)}") from error
     except yaml.reader.ReaderError as error:
         raise ValueError(f"{path}: not UTF-8 text, at position {error.position}") from error
     except RecursionError:
@@ -56,6 +56,15 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: {error.strerror}") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    # Text copied from a web page has these. Nobody can see them, and the parser trips later.
+    for number, text in enumerate(data.splitlines()[:line], 1):
+        if "\N{NO-BREAK SPACE}".encode() in text.partition(b"#")[0]:
+            return f"line {number}: it has a no-break space; type a plain one"
+    return f"line {line}: not valid YAML: {error.problem}"
 
 
 _Entries = list[tuple[yaml.Node, yaml.Node]]

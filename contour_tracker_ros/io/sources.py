@@ -123,7 +123,7 @@ class BagSource(Source):
 
         self._bag = bag = Bag(path)
         cameras = [n for n in bag.image_topics() if not _is_depth(n, bag.topics[n].encoding)]
-        self.topic = bag.choose_topic(topic, cameras, "--topic")
+        self.topic = bag.choose_topic(topic, cameras, "colour or grey", "--topic")
         count = bag.topics[self.topic].count
         rate = (count - 1) / bag.duration if bag.duration else 0
         super().__init__(path, count, _plausible(rate, fps))

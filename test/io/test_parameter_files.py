@@ -66,6 +66,7 @@ def test_text_stays_text():
         (CLEAN.replace(": 3\n", ": 2.5\n"), "line 4: max_tracks must be a whole number"),
         (CLEAN + "    max_tracks: 4\n", "line 9: max_tracks has another value on line 4"),
         (CLEAN.replace("    max", "\tmax"), "line 4: not valid YAML"),
+        (CLEAN.replace(": 3\n", ":\xa03\n"), "line 4: it has a no-break space"),
         (CLEAN.replace("ros__", "ros_"), "line 4: max_tracks belongs under .*ros__parameters"),
         (CLEAN + "max_tracks: 4\n", "line 9: max_tracks belongs under"),
         ("ros__parameters:\n  max_tracks: 4\n", "line 1: ros__parameters belongs under"),

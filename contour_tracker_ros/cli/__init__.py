@@ -1,0 +1,27 @@
+"""The `contour-tracker` command."""
+
+import importlib
+from collections.abc import Sequence
+
+from contour_tracker_ros.cli.arguments import build_parser
+from contour_tracker_ros.cli.process import describe, set_up_process, tell
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    set_up_process()
+    try:
+        # A command is imported only when it runs: `track` should not wait for matplotlib.
+        importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
+    except (ValueError, OSError) as error:
+        tell(f"error: {describe(error)}")
+        return FAILED
+    except ModuleNotFoundError as error:
+        tell(f"error: this needs the Python package {error.name}, which is not installed")
+        return FAILED
+    except KeyboardInterrupt:
+        tell("interrupted")
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,59 @@
+"""`contour-tracker eval`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from contour_tracker_ros.cli.process import tell
+from contour_tracker_ros.evaluation.chapter import Chapter, evaluate
+from contour_tracker_ros.evaluation.report import format_table, write_report
+from contour_tracker_ros.evaluation.runs import Run, load_run
+from contour_tracker_ros.evaluation.series import Truth, load_truth
+from contour_tracker_ros.io.folders import bag_files
+from contour_tracker_ros.io.results import EVALUATION_FILES, REPORT, check_free
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path = Path(os.path.abspath(arguments.results))
+    is_bag = bool(bag_files(path))
+    name = path.name if path.is_dir() else path.stem
+    out = arguments.out or (path.with_name(f"{name}-eval") if is_bag else arguments.results)
+    if path.is_dir() or is_bag:
+        check_free(out, EVALUATION_FILES, arguments.overwrite)
+    truth_topics = [topic for topic in (arguments.truth, arguments.truth_topic) if topic]
+    results = load_run(arguments.results, arguments.topic, exclude=truth_topics)
+    truth = _find_truth(results, arguments.truth, arguments.truth_topic)
+    chapter = evaluate(
+        name, results, truth, arguments.seeded, arguments.fps, arguments.first_number
+    )
+    if truth:
+        print(f"Truth: {chapter.facts['Truth']}, paired {chapter.facts['Paired']}")
+    present(out, name, [chapter])
+
+
+def present(out: Path, title: str, chapters: list[Chapter]) -> None:
+    """Write the report, then print the warnings and the scores."""
+    write_report(out, title, chapters)
+    for chapter in chapters:
+        for warning in chapter.warnings:
+            tell(f"warning: {warning}")
+    if any(chapter.score for chapter in chapters):
+        print(format_table(chapters))
+    print(f"The report is {out / REPORT}")
+
+
+def _find_truth(results: Run, masks: str | None, topic: str | None) -> Truth | None:
+    """`masks` is a path or, failing that, a topic in the results' bag or in the run's input."""
+    if masks == "":
+        raise ValueError("--truth is empty")
+    if masks and Path(masks).expanduser().exists():
+        return load_truth(Path(masks).expanduser(), topic)
+    if not (masks or topic):
+        return None
+    bag = Path(results.details.get("input") or results.path)
+    if not bag_files(bag) or (masks and topic):
+        raise ValueError(f"{masks} does not exist" if masks else "--truth-topic needs --truth BAG")
+    try:
+        return load_truth(bag, masks or topic)
+    except ValueError as error:
+        raise ValueError(f"{masks} is not a path, and {error}" if masks else error) from error

@@ -1,0 +1,105 @@
+"""Present chapters: as a table for the terminal, as spreadsheets and as one HTML page."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from contour_tracker_ros.evaluation.chapter import LANES, Chapter
+from contour_tracker_ros.evaluation.scoring import FrameScore, Summary, overall
+from contour_tracker_ros.io.results import FRAME_SCORES, REPORT, SCORES, write_whole
+from contour_tracker_ros.settings import DESCRIPTIONS, Settings
+
+HEADINGS = {
+    "frames": "frames",
+    "missing": "missing",
+    "dice": "Dice",
+    "j_mean": "J",
+    "j_recall": "J recall",
+    "j_decay": "J decay",
+    "f_mean": "F",
+    "f_recall": "F recall",
+    "f_decay": "F decay",
+    "id_switches": "switches",
+    "first_detection": "delay",
+    "false_alarms": "false alarms",
+}
+CSV_DECIMALS = 4
+
+
+def format_table(chapters: Sequence[Chapter]) -> str:
+    rows = [["clip", *HEADINGS.values()]]
+    rows += [[name, *_cells(summary)] for name, summary in _summaries(chapters)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in rows
+    )
+
+
+def write_report(folder: Path, title: str, chapters: Sequence[Chapter]) -> None:
+    """Write report.html, and the two spreadsheets if there are scores or failures to list."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(chapter.score or chapter.error for chapter in chapters):
+        rows: list[Sequence[Any]] = [(name, *row, "") for name, row in _summaries(chapters)]
+        blank = [None] * len(Summary._fields)
+        rows += [(chapter.name, *blank, chapter.error) for chapter in chapters if chapter.error]
+        write_whole(folder / SCORES, _csv(["clip", *Summary._fields, "error"], rows))
+        rows = [(c.name, *frame) for c in chapters if c.score for frame in c.score.frames]
+        write_whole(folder / FRAME_SCORES, _csv(["clip", *FrameScore._fields], rows))
+    else:  # an earlier evaluation's would no longer match the page
+        (folder / SCORES).unlink(missing_ok=True)
+        (folder / FRAME_SCORES).unlink(missing_ok=True)
+    write_whole(folder / REPORT, _page(title, chapters))
+
+
+def _summaries(chapters: Sequence[Chapter]) -> list[tuple[str, Summary]]:
+    rows = [(chapter.name, chapter.score.summary) for chapter in chapters if chapter.score]
+    if rows and len(chapters) > 1:
+        name = "all" if len(rows) == len(chapters) else f"{len(rows)} of {len(chapters)}"
+        rows.append((f"({name})", overall([summary for _, summary in rows])))
+    return rows
+
+
+def _cells(summary: Summary) -> list[str]:
+    delay = "never" if summary.undetected else "-"
+    if summary.first_detection is not None:
+        delay = f"{round(summary.first_detection, 1):g}"
+        delay += f" ({summary.undetected} never)" if summary.undetected else ""
+    values = summary._asdict() | {"first_detection": delay}
+    return [f"{v:.3f}" if isinstance(v, float) else str(v) for v in map(values.get, HEADINGS)]
+
+
+def _csv(header: list[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *([_csv_cell(value) for value in row] for row in rows)])
+    return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"  # a spreadsheet would run it as a formula
+    if isinstance(value, bool):
+        return int(value)
+    return round(value, CSV_DECIMALS) if isinstance(value, float) else value
+
+
+def _page(title: str, chapters: Sequence[Chapter]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html").render(
+        title=title,
+        chapters=chapters,
+        headings=HEADINGS.values(),
+        rows=[(name, _cells(summary)) for name, summary in _summaries(chapters)],
+        lanes=LANES,
+        defaults=vars(Settings()),
+        descriptions=DESCRIPTIONS,
+    )

@@ -1,0 +1,161 @@
+"""Score a clip by DAVIS 2016's protocol, with measures of identity and silence added."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from contour_tracker_ros.evaluation.metrics import boundary_f, decay, dice, jaccard, recall
+from contour_tracker_ros.evaluation.pairing import Pair
+from contour_tracker_ros.io.masks import Convention
+
+ON_OBJECT = 0.5  # a track is on an object if their overlap is over this share of either
+
+
+class FrameScore(NamedTuple):
+    position: int  # in the clip
+    name: str
+    dice: float = 0.0
+    j: float = 0.0
+    f: float = 0.0
+    false_alarm: bool = False  # some track is on no object
+    missing: bool = False  # there is no result
+
+
+class Summary(NamedTuple):
+    """A row of scores.csv."""
+
+    frames: int
+    missing: int
+    dice: float
+    dice_std: float
+    j_mean: float
+    j_recall: float
+    j_decay: float
+    f_mean: float
+    f_recall: float
+    f_decay: float
+    id_switches: int
+    first_detection: float | None  # mean frames from an object's appearance, of those found
+    undetected: int  # objects that were never found
+    false_alarms: int  # frames
+
+
+@dataclass(frozen=True)
+class ClipScore:
+    frames: list[FrameScore]
+    summary: Summary
+    tracks: frozenset[int] | None  # the only ones that were scored, if not all
+
+
+def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) -> ClipScore:
+    """Raises ValueError if sizes differ or no frame can be scored.
+
+    If `seeded`, only the tracks that cover the first true mask count.
+    """
+    tracks = _seeded_tracks(pairs, convention) if seeded else None
+    identities, frames = _Identities(), []
+    for position, pair in enumerate(pairs):
+        if pair.truth is None:
+            continue
+        found, truth = compared_labels(pair, convention, tracks)
+        is_false_alarm = identities.update(position, found, truth)
+        if position in (0, len(pairs) - 1):
+            continue
+        if pair.result is None:
+            frames.append(FrameScore(position, pair.name, missing=True))
+        else:
+            masks = found > 0, truth > 0
+            scores = dice(*masks), jaccard(*masks), boundary_f(*masks)
+            frames.append(FrameScore(position, pair.name, *scores, is_false_alarm))
+    if not frames:
+        raise ValueError("only the clip's first and last frame have truth, and those are left out")
+    return ClipScore(frames, _summarise(frames, identities), tracks)
+
+
+def compared_labels(
+    pair: Pair, convention: Convention, tracks: Collection[int] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The result's labels and the truth's, both empty where the truth is void."""
+    assert pair.truth
+    mask = pair.truth.read()
+    found = pair.result.read() if pair.result else np.zeros(mask.shape, np.uint16)
+    if found.shape != mask.shape:
+        ours, theirs = (f"{each.shape[1]}x{each.shape[0]}" for each in (found, mask))
+        raise ValueError(f"frame {pair.name}: the result is {ours}, but the true mask is {theirs}")
+    if tracks is not None:
+        found = found * np.isin(found, list(tracks))
+    if convention.void is not None:
+        found = found * (mask != convention.void)
+    return found, convention.labels(mask)
+
+
+def overall(summaries: Collection[Summary]) -> Summary:
+    """Counts are summed. Scores are averaged over clips, whatever their length, as in DAVIS."""
+    totals: dict = {}
+    for name, kind in Summary.__annotations__.items():
+        values = [value for each in summaries if (value := getattr(each, name)) is not None]
+        totals[name] = sum(values) if kind is int else float(np.mean(values)) if values else None
+    return Summary(**totals)
+
+
+class _Identities:
+    """Follows which track is on which true object."""
+
+    def __init__(self) -> None:
+        self.switches = 0
+        self.appeared: dict[int, int] = {}
+        self.delays: dict[int, int] = {}
+        self._followers: dict[int, int] = {}
+
+    def update(self, position: int, found: np.ndarray, truth: np.ndarray) -> bool:
+        """Whether some track is on no object."""
+        track_areas = _areas(found)
+        strays = set(track_areas)
+        for thing, area in _areas(truth).items():
+            self.appeared.setdefault(thing, position)
+            overlaps = {
+                track: overlap
+                for track, overlap in _areas(found[truth == thing]).items()
+                if overlap > ON_OBJECT * min(area, track_areas[track])
+            }
+            strays -= set(overlaps)
+            # As in CLEAR MOT, a track keeps its object for as long as it stays on it.
+            if overlaps and self._followers.get(thing) not in overlaps:
+                self.switches += thing in self._followers
+                self._followers[thing] = max(overlaps, key=overlaps.__getitem__)
+                self.delays.setdefault(thing, position - self.appeared[thing])
+        return bool(strays)
+
+
+def _areas(labels: np.ndarray) -> dict[int, int]:
+    values, counts = np.unique(labels[labels > 0], return_counts=True)
+    return dict(zip(values.tolist(), counts.tolist(), strict=True))
+
+
+def _seeded_tracks(pairs: list[Pair], convention: Convention) -> frozenset[int]:
+    found, truth = compared_labels(next(pair for pair in pairs if pair.truth), convention)
+    covers = (_areas(found[truth == thing]) for thing in _areas(truth))
+    return frozenset(max(cover, key=cover.__getitem__) for cover in covers if cover)
+
+
+def _summarise(frames: list[FrameScore], identities: _Identities) -> Summary:
+    dices, j, f = ([getattr(frame, name) for frame in frames] for name in ("dice", "j", "f"))
+    delays = list(identities.delays.values())
+    return Summary(
+        frames=len(frames),
+        missing=sum(frame.missing for frame in frames),
+        dice=float(np.mean(dices)),
+        dice_std=float(np.std(dices)),
+        j_mean=float(np.mean(j)),
+        j_recall=recall(j),
+        j_decay=decay(j),
+        f_mean=float(np.mean(f)),
+        f_recall=recall(f),
+        f_decay=decay(f),
+        id_switches=identities.switches,
+        first_detection=float(np.mean(delays)) if delays else None,
+        undetected=len(identities.appeared) - len(delays),
+        false_alarms=sum(frame.false_alarm for frame in frames),
+    )

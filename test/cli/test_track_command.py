@@ -1,0 +1,214 @@
+import importlib
+import resource
+import shutil
+import signal
+import time
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from rosbags.highlevel import AnyReader
+
+from bag_writing import KINDS, write_bag
+from commands import (
+    FRAMES,
+    assert_refused,
+    details,
+    lines,
+    masks,
+    run,
+    shots,
+    start,
+    track_seeded,
+    write_clip,
+)
+from contour_tracker_ros import ContourTracker, Settings
+from contour_tracker_ros.io.bag_writer import TOPICS
+from contour_tracker_ros.io.bags import Bag, stamp_ns
+from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.records import track_record
+from contour_tracker_ros.io.sources import open_source
+
+
+@pytest.fixture(scope="module")
+def out(clip, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("out") / "résultats #1 50%?"
+    return track_seeded(clip, folder, "--write-bag", "--set", "max_tracks=3")
+
+
+def bag_metadata(out):
+    return yaml.safe_load((out / "bag/metadata.yaml").read_text())["rosbag2_bagfile_information"]
+
+
+def test_the_results_are_the_librarys(clip, out):
+    tracker, seed = ContourTracker(Settings(max_tracks=3)), shots()[0].visible
+    frames = open_source(clip / "frames")
+    for frame, mask, line in zip(frames, masks(out), lines(out), strict=True):
+        result = tracker.update(frame.image, frame.stamp, seed)
+        seed = None
+        assert result.tracks and mask.dtype == np.uint16
+        assert np.array_equal(mask, result.labels)
+        assert line["tracks"] == [track_record(track) for track in result.tracks]
+        assert (line["name"], line["stamp"]) == (frame.name, frame.stamp)
+
+
+def test_the_run_describes_itself(out):
+    run = details(out)
+    assert (run["format_version"], run["complete"], run["frames"]) == (1, True, FRAMES)
+    assert Settings(**run["settings"]) == Settings(max_tracks=3)
+    assert set(run["timings_ms"]) == {"bootstrapper", "tracker", "total"}
+    video = open_source(out / "overlay.mp4")
+    assert [frame.image.shape for frame in video] == [(136, 240, 3)] * FRAMES
+
+
+def test_the_bag_has_the_nodes_topics_with_the_inputs_stamps(out, tmp_path):
+    metadata = bag_metadata(out)
+    assert (metadata["version"], metadata["storage_identifier"]) == (8, "sqlite3")
+    assert metadata["custom_data"]["complete"] == "true"
+    heard = {}
+    with AnyReader([shutil.copytree(out / "bag", tmp_path / "bag")]) as reader:
+        for connection, time_ns, data in reader.messages():
+            message = reader.deserialize(data, connection.msgtype)
+            assert time_ns == stamp_ns(message)
+            heard.setdefault(connection.topic, []).append(message)
+    contours = heard.pop("/contours")
+    assert len(heard) == 6
+    for messages in heard.values():
+        assert [stamp_ns(m) for m in messages] == [line["stamp_ns"] for line in lines(out)]
+    assert np.array_equal([decode_labels(message) for message in heard["/masks"]], masks(out))
+    tracks = [track for line in lines(out) for track in line["tracks"]]
+    polygons = [(track["id"], polygon) for track in tracks for polygon in track["polygons"]]
+    for message, (track_id, polygon) in zip(contours, polygons, strict=True):
+        assert message.polygon.id == track_id
+        points = [(point.x, point.y) for point in message.polygon.polygon.points]
+        np.testing.assert_allclose(points, polygon, atol=0.01)
+
+
+def test_ros_itself_reads_the_bags_messages(out):
+    serialization = pytest.importorskip("rclpy.serialization")
+    heard = {}
+    for record in Bag(out / "bag").records(TOPICS):
+        package, _, name = record.type.split("/")
+        kind = getattr(importlib.import_module(f"{package}.msg"), name)
+        heard[record.topic] = serialization.deserialize_message(record.data, kind)
+    assert heard.keys() == TOPICS.keys()
+    assert np.array_equal(decode_labels(heard["/masks"]), masks(out)[-1])
+    track = lines(out)[-1]["tracks"][-1]
+    assert heard["/contours"].polygon.id == track["id"]
+    assert heard["/shape_memory"].status[-1].name == f"track {track['id']}"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_lossless_bag_gives_its_folders_masks(clip, out, tmp_path, kind):
+    frames = [(frame.stamp_ns, frame.image) for frame in open_source(clip / "frames")]
+    bag = write_bag(tmp_path / "bag", {"/camera": frames}, kind)
+    replay = track_seeded(clip, tmp_path / "out", "--set", "max_tracks=3", source=bag)
+    assert np.array_equal(masks(replay), masks(out))
+    assert [line["name"] for line in lines(replay)][:2] == ["000000", "000001"]
+
+
+def test_odd_frames_and_stamps_keep_their_order_in_the_bag(tmp_path):
+    image, stamps = shots()[0].image, [0, 0, 5 * 10**9, 5 * 10**9, 10**9, 2 * 10**9]
+    images = [image[:33, :51], image, image[:2, :2], image[..., 0].astype(np.uint16), image, image]
+    frames = [*zip(stamps, images, strict=True), (0, b"\0\1\0\0junk")]
+    bag, out = write_bag(tmp_path / "bag", {"/camera": frames}), tmp_path / "out"
+    assert run("track", bag, "--out", out, "--write-bag") == 0
+    assert [mask.shape for mask in masks(out)] == [image.shape[:2] for image in images]
+    assert [each["name"] for each in details(out)["skipped"]] == ["000006"]
+    assert [frame.stamp_ns for frame in open_source(out / "bag", "/overlay")] == stamps
+    assert len(list(open_source(out / "overlay.mp4"))) == len(stamps)
+
+
+def test_bad_input_gets_one_line_and_writes_nothing(clip, tmp_path, capfd):
+    cv2.imwrite(str(tmp_path / "small.png"), np.full((5, 5), 255, np.uint8))
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "0.jpg").write_bytes(b"")
+    (tmp_path / "film.mp4").write_bytes(b"not a film")
+    frames = clip / "frames"
+    for cause, *arguments in [
+        ("does not exist", tmp_path / "nowhere"),
+        ("nor a video", tmp_path / "film.mp4"),
+        ("no usable frame; frame 0: ", tmp_path / "broken"),
+        ("did you mean max_tracks", frames, "--set", "maxtracks=3"),
+        ("max_tracks must be from", frames, "--set", "max_tracks=0"),
+        ("ignore_mask", frames, "--set", "ignore_mask=nowhere.png"),
+        ("No such file", frames, "--params", tmp_path / "nowhere.yaml"),
+        ("seed's", frames, "--seed", tmp_path / "small.png"),
+        ("--fps", frames, "--fps", "29,97"),
+    ]:
+        assert_refused(capfd, cause, "track", *arguments, "--out", tmp_path / "out")
+        assert not (tmp_path / "out").exists()
+
+
+def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_path, capfd):
+    earlier, short = shutil.copytree(out, tmp_path / "earlier"), write_clip(tmp_path / "short", 3)
+    (earlier / "notes.txt").touch()
+    track = "track", short / "frames", "--out"
+    assert_refused(capfd, "--overwrite", *track, earlier)
+    assert_refused(capfd, "not from an earlier run", *track, short, "--overwrite")
+    assert_refused(capfd, "is a file", *track, earlier / "notes.txt")
+    assert_refused(capfd, "seed's", *track, earlier, "--overwrite", "--seed", tiny_seed(tmp_path))
+    assert_refused(
+        capfd, "would replace", "track", earlier / "bag", "--out", earlier, "--overwrite"
+    )
+    assert len(masks(earlier)) == FRAMES
+    assert run(*track, earlier, "--overwrite") == 0
+    assert len(list((earlier / "masks").iterdir())) == 3
+    assert (earlier / "notes.txt").exists() and not (earlier / "bag").exists()
+
+
+def tiny_seed(folder):
+    cv2.imwrite(str(folder / "seed.png"), np.ones((5, 5), np.uint8))
+    return folder / "seed.png"
+
+
+def assert_valid_but_incomplete(out, cause):
+    run = details(out)
+    assert not run["complete"] and cause in run["stopped"]
+    assert 0 < run["frames"] == len(lines(out)) == len(list((out / "masks").iterdir()))
+    assert len(list(open_source(out / "overlay.mp4"))) == run["frames"]
+
+
+def assert_bag_valid_but_incomplete(out):
+    assert bag_metadata(out)["custom_data"]["complete"] == "false"
+    assert len(list(open_source(out / "bag", "/masks"))) == details(out)["frames"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_is_valid_and_marked(tmp_path, stop):
+    clip, out = write_clip(tmp_path / "clip", 400), tmp_path / "out"
+    with start("track", clip / "frames", "--out", out, "--write-bag") as process:
+        while not (out / "masks" / "2.png").exists() and process.poll() is None:
+            time.sleep(0.01)
+        assert not details(out)["complete"]
+        process.send_signal(stop)
+        assert process.communicate()[1].endswith("contour-tracker: interrupted\n")
+    assert process.returncode == 130
+    assert_valid_but_incomplete(out, "interrupted")
+    assert_bag_valid_but_incomplete(out)
+
+
+def test_a_run_stops_while_the_disk_has_room_to_close_its_files(clip, tmp_path, monkeypatch, capfd):
+    def usage(folder):
+        return SimpleNamespace(free=10**6 if (folder / "masks" / "4.png").exists() else 10**9)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    track = "track", clip / "frames", "--out", tmp_path, "--write-bag"
+    assert_refused(capfd, "the disk is full", *track)
+    assert_valid_but_incomplete(tmp_path, "the disk is full")
+    assert_bag_valid_but_incomplete(tmp_path)
+
+
+def test_a_write_that_fails_unforeseen_keeps_the_committed_frames(tmp_path):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20 * 10**6,) * 2)
+
+    clip, out = write_clip(tmp_path / "clip", 100), tmp_path / "out"
+    track = "track", clip / "frames", "--out", out, "--write-bag"
+    with start(*track, preexec_fn=limit_file_size) as process:
+        message = process.communicate()[1]
+    assert process.returncode == 1 and "Traceback" not in message
+    assert_valid_but_incomplete(out, "bag")
+    assert len(list(open_source(out / "bag", "/masks"))) == 30
