@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from contour_tracker_ros.evaluation.metrics import similarity_matrix
 from contour_tracker_ros.evaluation.runs import Sighting
 from contour_tracker_ros.evaluation.scoring import FrameScore
-from contour_tracker_ros.io.drawing import track_colour
+from contour_tracker_ros.io.drawing import track_colour, trim_margin
 
 WIDTH = 11.0  # inches, of a plot across the page
 DPI = 130
@@ -73,10 +73,11 @@ def plot_timelines(timelines: Timelines, length: int) -> str:
 
 def plot_memory(rows: Mapping[int, Sequence[np.ndarray]], track_id: int) -> str:
     """The remembered shapes at several frames, a row for each (Chiverton's Fig. 9)."""
-    side = len(next(iter(rows.values()))[0])
-    columns = max(map(len, rows.values()))
+    counts = [len(shapes) for shapes in rows.values()]
+    tiles = trim_margin(np.concatenate(list(rows.values())))
+    side, columns = tiles.shape[1], max(counts)
     sheet = np.ones((len(rows) * side, columns * side, 3))
-    for row, shapes in enumerate(rows.values()):
+    for row, shapes in enumerate(np.split(tiles, np.cumsum(counts)[:-1])):
         strip = np.hstack(list(shapes))
         sheet[row * side : (row + 1) * side, : strip.shape[1]][strip] = _rgb(track_id)
     axes = _axes(WIDTH, 0.7 + len(rows) * min((WIDTH - 0.8) / columns, 0.55))

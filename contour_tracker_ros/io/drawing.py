@@ -13,6 +13,7 @@ Colour = tuple[int, int, int]  # blue, green, red
 GOLDEN_TURN = 0.618034  # steps of this size round the hue circle keep any run of ids far apart
 FIRST_HUE = 0.52  # cyan, which few scenes contain
 SATURATION = 0.8
+TAG_PALENESS = 0.3  # share of white in a tag, so that blue and violet ones can be read
 INK: Colour = (28, 24, 22)
 TINT = 0.3  # opacity of the colour over the visible part
 HATCH = 0.65  # opacity of the stripes over the hidden part
@@ -50,8 +51,9 @@ def draw_overlay(image: np.ndarray, result: Result) -> np.ndarray:
 def draw_memory(remembered_shapes: Mapping[int, Sequence[np.ndarray]]) -> np.ndarray:
     """A BGR image with a row for each track: its id, then its shapes from first priority on."""
     rows = []
-    for track_id, shapes in sorted(remembered_shapes.items()):
+    for track_id, remembered in sorted(remembered_shapes.items()):
         colour = track_colour(track_id)
+        shapes = trim_margin(np.array(remembered)) if len(remembered) else np.empty(0)
         for first in range(0, max(len(shapes), 1), TILES_A_ROW):
             row = _blank_row(str(track_id) if first == 0 else "", colour)
             for column, shape in enumerate(shapes[first : first + TILES_A_ROW], 1):
@@ -60,6 +62,15 @@ def draw_memory(remembered_shapes: Mapping[int, Sequence[np.ndarray]]) -> np.nda
                 tile[:] = 2 * np.array(INK) + cover[..., None] * (colour - 2 * np.array(INK))
             rows.append(row)
     return np.vstack(rows) if rows else _blank_row("no tracks", (160, 160, 160))
+
+
+def trim_margin(shapes: np.ndarray) -> np.ndarray:
+    """A stack of square shapes without the margin that they all leave empty."""
+    rows, columns = np.nonzero(shapes.any(axis=0))
+    side = shapes.shape[1]
+    places = np.concatenate([rows, columns])
+    margin = max(np.minimum(places, side - 1 - places).min() - 1, 0) if len(places) else 0
+    return shapes[:, margin : side - margin, margin : side - margin]
 
 
 def _blank_row(text: str, colour: Colour) -> np.ndarray:
@@ -124,7 +135,7 @@ def _draw_tag(canvas: np.ndarray, track: Track, zoom: float) -> None:
     x, y, box_width, _ = track.box
     left = max(min(round(x + (box_width - width) / 2), canvas.shape[1] - width), 0)
     top = max(min(round(y) - height - pad, canvas.shape[0] - height), 0)
-    colour = track_colour(track.id)
+    colour = tuple(round(level + TAG_PALENESS * (255 - level)) for level in track_colour(track.id))
     paper, ink = (colour, INK) if track.state == "tracking" else (INK, colour)
     cv2.rectangle(canvas, (left, top), (left + width, top + height), paper, cv2.FILLED)
     origin = left + pad, top + height - pad

@@ -11,10 +11,9 @@ import PIL.Image
 from contour_tracker_ros.io.decoding import FILE_FORMATS, decode_file
 
 HALF = 127  # of 8 bits; in a blurred mask, what is brighter is object
-MOST_FLAT_LEVELS = 32  # an 8-bit mask with more, up to white, is blurred or was a JPEG once
-NEARLY_WHITE = 240
+DARK, NEARLY_WHITE = 32, 250  # darker levels are meant as numbers, and not as shades of grey
 MOST_COLOURS = 255
-_PATCH = np.ones((3, 3), np.uint8)  # a level that fills this is an object, not a blurred edge
+_PATCH = np.ones((2, 2), np.uint8)  # a level that fills this is an object, not a blurred edge
 
 
 @dataclass(frozen=True)
@@ -27,24 +26,21 @@ class Convention:
     @classmethod
     def of(cls, masks: Iterable[np.ndarray]) -> "Convention":
         """Judged over all the masks, since any one may lack some of the values."""
-        values: set[int] = set()
-        blurred = has_flat_grey = False
-        white = 255
+        void, has_greys, has_flat_grey = None, False, False
         for mask in masks:
-            if mask.dtype != np.uint8:
-                white = 65535
-                values.update(np.unique(mask[mask > 0]).tolist())
-                continue
-            levels = np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1
-            values.update(levels.tolist())
-            blurred |= len(levels) > MOST_FLAT_LEVELS and levels[-1] >= NEARLY_WHITE
-            if not has_flat_grey and (levels < white).any():
-                flat = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _PATCH) == 0
-                has_flat_grey = bool((flat & (mask > 0) & (mask < white)).any())
-        if blurred or (white == 255 and white in values and len(values) > 1 and not has_flat_grey):
-            return cls(blurred=True)
-        # Numbered objects begin at 1, and DAVIS and PASCAL VOC then paint the void white.
-        return cls(void=white if {1, white} <= values else None)
+            values = np.unique(mask[mask > 0])
+            white = 255 if mask.dtype == np.uint8 else 65535
+            if len(values) and values[0] < DARK and values[-1] == white:
+                void = white  # as in DAVIS and PASCAL VOC, which number their objects from 1
+            if white == 255 and len(values):
+                if len(values) > 1 and values[-2] >= NEARLY_WHITE:
+                    return cls(blurred=True)  # no one numbers objects so; this is noise
+                has_greys |= values[0] < values[-1] == white
+                if not has_flat_grey and values[0] < white:
+                    flat = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _PATCH)[1:, 1:] == 0
+                    levels = mask[1:, 1:][flat]
+                    has_flat_grey = bool(((levels > 0) & (levels < white)).any())
+        return cls(blurred=True) if has_greys and not has_flat_grey else cls(void=void)
 
     def labels(self, mask: np.ndarray) -> np.ndarray:
         """0 for the background and the void, and a value for each object."""

@@ -135,8 +135,7 @@ class RunWriter:
             error = error or failure
             raise
         finally:
-            cause = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
-            self._write_details(None if error is None else cause)
+            self._write_details(None if error is None else _cause(error))
 
     def write(self, step: Step) -> None:
         self._check_room(step.frame.size)
@@ -193,6 +192,12 @@ class RunWriter:
             "frames": self.frames,
         }
         write_whole(self._folder / RUN, json.dumps(state | self.details, indent=2) + "\n")
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else repr(error)
 
 
 def _open_video(path: Path, size: tuple[int, int], fps: float) -> cv2.VideoWriter:

@@ -4,7 +4,7 @@ import PIL.Image
 import pytest
 
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.masks import read_seed, renumber
+from contour_tracker_ros.io.masks import Convention, read_seed, renumber
 
 TWO = np.zeros((40, 60), np.uint8)
 TWO[5:20, 5:25], TWO[22:36, 30:55] = 1, 2
@@ -56,6 +56,23 @@ def test_white_is_void_even_in_a_frame_without_objects(tmp_path):
     looked_up(0, 0, 255).save(tmp_path / "1.png")
     truth = load_truth(tmp_path)
     assert not truth.convention.labels(truth.frames[1].read()).any()
+
+
+def test_masks_from_two_tools_in_one_folder_have_no_void(tmp_path):
+    looked_up(0, 1, 1).save(tmp_path / "0.png")
+    looked_up(0, 255, 255).save(tmp_path / "1.png")
+    assert load_truth(tmp_path).convention == Convention()
+
+
+@pytest.mark.parametrize("quality", [50, 90, 100])
+def test_a_mask_that_was_a_jpeg_once(quality):
+    jpeg = cv2.imencode(".jpg", ONE * 255, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    mask = cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)
+    assert np.array_equal(Convention.of([mask]).labels(mask), ONE)
+
+
+def test_a_tiny_object_beside_the_void_is_no_blur():
+    assert Convention.of([np.array([[0, 15, 15, 255]] * 2, np.uint8)]) == Convention(void=255)
 
 
 def test_what_is_no_mask_is_named(tmp_path):

@@ -4,7 +4,13 @@ from dataclasses import replace
 import numpy as np
 
 from contour_tracker_ros import MemoryStatus, Result, Track
-from contour_tracker_ros.io.drawing import TILE, draw_memory, draw_overlay, track_colour
+from contour_tracker_ros.io.drawing import (
+    TILE,
+    draw_memory,
+    draw_overlay,
+    track_colour,
+    trim_margin,
+)
 from contour_tracker_ros.io.records import status_values, track_record
 
 SQUARE = np.array([[40, 40], [119, 40], [119, 99], [40, 99]], np.float32)
@@ -53,6 +59,12 @@ def test_the_memory_strip_has_a_row_a_track_in_priority_order():
     assert (centres == track_colour(2)).all(axis=2).sum(axis=1).tolist() == [20, 1, 0]
     assert (centres[2] == track_colour(5)).all(axis=1).nonzero()[0].tolist() == [1]
     assert draw_memory({}).shape == (TILE, strip.shape[1], 3)
+
+
+def test_trimming_keeps_every_shape_whole_and_centred():
+    shapes = np.zeros((2, 20, 20), bool)
+    shapes[0, 8:12, 8:12] = shapes[1, 9:11, 9:15] = True
+    assert np.array_equal(trim_margin(shapes), shapes[:, 4:16, 4:16])
 
 
 def test_a_record_is_plain_json():
