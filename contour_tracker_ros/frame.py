@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.vision import flow
 
 WORKING_PIXELS = 427 * 240  # the bootstrapper's image area; larger inputs are reduced to it
 MAX_SIDE = 8192
@@ -23,6 +25,7 @@ class Frame:
     """One image in the forms that the algorithm needs. It owns its pixels."""
 
     image: np.ndarray  # 8-bit BGR at the input's resolution
+    medium: np.ndarray  # the same, at most about twice the working resolution
     small: np.ndarray  # the same at the working resolution
     grey: np.ndarray  # at the working resolution
     ignored: np.ndarray | None  # uint8 at the input's resolution; 1 where nothing is tracked
@@ -40,6 +43,10 @@ class Frame:
     def scale(self) -> float:
         """Input pixels to a working pixel."""
         return self.image.shape[1] / self.grey.shape[1]
+
+    @cached_property
+    def pyramid(self) -> flow.Pyramid:
+        return flow.pyramid(self.grey, flow.depth(self.grey.shape) + 1)
 
     def enlarge(self, labels: np.ndarray) -> np.ndarray:
         """A label image of the working resolution, at the input's."""
@@ -76,9 +83,10 @@ class Intake:
             image = self._stretch(image, sample, step)
         is_colour = image.ndim == 3 and image.shape[2] == 3
         image = image.copy() if is_colour else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
-        small = _reduce(image)
+        medium, small = _reduce(image)
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
-        return Frame(image, small, grey, self._ignored, stamp, step, zlib.crc32(sample), restart)
+        fingerprint = zlib.crc32(sample)
+        return Frame(image, medium, small, grey, self._ignored, stamp, step, fingerprint, restart)
 
     def _stretch(self, image: np.ndarray, sample: np.ndarray, step: float) -> np.ndarray:
         low, high = np.quantile(sample, [RANGE_TAIL, 1 - RANGE_TAIL])
@@ -103,16 +111,16 @@ def _check(image: np.ndarray) -> None:
         )
 
 
-def _reduce(image: np.ndarray) -> np.ndarray:
+def _reduce(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     height, width = image.shape[:2]
     scale = (height * width / WORKING_PIXELS) ** 0.5
     if scale <= 1:
-        return image
+        return image, image
     size = max(round(width / scale), 1), max(round(height / scale), 1)
     # Bilinear sampling averages all pixels up to a factor of two, and costs far less than areas.
     if scale > 2.5:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size)
+    return image, cv2.resize(image, size)
 
 
 def _read_ignore_mask(path: str) -> np.ndarray | None:

@@ -40,7 +40,10 @@ class Settings:
         limits=(0, 3600),
     )
     memory_capacity: int = _setting(
-        20, "Shapes that each track remembers; 0 turns the memory off.", limits=(0, 1000), live=False
+        20,
+        "Shapes that each track remembers; 0 turns the memory off.",
+        limits=(0, 1000),
+        live=False,
     )
     colour_model: str = _setting(
         "kernel",

@@ -1,0 +1,7 @@
+"""Find what moves on its own in front of a moving camera, and follow its outline."""
+
+from contour_tracker_ros.pipeline import ContourTracker
+from contour_tracker_ros.result import MemoryStatus, Result, Track
+from contour_tracker_ros.settings import Settings
+
+__all__ = ["ContourTracker", "MemoryStatus", "Result", "Settings", "Track"]

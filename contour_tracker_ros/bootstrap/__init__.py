@@ -1,0 +1,1 @@
+"""Finds the regions that move on their own (Chiverton II-A to II-C)."""

@@ -1,0 +1,87 @@
+"""Cut an object's shape out of a rough hull by colour (Chiverton II-B and II-C)."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.vision.colour import (
+    BIN_COUNT,
+    colour_bins,
+    histogram,
+    kernel_density,
+    opponent_planes,
+)
+
+WIDENING = 4  # pixels; a hull of features lies inside its object
+BAND = 6  # pixels of background round the widened hull
+FULLEST = 0.95  # share of the region above which colour has separated nothing, (11)
+EMPTIEST = 0.15
+PRIOR_ROUNDS = 5
+DISCS = 24  # along the boundary, for MB-FB
+SMALLEST_DISC = 10.0  # pixels
+CONSISTENT = 0.7  # Dice with each of the last shapes, (18)
+WITNESSES = 2  # earlier shapes that must agree
+
+
+def extract(image: np.ndarray, hull: np.ndarray, method: str) -> np.ndarray | None:
+    """The object's mask, or None where colour does not tell it from its surroundings."""
+    x, y, width, height = cv2.boundingRect(hull.view(np.uint8))
+    margin = WIDENING + BAND
+    crop = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    distance = cv2.distanceTransform((~hull[crop]).view(np.uint8), cv2.DIST_L2, 3)
+    region = distance <= WIDENING
+    band = ~region & (distance <= margin)
+    bins = colour_bins(opponent_planes(image[crop]))
+    posterior = {"sb_fb": single_boost, "mb_fb": multiple_boost}[method](bins, region, band)
+    if posterior is None:
+        return None
+    shape = np.zeros_like(hull)
+    shape[crop] = (cv2.blur(posterior, (3, 3)) > 0.5) & region
+    return shape if shape.any() else None
+
+
+def single_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np.ndarray | None:
+    """SB-FB: each pixel's probability of being foreground, (8) to (11)."""
+    if not band.any() or not region.any():
+        return None
+    shares = histogram(bins, region | band, BIN_COUNT)
+    seen = shares > 0
+    ratio = kernel_density(histogram(bins, band, BIN_COUNT)) / (kernel_density(shares) + 1e-9)
+    background_prior = 1.0  # with the posterior clipped, it can only fall
+    for _ in range(PRIOR_ROUNDS):
+        background_prior = float(np.minimum(ratio[seen] * background_prior, 1) @ shares[seen])
+    posterior = (1 - ratio.take(bins) * np.float32(background_prior)).clip(0, 1)
+    return posterior if EMPTIEST < (posterior[region] > 0.5).mean() < FULLEST else None
+
+
+def multiple_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np.ndarray | None:
+    """MB-FB: the mean of SB-FB in discs along the boundary, (12) to (16)."""
+    depth = cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    axis = np.argwhere(region & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8))))
+    rings, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    boundary = np.concatenate(rings)[:, 0, ::-1]
+    rows, columns = np.indices(region.shape)
+    summed, votes = np.zeros((2, *region.shape), np.float32)
+    for centre in boundary[:: len(boundary) // DISCS + 1]:
+        radius = max(2 * np.hypot(*(axis - centre).T).min(), SMALLEST_DISC)
+        disc = (rows - centre[0]) ** 2 + (columns - centre[1]) ** 2 <= radius**2
+        posterior = single_boost(bins, region & disc, band & disc)
+        if posterior is not None:
+            summed += posterior * disc
+            votes += disc
+    return summed / np.maximum(votes, 1) if votes.any() else None
+
+
+def consistent(shape: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:
+    """Whether the shape is like each of the last few, once their centres coincide, (17)."""
+    return len(earlier) >= WITNESSES and all(
+        _centred_dice(shape, other) > CONSISTENT for other in earlier
+    )
+
+
+def _centred_dice(a: np.ndarray, b: np.ndarray) -> float:
+    first, second = (cv2.moments(each.view(np.uint8), binaryImage=True) for each in (a, b))
+    x, y = (first[key] / first["m00"] - second[key] / second["m00"] for key in ("m10", "m01"))
+    moved = np.roll(b, (round(y), round(x)), axis=(0, 1))
+    return 2 * np.count_nonzero(a & moved) / (first["m00"] + second["m00"])

@@ -1,0 +1,94 @@
+"""Shi-Tomasi corners, followed by Lucas-Kanade with a Kalman filter each (Chiverton II-A)."""
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.vision import flow
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.kalman import PointFilters
+
+CELL = 9  # working pixels; one feature a cell, so that a count of features measures area
+EDGE = 4  # pixels at the image's edge, where a patch would hang over
+WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
+WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
+ROUND_TRIP = 0.5  # pixels by which following a feature back may miss its start
+RETURN_LEVELS = 2
+
+
+class Features:
+    """Parallel arrays, a row for each feature that was followed into the last frame."""
+
+    def __init__(self) -> None:
+        self.ids = np.zeros(0, np.int64)
+        self.points = np.zeros((0, 2), np.float32)
+        self.steps = np.zeros((0, 2), np.float32)  # from the frame before
+        self.filters = PointFilters(jerk=0.5, noise=0.3)
+        self._next_id = 0
+
+    def follow(self, previous: Frame, frame: Frame) -> None:
+        expected = self._replenish(previous)
+        start = self.points
+        found, errors = flow.follow_points(previous.pyramid, frame.pyramid, start, start + expected)
+        back, _ = flow.follow_points(
+            frame.pyramid[:RETURN_LEVELS], previous.pyramid[:RETURN_LEVELS], found, start + 0.5
+        )
+        inside = (found >= EDGE) & (found <= np.array(frame.grey.shape[::-1]) - 1 - EDGE)
+        good = (errors < WORST_MATCH) & (np.hypot(*(back - start).T) < ROUND_TRIP) & inside.all(1)
+        self.filters.update(found)
+        self.points, self.steps = found, found - start
+        self._keep(good)
+
+    def _keep(self, chosen: np.ndarray) -> None:
+        self.ids, self.points, self.steps = (
+            self.ids[chosen],
+            self.points[chosen],
+            self.steps[chosen],
+        )
+        self.filters.keep(chosen)
+
+    def _replenish(self, frame: Frame) -> np.ndarray:
+        """Drop worn and crowded features, fill empty cells, and return every expected step."""
+        strength = cv2.cornerMinEigenVal(frame.grey, 5)
+        if frame.ignored is not None:
+            ignored = cv2.resize(
+                frame.ignored, strength.shape[::-1], interpolation=cv2.INTER_NEAREST
+            )
+            strength[cv2.dilate(ignored, np.ones((2 * EDGE + 1,) * 2, np.uint8)) > 0] = 0
+        kept, fresh = _choose(strength, self.points, WEAKEST_CORNER)
+        self._keep(kept)
+        expected = self.filters.expected_steps()
+        typical = np.median(expected, axis=0) if len(expected) else np.zeros(2)
+        self.ids = np.concatenate([self.ids, self._next_id + np.arange(len(fresh))])
+        self._next_id += len(fresh)
+        self.points = np.concatenate([self.points, fresh])
+        self.filters.add(fresh)
+        return np.concatenate([expected, np.tile(typical, (len(fresh), 1))])
+
+
+@kernel
+def _choose(
+    strength: np.ndarray, points: np.ndarray, weakest: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which points stay, the oldest first, and the best corner of each cell that has none."""
+    height, width = strength.shape
+    taken = np.zeros((height // CELL + 1, width // CELL + 1), np.bool_)
+    crowded = np.zeros((height, width), np.bool_)
+    kept = np.zeros(len(points), np.bool_)
+    for k in range(len(points)):
+        x, y = int(points[k, 0] + 0.5), int(points[k, 1] + 0.5)
+        if strength[y, x] > weakest / 2 and not crowded[y, x]:
+            kept[k] = taken[y // CELL, x // CELL] = True
+            crowded[y - EDGE : y + EDGE + 1, x - EDGE : x + EDGE + 1] = True
+    fresh, count = np.empty((taken.size, 2), np.float32), 0
+    for row, column in np.argwhere(~taken):
+        best, best_x, best_y = weakest, 0, 0
+        for y in range(max(row * CELL, EDGE), min((row + 1) * CELL, height - EDGE)):
+            for x in range(max(column * CELL, EDGE), min((column + 1) * CELL, width - EDGE)):
+                if strength[y, x] > best and not crowded[y, x]:
+                    best, best_x, best_y = strength[y, x], x, y
+        if best_x:
+            fresh[count, 0], fresh[count, 1] = best_x, best_y
+            crowded[best_y - EDGE : best_y + EDGE + 1, best_x - EDGE : best_x + EDGE + 1] = True
+            count += 1
+    return kept, fresh[:count]

@@ -1,0 +1,94 @@
+"""Follow clusters of features from frame to frame, until the evidence for one is enough."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from contour_tracker_ros.bootstrap.clusters import Cluster
+from contour_tracker_ros.bootstrap.features import Features
+from contour_tracker_ros.vision.kalman import PointFilters
+
+SAME_REGION = 0.15  # Dice of two feature sets, (2)
+FADING = 0.9  # of the evidence, a frame
+PROOF = 1.0  # evidence that confirms a region
+MOST_A_FRAME = 0.99  # so that one frame proves nothing
+LEAST_A_FRAME = -0.5
+CEILING = 2.0  # so that a region which stops moving is let go within a few frames
+
+
+@dataclass(eq=False)
+class Region:
+    id: int
+    feature_ids: frozenset[int] = frozenset()
+    members: np.ndarray | None = None  # a mask over this frame's features; None if it was missed
+    evidence: float = 0.0
+    filter: PointFilters = field(default_factory=lambda: PointFilters(jerk=0.5, noise=0.5))
+    shapes: deque[np.ndarray] = field(default_factory=deque)  # the last ones extracted
+
+    @property
+    def confirmed(self) -> bool:
+        return self.evidence > PROOF
+
+
+def dice(a: frozenset[int], b: frozenset[int]) -> float:
+    """Equation (1)."""
+    return 2 * len(a & b) / max(len(a) + len(b), 1)
+
+
+class Regions:
+    def __init__(self) -> None:
+        self.all: list[Region] = []
+        self._last_id = 0
+
+    def held(self, features: Features, parallax: np.ndarray) -> np.ndarray:
+        """The members that still move more like their region than like the background.
+
+        This feedback keeps a slow limb or a noisy feature from falling out of a confirmed region.
+        """
+        held = np.zeros(len(features.ids), bool)
+        for region in self.all:
+            if region.confirmed:
+                apart = np.hypot(*(features.steps - region.filter.expected_steps()).T)
+                held |= self._among(features, region) & (apart < np.hypot(*parallax.T))
+        return held
+
+    def movers(self, features: Features) -> np.ndarray:
+        movers = np.zeros(len(features.ids), bool)
+        for region in self.all:
+            if region.confirmed:
+                movers |= self._among(features, region)
+        return movers
+
+    def update(self, clusters: list[Cluster], features: Features) -> None:
+        earlier, unclaimed, self.all = self.all, set(self.all), []
+        for cluster in sorted(clusters, key=lambda each: -np.count_nonzero(each.members)):
+            ids = frozenset(features.ids[cluster.members].tolist())
+            sources = [each for each in earlier if dice(each.feature_ids, ids) > SAME_REGION]
+            evidence = FADING * max((each.evidence for each in sources), default=0.0)
+            evidence += min(max(cluster.surprise, LEAST_A_FRAME), MOST_A_FRAME)
+            if evidence <= 0:
+                continue
+            heirs = [each for each in sources if each in unclaimed]
+            if heirs:
+                source = max(heirs, key=lambda each: dice(each.feature_ids, ids))
+                region = Region(source.id, filter=source.filter, shapes=source.shapes)
+            else:
+                self._last_id = self._last_id % 65535 + 1
+                region = Region(self._last_id)
+                region.filter.add(np.zeros((1, 2)))
+            unclaimed -= set(heirs)
+            region.feature_ids, region.members = ids, cluster.members
+            region.evidence = min(evidence, CEILING)
+            # Members come and go, so the filter follows their steps, not their centre.
+            step = np.median(features.steps[cluster.members], axis=0)
+            region.filter.update(region.filter.positions + step)
+            self.all.append(region)
+        for region in earlier:
+            if region in unclaimed and region.members is not None:  # one missed frame is forgiven
+                region.members = None
+                self.all.append(region)
+
+    @staticmethod
+    def _among(features: Features, region: Region) -> np.ndarray:
+        return np.isin(features.ids, list(region.feature_ids), assume_unique=True)

@@ -1,0 +1,1 @@
+"""Follows each object's outline (Chiverton II-D and II-E; Yilmaz 2)."""

@@ -1,0 +1,78 @@
+"""What an object and its surroundings look like, learnt online (Yilmaz 2.1)."""
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.tracking.mixture import component_densities, fit_mixture
+from contour_tracker_ros.tracking.view import TEXTURE_BINS, View
+from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
+
+OBJECT_RATE = 0.04  # a frame; slow, so that a few bad outlines do not rewrite the object
+SURROUND_RATE = 0.2  # quick, since the object keeps moving to new surroundings
+COLOUR_FLOOR = 2e-5  # density that every colour has, so that rare ones abstain
+TEXTURE_FLOOR = 5e-3
+MOST_LOG_ODDS = 4.0
+COLOUR_COMPONENTS = 6
+TEXTURE_COMPONENTS = 2
+
+_COLOURS = np.indices(BINS).reshape(3, -1).T.astype(np.float32, order="C")
+_ENERGIES = np.arange(TEXTURE_BINS, dtype=np.float32)[:, None]
+
+
+def mixture_density(shares: np.ndarray) -> np.ndarray:
+    """A colour histogram as a Gaussian mixture (Chiverton II-E 2)."""
+    seen = shares > 1e-6
+    mixture = fit_mixture(_COLOURS[seen], shares[seen], COLOUR_COMPONENTS)
+    return component_densities(mixture, _COLOURS).sum(axis=1, dtype=np.float32)
+
+
+class RegionModel:
+    """Colour and texture densities of one region, averaged over time."""
+
+    def __init__(self, colour_model: str, rate: float) -> None:
+        self._density = {"kernel": kernel_density, "mixture": mixture_density}[colour_model]
+        self._rate = rate
+        self._lessons = 0
+        self.colour = np.zeros(BIN_COUNT, np.float32)
+        self.texture = np.zeros((4, TEXTURE_BINS), np.float32)
+
+    def colour_of(self, view: View, region: np.ndarray) -> np.ndarray:
+        return self._density(histogram(view.bins, region, BIN_COUNT))
+
+    def learn(self, view: View, region: np.ndarray) -> None:
+        if not region.any():
+            return
+        self._lessons += 1
+        rate = np.float32(max(self._rate, 1 / self._lessons))
+        self.colour += (self.colour_of(view, region) - self.colour) * rate
+        halved = np.ascontiguousarray(region[::2, ::2])
+        for model, band in zip(self.texture, view.texture, strict=True):
+            shares = histogram(band, halved, TEXTURE_BINS)
+            mixture = fit_mixture(_ENERGIES, shares, TEXTURE_COMPONENTS)
+            model += (component_densities(mixture, _ENERGIES).sum(axis=1) - model) * rate
+
+
+class Appearance:
+    def __init__(self, colour_model: str) -> None:
+        self.object = RegionModel(colour_model, OBJECT_RATE)
+        self.surround = RegionModel(colour_model, SURROUND_RATE)
+
+    def colour_opinion(self, view: View) -> np.ndarray:
+        """Each pixel's log-odds of being the object."""
+        return log_odds(self.object.colour, self.surround.colour, COLOUR_FLOOR).take(view.bins)
+
+    def texture_opinion(self, view: View) -> np.ndarray:
+        """The sub-bands' mean log-odds; they overlap too much to count as four opinions."""
+        tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR)
+        opinions = [table.take(band) for table, band in zip(tables, view.texture, strict=True)]
+        height, width = view.window.shape
+        return cv2.pyrUp(np.mean(opinions, axis=0), dstsize=(width, height))
+
+    def likeness(self, other: "Appearance") -> float:
+        """The Bhattacharyya coefficient of the two objects' colours."""
+        return float(np.sqrt(self.object.colour * other.object.colour).sum())
+
+
+def log_odds(for_it: np.ndarray, against: np.ndarray, floor: float) -> np.ndarray:
+    odds = (for_it + np.float32(floor)) / (against + np.float32(floor))
+    return np.log(odds).clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)

@@ -1,0 +1,57 @@
+"""A window's pixels in the forms that the cues need."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.tracking.window import Window
+from contour_tracker_ros.vision.colour import colour_bins, opponent_planes
+
+TEXTURE_BINS = 24
+TEXTURE_BINS_AN_E_FOLD = 4.0
+EDGE_CONTRAST = 6.0  # colour change a pixel at which the contour's length costs half
+
+
+class View:
+    def __init__(self, frame: Frame, window: Window) -> None:
+        self.window = window
+        self.bgr = window.crop(frame)
+        self.colour = opponent_planes(self.bgr)
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        return colour_bins(self.colour)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        return np.stack([cv2.GaussianBlur(plane, (3, 3), 0) for plane in self.colour])
+
+    @cached_property
+    def gradient(self) -> np.ndarray:
+        """The colour's change a pixel."""
+        squares = sum(
+            cv2.Sobel(plane, cv2.CV_32F, *axis, ksize=1, scale=0.5) ** 2
+            for plane in self.smooth
+            for axis in ((1, 0), (0, 1))
+        )
+        return np.sqrt(squares)
+
+    @property
+    def stiffness(self) -> np.ndarray:
+        return 1 / (1 + (self.gradient / np.float32(EDGE_CONTRAST)) ** 2)
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        """Binned log energy of four steered derivative sub-bands, at every second pixel."""
+        dx, dy = (cv2.Sobel(self.colour[0], cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
+        diagonal = np.float32(0.5**0.5)
+        bands = dx, (dx + dy) * diagonal, dy, (dy - dx) * diagonal
+        energies = np.stack([cv2.pyrDown(np.abs(band)) for band in bands])
+        levels = np.log1p(energies) * np.float32(TEXTURE_BINS_AN_E_FOLD)
+        return np.minimum(levels, TEXTURE_BINS - 1).astype(np.int32)

@@ -1,0 +1,1 @@
+"""Image operations that the bootstrapper and the tracker share."""

@@ -1,0 +1,78 @@
+"""The colour space, and densities over it."""
+
+import numpy as np
+
+from contour_tracker_ros.vision.compiled import kernel
+
+BINS = (32, 24, 24)
+BIN_WIDTH = 4.0
+BIN_COUNT = BINS[0] * BINS[1] * BINS[2]
+CHROMA_GAIN = 0.9
+BANDWIDTH = 1.9  # bins; the radius of the Epanechnikov kernel
+
+
+def opponent_planes(bgr: np.ndarray) -> np.ndarray:
+    """Lightness (0..128) and two chroma planes. Lightness counts less, since shading moves it."""
+    return _opponent_planes(np.ascontiguousarray(bgr), np.float32(CHROMA_GAIN))
+
+
+@kernel
+def _opponent_planes(bgr: np.ndarray, gain: float) -> np.ndarray:
+    height, width = bgr.shape[:2]
+    planes = np.empty((3, height * width), np.float32)
+    pixels = bgr.reshape(-1)
+    for k in range(height * width):
+        blue, green = np.float32(pixels[3 * k]), np.float32(pixels[3 * k + 1])
+        red = np.float32(pixels[3 * k + 2])
+        planes[0, k] = (blue + green + green + red) * np.float32(0.125)
+        planes[1, k] = (red - green) * gain * np.float32(0.75)
+        planes[2, k] = ((red + green) * np.float32(0.5) - blue) * gain * np.float32(0.6)
+    return planes.reshape(3, height, width)
+
+
+@kernel
+def colour_bins(planes: np.ndarray) -> np.ndarray:
+    """Each pixel's index into a flat histogram."""
+    values = planes.reshape(3, -1)
+    bins = np.empty(values.shape[1], np.int32)
+    zoom = np.float32(1 / BIN_WIDTH)
+    for k in range(len(bins)):
+        light = min(np.int32(values[0, k] * zoom), BINS[0] - 1)
+        red = min(
+            max(np.int32(values[1, k] * zoom + np.float32(BINS[1] / 2 + 0.5)), 0), BINS[1] - 1
+        )
+        yellow = min(
+            max(np.int32(values[2, k] * zoom + np.float32(BINS[2] / 2 + 0.5)), 0), BINS[2] - 1
+        )
+        bins[k] = (light * BINS[1] + red) * BINS[2] + yellow
+    return bins.reshape(planes.shape[1:])
+
+
+@kernel
+def histogram(bins: np.ndarray, chosen: np.ndarray, length: int) -> np.ndarray:
+    """The chosen pixels' shares of each bin; all zero if there are none."""
+    shares, count = np.zeros(length, np.float32), 0
+    for y in range(bins.shape[0]):
+        for x in range(bins.shape[1]):
+            if chosen[y, x]:
+                shares[bins[y, x]] += 1
+                count += 1
+    return shares * np.float32(1 / max(count, 1))
+
+
+@kernel
+def kernel_density(shares: np.ndarray) -> np.ndarray:
+    """A colour histogram spread by the Epanechnikov kernel (Yilmaz 2.1)."""
+    reach = int(BANDWIDTH)
+    density, mass = np.zeros(BINS, np.float32), 0.0
+    for index in range(len(shares)):
+        if shares[index] < 1e-6:
+            continue
+        a, b, c = index // (BINS[1] * BINS[2]), index // BINS[2] % BINS[1], index % BINS[2]
+        for i in range(max(a - reach, 0), min(a + reach + 1, BINS[0])):
+            for j in range(max(b - reach, 0), min(b + reach + 1, BINS[1])):
+                for k in range(max(c - reach, 0), min(c + reach + 1, BINS[2])):
+                    weight = 1 - ((i - a) ** 2 + (j - b) ** 2 + (k - c) ** 2) / BANDWIDTH**2
+                    density[i, j, k] += shares[index] * weight
+                    mass += shares[index] * weight
+    return density.reshape(-1) * np.float32(1 / max(mass, 1e-9))

@@ -1,0 +1,222 @@
+"""Optical flow by Lucas-Kanade on 8x8 patches, dense and for single points."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.patch import AREA, SIDE, larger, load, store, total
+
+BORDER = 8  # pixels of padding round each level, so that patches may hang over the edge
+CENTRE = (SIDE - 1) / 2
+COARSEST_SIDE = 16
+STRIDE = 4  # between the patches of the dense flow
+DAMPING = 64.0  # added to the structure tensor, so that plain patches stay where they are
+SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbours
+NOISE = 2.0 * AREA  # a patch's squared error that noise alone explains
+
+Pyramid = list[np.ndarray]
+
+
+def pyramid(grey: np.ndarray, levels: int) -> Pyramid:
+    """Padded float32 copies, each half the size of the one before."""
+    images = [grey.astype(np.float32)]
+    for _ in range(levels - 1):
+        images.append(cv2.pyrDown(images[-1]))
+    return [cv2.copyMakeBorder(each, *[BORDER] * 4, cv2.BORDER_REPLICATE) for each in images]
+
+
+def depth(shape: Sequence[int]) -> int:
+    """How many levels an image of this shape supports."""
+    return max(int(np.log2(min(shape[:2]) / COARSEST_SIDE)), 0) + 1
+
+
+def dense_flow(source: Pyramid, target: Pyramid, guesses: np.ndarray) -> np.ndarray:
+    """Where each pixel of the source lies in the target, as planes of x and y.
+
+    Every patch tries its neighbours' motions and each of the `guesses`, (n, 2, 3) affine maps
+    from source to target. So a small object keeps its motion, though coarse levels blur it away.
+    """
+    grid = np.zeros((0, 0, 2), np.float32)
+    for level in reversed(range(len(source))):
+        scaled = guesses.astype(np.float32)
+        scaled[:, :, 2] /= 2**level
+        grid = _search(source[level], target[level], grid, scaled)
+    return _densify(source[0], target[0], grid)
+
+
+@kernel
+def _sample(image: np.ndarray, x: float, y: float) -> Any:
+    """The patch whose corner is at (x, y) of the padded image, or the nearest one inside it."""
+    x = min(max(np.float32(x), np.float32(0)), np.float32(image.shape[1] - SIDE - 1))
+    y = min(max(np.float32(y), np.float32(0)), np.float32(image.shape[0] - SIDE - 1))
+    left, top = np.int32(x), np.int32(y)
+    across, down = x - np.float32(left), y - np.float32(top)
+    upper, lower = load(image, top, left), load(image, top + 1, left)
+    upper = upper + (load(image, top, left + 1) - upper) * across
+    lower = lower + (load(image, top + 1, left + 1) - lower) * across
+    return upper + (lower - upper) * down
+
+
+@kernel
+def _centred(patch: Any) -> Any:
+    """Without its mean, so that a change of exposure is no mismatch."""
+    return patch - total(patch) * np.float32(1 / AREA)
+
+
+@kernel
+def _mismatch(template: Any, target: np.ndarray, x: float, y: float) -> float:
+    error = _sample(target, x, y) - template
+    return total(error * error) - total(error) ** 2 * np.float32(1 / AREA)
+
+
+@kernel
+def _align(
+    template: Any, dx: Any, dy: Any, target: np.ndarray, x: float, y: float, steps: int
+) -> tuple[float, float]:
+    """Lucas-Kanade steps from (x, y), given the template's centred gradients."""
+    xx, yy = total(dx * dx) + np.float32(DAMPING), total(dy * dy) + np.float32(DAMPING)
+    xy = total(dx * dy)
+    inverse = np.float32(1) / (xx * yy - xy * xy)
+    for _ in range(steps):
+        error = _sample(target, x, y) - template
+        along_x, along_y = total(error * dx), total(error * dy)
+        step_x = (yy * along_x - xy * along_y) * inverse
+        step_y = (xx * along_y - xy * along_x) * inverse
+        x, y = x - step_x, y - step_y
+        if step_x * step_x + step_y * step_y < 1e-3:
+            break
+    return x, y
+
+
+@kernel
+def _search(
+    source: np.ndarray, target: np.ndarray, coarser: np.ndarray, guesses: np.ndarray
+) -> np.ndarray:
+    """The motion of the patch centred near every STRIDE-th pixel of one level."""
+    rows = (source.shape[0] - 2 * BORDER) // STRIDE + 1
+    columns = (source.shape[1] - 2 * BORDER) // STRIDE + 1
+    grid = np.empty((rows, columns, 2), np.float32)
+    options = np.empty((3 + len(guesses), 2), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            for axis in range(2):
+                if coarser.size:
+                    parent = min(row // 2, len(coarser) - 1), min(column // 2, coarser.shape[1] - 1)
+                    grid[row, column, axis] = 2 * coarser[parent[0], parent[1], axis]
+                else:
+                    grid[row, column, axis] = _shift(guesses, 0, axis, column, row)
+    for direction in (1, -1):
+        for row in range(rows) if direction > 0 else range(rows - 1, -1, -1):
+            for column in range(columns) if direction > 0 else range(columns - 1, -1, -1):
+                above, below = max(row - 1, 0), min(row + 1, rows - 1)
+                before, after = max(column - 1, 0), min(column + 1, columns - 1)
+                count = len(options) if direction > 0 else 3
+                for axis in range(2):
+                    options[0, axis] = grid[row, column, axis]
+                    options[1, axis] = grid[above if direction > 0 else below, column, axis]
+                    options[2, axis] = grid[row, before if direction > 0 else after, axis]
+                    for k in range(3, count):
+                        options[k, axis] = _shift(guesses, k - 3, axis, column, row)
+                top, left = row * STRIDE + BORDER - SIDE // 2, column * STRIDE + BORDER - SIDE // 2
+                template = load(source, top, left)
+                best, u, v = np.float32(1e30), options[0, 0], options[0, 1]
+                for k in range(count + 1):
+                    if k < count:
+                        try_u, try_v = options[k, 0], options[k, 1]
+                        if k and abs(try_u - u) + abs(try_v - v) < 0.3:
+                            continue
+                    else:
+                        dx = _centred(load(source, top, left + 1) - load(source, top, left - 1))
+                        dy = _centred(load(source, top + 1, left) - load(source, top - 1, left))
+                        x, y = np.float32(left) + u, np.float32(top) + v
+                        x, y = _align(template, dx * 0.5, dy * 0.5, target, x, y, 2)
+                        try_u, try_v = x - np.float32(left), y - np.float32(top)
+                    strain = np.float32(0)
+                    for r, c in ((above, column), (below, column), (row, before), (row, after)):
+                        apart = abs(grid[r, c, 0] - try_u) + abs(grid[r, c, 1] - try_v)
+                        strain += min(apart, np.float32(3))
+                    cost = _mismatch(template, target, left + try_u, top + try_v) + NOISE
+                    cost *= 1 + SMOOTHNESS / 4 * strain
+                    if cost < best:
+                        best, u, v = np.float32(cost), try_u, try_v
+                grid[row, column, 0], grid[row, column, 1] = u, v
+    return grid
+
+
+@kernel
+def _shift(guesses: np.ndarray, k: int, axis: int, column: int, row: int) -> float:
+    x, y = column * STRIDE, row * STRIDE
+    mapped = guesses[k, axis, 0] * x + guesses[k, axis, 1] * y + guesses[k, axis, 2]
+    return mapped - (y if axis else x)
+
+
+@kernel
+def _densify(source: np.ndarray, target: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """Each pixel averages the patches that cover it, by how well they predict that pixel."""
+    weights, us, vs = np.zeros_like(source), np.zeros_like(source), np.zeros_like(source)
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            top, left = row * STRIDE + BORDER - SIDE // 2, column * STRIDE + BORDER - SIDE // 2
+            u, v = grid[row, column, 0], grid[row, column, 1]
+            error = _sample(target, left + u, top + v) - load(source, top, left)
+            weight = 1.0 / larger(error * error, 9.0)
+            store(weights, top, left, load(weights, top, left) + weight)
+            store(us, top, left, load(us, top, left) + weight * u)
+            store(vs, top, left, load(vs, top, left) + weight * v)
+    height, width = source.shape[0] - 2 * BORDER, source.shape[1] - 2 * BORDER
+    places = np.empty((2, height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            share = np.float32(1) / weights[y + BORDER, x + BORDER]
+            places[0, y, x] = np.float32(x) + us[y + BORDER, x + BORDER] * share
+            places[1, y, x] = np.float32(y) + vs[y + BORDER, x + BORDER] * share
+    return places
+
+
+def follow_points(
+    source: Pyramid, target: Pyramid, points: np.ndarray, guesses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pyramidal Lucas-Kanade from a guess for each point.
+
+    Returns the points in the target, and the share of each patch's contrast left unexplained.
+    """
+    found, errors = guesses.astype(np.float32), np.zeros(len(points), np.float32)
+    points, guesses = points.astype(np.float32), found.copy()
+    for level in reversed(range(len(source))):
+        _follow(source[level], target[level], 0.5**level, points, guesses, found, errors)
+    return found, errors
+
+
+@kernel
+def _follow(
+    source: np.ndarray,
+    target: np.ndarray,
+    zoom: float,
+    points: np.ndarray,
+    guesses: np.ndarray,
+    found: np.ndarray,
+    errors: np.ndarray,
+) -> None:
+    corner = BORDER - CENTRE
+    for k in range(len(points)):
+        left, top = points[k, 0] * zoom + corner, points[k, 1] * zoom + corner
+        template = _sample(source, left, top)
+        dx = _centred(_sample(source, left + 1, top) - _sample(source, left - 1, top)) * 0.5
+        dy = _centred(_sample(source, left, top + 1) - _sample(source, left, top - 1)) * 0.5
+        best = np.float32(1e30)
+        # The guess competes at every level: coarse levels see the background of a small object.
+        for starts in (found, guesses):
+            x, y = (
+                np.float32(starts[k, 0] * zoom + corner),
+                np.float32(starts[k, 1] * zoom + corner),
+            )
+            x, y = _align(template, dx, dy, target, x, y, 8)
+            cost = _mismatch(template, target, x, y)
+            if cost < best:
+                best = cost
+                found[k, 0], found[k, 1] = (x - corner) / zoom, (y - corner) / zoom
+        contrast = _centred(template)
+        errors[k] = best / (total(contrast * contrast) + NOISE)
