@@ -6,6 +6,7 @@ from setuptools import find_packages, setup
 NAME = "contour_tracker_ros"
 
 REQUIREMENTS = [
+    "backports.zstd; python_version < '3.14'",
     "jinja2",
     "matplotlib",
     "numba>=0.55",
@@ -13,7 +14,7 @@ REQUIREMENTS = [
     "opencv-python-headless>=4.5",
     "pillow",
     "pyyaml",
-    "rosbags>=0.10",
+    "rosbags>=0.11",
     "scipy>=1.8",
     "tqdm",
 ]
@@ -25,7 +26,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={"": ["*.html", "*.css", "*.js", "*.jinja", "*.j2", "templates/*"]},
+    package_data={"": ["*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

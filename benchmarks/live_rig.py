@@ -41,7 +41,8 @@ def private_ros(large_images: bool = False) -> Iterator[None]:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     if large_images:
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES_PROFILE)
+        for name in "FASTRTPS", "FASTDDS":  # before Kilted, and from it on
+            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES_PROFILE)
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield

@@ -10,9 +10,8 @@ _DATATYPES = {"float32": PointField.FLOAT32, "uint32": PointField.UINT32}
 
 def pack(points: np.ndarray, header: Header) -> PointCloud2:
     """A structured array as a cloud with the same fields."""
-    layout = points.dtype.fields or {}
     fields = [
         PointField(name=name, offset=offset, datatype=_DATATYPES[kind.name], count=1)
-        for name, (kind, offset, *_) in layout.items()
+        for name, (kind, offset, *_) in dict(points.dtype.fields or {}).items()
     ]
     return create_cloud(header, fields, points)

@@ -30,7 +30,8 @@ class Parameters(Generic[Values]):
         self._names = [each.name for each in fields(kind)]
         initial = kind(**self._own(_given(node)))
         for each in fields(kind):
-            value = type(each.default)(getattr(initial, each.name))
+            value = getattr(initial, each.name)
+            value = float(value) if isinstance(each.default, float) else value
             node.declare_parameter(each.name, value, _describe(each), ignore_override=True)
         node.add_on_set_parameters_callback(self._check)
 

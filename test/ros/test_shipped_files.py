@@ -27,6 +27,8 @@ ROSDEP_KEYS = {
     "PIL": "python3-pil",
     "rosbags": "python3-rosbags-pip",
     "markupsafe": "python3-jinja2",
+    "backports": "python3-rosbags-pip",  # brings backports.zstd
+    "compression": "python3-rosbags-pip",  # the same, in the standard library from Python 3.14
 }
 
 
