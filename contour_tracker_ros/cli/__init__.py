@@ -4,9 +4,7 @@ import importlib
 from collections.abc import Sequence
 
 from contour_tracker_ros.cli.arguments import build_parser
-from contour_tracker_ros.cli.process import describe, set_up_process, tell
-
-FAILED, INTERRUPTED = 1, 130
+from contour_tracker_ros.cli.process import FAILED, INTERRUPTED, describe, set_up_process, tell
 
 
 def main(argv: Sequence[str] | None = None) -> int:

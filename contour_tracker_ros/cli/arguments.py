@@ -18,7 +18,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="contour-tracker",
-        description="Find what moves on its own before a moving camera, and follow its outline.",
+        description="Outline and follow what moves on its own in front of a moving camera.",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -34,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(demo)
 
     track = command("track", "Track a video, a folder of images or a bag.")
-    track.add_argument("input", type=_path, metavar="INPUT")
+    track.add_argument("input", type=_path, metavar="INPUT", help="a video, image folder or bag")
     track.add_argument("--out", type=_path, required=True, metavar="DIR", help="for the results")
     track.add_argument("--topic", help="the bag's image topic, if it has several")
     _add_fps(track, "the frame rate of a folder of images")
@@ -43,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(track)
 
     score = command("eval", "Score a run or a bag from the nodes, and write a report.")
-    score.add_argument("results", type=_path, metavar="RESULTS")
+    score.add_argument("results", type=_path, metavar="RESULTS", help="a run, bag or mask folder")
     score.add_argument(
         "--truth",
         metavar="MASKS",
@@ -64,7 +64,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     benchmark = command("benchmark", "Track and score every clip of a data set.")
-    benchmark.add_argument("dataset", type=_path, metavar="DATASET")
+    benchmark.add_argument(
+        "dataset", type=_path, metavar="DATASET", help="in DAVIS's layout, or NAME/{frames,masks}"
+    )
     benchmark.add_argument(
         "--out", type=_path, required=True, metavar="DIR", help="for the results"
     )
@@ -91,7 +93,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         value = str(default).lower() if isinstance(default, bool) else default
         remark = description.unit or ", ".join(description.choices)
         lines.append(f"  {name}={value}" + (f"  ({remark})" if remark else ""))
-        lines.append(f"      {description.help}".replace("%", "%%"))
+        lines.append(f"      {description.help}")
     parser.epilog = "\n".join(lines)
 
 

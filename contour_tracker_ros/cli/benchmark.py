@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from contour_tracker_ros.cli.eval import present
-from contour_tracker_ros.cli.process import deferred_interrupt, describe, set_up_process, tell
+from contour_tracker_ros.cli.process import (
+    deferred_interrupt,
+    describe,
+    load_kernels,
+    set_up_process,
+    tell,
+)
 from contour_tracker_ros.cli.track import track_source
 from contour_tracker_ros.evaluation.chapter import Chapter, evaluate
 from contour_tracker_ros.evaluation.datasets import Clip, find_clips
@@ -48,8 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_free(arguments.out, EVALUATION_FILES, arguments.overwrite)
     for job in jobs:
         check_run_folder(job.out, arguments.overwrite, [job.clip.frames, job.clip.masks])
+    load_kernels(settings)  # so that the workers find them compiled
     arguments.out.mkdir(parents=True, exist_ok=True)
-    warm_up(settings, tell)  # so that the workers find the kernels compiled
 
     chapters = {job.clip.name: Chapter(job.clip.name, "interrupted") for job in jobs}
     with deferred_interrupt() as checkpoint:
@@ -80,7 +86,7 @@ def _in_processes(jobs: list[_Job], most: int, checkpoint: Callable[[], None]) -
                 job = waiting.popleft()
                 receiver, sender = context.Pipe(duplex=False)
                 process = context.Process(target=_work, args=(job, sender))
-                process.start()
+                _start_deaf_to_ctrl_c(process)
                 sender.close()
                 running[receiver] = job, process
             for ready in wait(list(running), POLL_INTERVAL):
@@ -91,6 +97,15 @@ def _in_processes(jobs: list[_Job], most: int, checkpoint: Callable[[], None]) -
             process.terminate()
         for receiver, (job, process) in running.items():
             _collect(receiver, job, process)
+
+
+def _start_deaf_to_ctrl_c(process: Any) -> None:
+    """The parent passes it on. A child inherits SIG_IGN, which so covers its imports too."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        process.start()
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _collect(receiver: Any, job: _Job, process: Any) -> Chapter:
@@ -104,8 +119,9 @@ def _collect(receiver: Any, job: _Job, process: Any) -> Chapter:
 
 
 def _work(job: _Job, sender: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes it on
     set_up_process()
+    # Until there are files to close, the parent's SIGTERM ends this process without more ado.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
         sender.send(_track_and_score(job))
     except (ValueError, OSError) as error:
@@ -122,5 +138,6 @@ def _track_and_score(job: _Job) -> Chapter:
         seed = renumber(truth.convention.labels(first_mask.read()))
         if number_in(first_mask.name) != number_in(first_frame.stem) or not seed.any():
             raise ValueError(f"the first frame, {first_frame.name}, has no object to seed from")
+    warm_up(job.settings, tell)  # keeps the loading of the kernels out of the timings
     track_source(source, job.out, job.settings, seed, show_progress=False)
     return evaluate(job.clip.name, load_run(job.out), truth, job.seeded)

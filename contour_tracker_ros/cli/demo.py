@@ -7,6 +7,7 @@ from pathlib import Path
 
 from contour_tracker_ros import scenes
 from contour_tracker_ros.cli.eval import present
+from contour_tracker_ros.cli.process import load_kernels
 from contour_tracker_ros.cli.track import summary_line, track_source
 from contour_tracker_ros.evaluation.chapter import evaluate
 from contour_tracker_ros.evaluation.runs import load_run
@@ -26,6 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--frames must be {FEWEST_FRAMES} or more")
     out = arguments.out or _default_folder(arguments.overwrite)
     check_run_folder(out, arguments.overwrite, names=(*RUN_FILES, TRUTH))
+    load_kernels(settings)
     details = track_source(_Scene(arguments.frames, out / TRUTH), out, settings)
     print(summary_line(details))
     present(out, SCENE, [evaluate(SCENE, load_run(out), load_truth(out / TRUTH))])

@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
-from contour_tracker_ros.cli.process import deferred_interrupt, tell
+from contour_tracker_ros.cli.process import deferred_interrupt, load_kernels, tell
 from contour_tracker_ros.cli.timings import Timings
 from contour_tracker_ros.frame import Intake
 from contour_tracker_ros.io.masks import read_seed
@@ -20,7 +20,6 @@ from contour_tracker_ros.io.results import RUN, RunWriter, Step, check_run_folde
 from contour_tracker_ros.io.sources import Source, open_source
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.tracker import Seed, Tracker
-from contour_tracker_ros.warmup import warm_up
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,14 +28,23 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = [path for path in (arguments.input, arguments.seed) if path]
     check_run_folder(arguments.out, arguments.overwrite, inputs)
     source = open_source(arguments.input, arguments.topic, arguments.fps)
-    details = track_source(source, arguments.out, settings, seed, arguments.write_bag)
-    for warning in source.warnings:
-        tell(f"warning: {warning}")
+    load_kernels(settings)
+    early = list(source.warnings)
+    _warn(early)  # while there is time to stop
+    try:
+        details = track_source(source, arguments.out, settings, seed, arguments.write_bag)
+    finally:
+        _warn([warning for warning in source.warnings if warning not in early])
     if source.skipped:
         name, cause = next(iter(source.skipped.items()))
         tell(f"warning: {len(source.skipped)} skipped (see {RUN}), such as frame {name}: {cause}")
     print(summary_line(details) + (f", from {source.topic}" if source.topic else ""))
     print(f"The results are in {arguments.out}")
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        tell(f"warning: {warning}")
 
 
 def summary_line(details: dict[str, Any]) -> str:
@@ -63,9 +71,7 @@ def track_source(
     first = next(steps, None)
     if first is None:
         causes = [f"frame {name}: {cause}" for name, cause in source.skipped.items()][:1]
-        raise ValueError(
-            "; ".join([f"{source.path} has no usable frame", *causes, *source.warnings])
-        )
+        raise ValueError("; ".join([f"{source.path} has no usable frame", *causes]))
     details: dict[str, Any] = {
         "input": source.path and str(source.path.resolve()),
         "topic": source.topic,
@@ -100,7 +106,6 @@ def _steps(
 ) -> Iterator[Step]:
     """What `ContourTracker.update` does, with the stages timed and their products kept."""
     intake, bootstrapper, tracker = Intake(settings), Bootstrapper(settings), Tracker(settings)
-    warm_up(settings, tell)
     for item in source:
         if seed is not None and source.skipped:
             name, cause = next(iter(source.skipped.items()))

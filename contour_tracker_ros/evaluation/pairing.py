@@ -48,10 +48,12 @@ def pair_frames(
     for keys in _ways(run, truth, fps, first_number):
         if set(keys.of_results) & set(keys.of_truth):
             return _merge(run.frames, truth.frames, keys), keys.method
+    is_numbered = truth.frames[0].stamp_ns is None and number_in(truth.frames[0].name) is not None
+    hint = "; if the masks only count from elsewhere, give --first-number" if is_numbered else ""
     raise ValueError(
         f"the results and the truth have no frame in common: {run.path} has "
         f"{_span(run.frames, run.has_names)}, and {truth.origin} has "
-        f"{_span(truth.frames, truth.frames[0].stamp_ns is None)}"
+        f"{_span(truth.frames, truth.frames[0].stamp_ns is None)}{hint}"
     )
 
 

@@ -4,8 +4,8 @@ Each storage file is opened by itself, with the standard message definitions. So
 neither its metadata nor definitions of its own, and a damaged file does not lose the others.
 """
 
+import os
 import shutil
-import struct
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -16,13 +16,19 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags import rosbag1
+from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from contour_tracker_ros.io.folders import bag_files
+from contour_tracker_ros.io.salvage import (
+    MCAP_MAGIC,
+    CutOffMcapReader,
+    CutOffRos1Reader,
+    CutOffSqlite3Reader,
+)
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -31,9 +37,7 @@ else:
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
-_MCAP_MAGIC = b"\x89MCAP0\r\n"
-_MCAP_RECORD = struct.Struct("<BQ")  # opcode, length
-_SQLITE_HEADER = struct.Struct(">16sH10xI")  # magic, page size, pages
+_SQLITE_MAGIC = b"SQLite"
 
 typestore = cache(get_typestore)
 
@@ -118,15 +122,19 @@ class Bag:
             topic.count += connection.msgcount
             if topic.type in IMAGE_TYPES and connection.msgcount and not topic.encoding:
                 topic.encoding = _first_encoding(reader, connection.topic)
-        self.duration += getattr(reader, "metadata", reader).duration / 1e9
+        self.duration += _duration(reader)
 
     def _check_against_metadata(self) -> None:
         """A split that was not copied shows only in the count."""
         try:
             metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
-            recorded = int(metadata["rosbag2_bagfile_information"]["message_count"])
+            information = metadata["rosbag2_bagfile_information"]
+            recorded = int(information["message_count"])
         except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
             return
+        notes = information.get("custom_data")
+        if isinstance(notes, dict) and notes.get("complete") == "false":
+            self._warn(f"{self.path} is incomplete: the run that wrote it stopped early")
         found = sum(topic.count for topic in self.topics.values())
         if found < recorded:
             self._warn(f"{self.path} holds {found} of the {recorded} messages that were recorded")
@@ -154,18 +162,12 @@ class Bag:
             else:
                 # rosbags puts the path in a URI unescaped, where # ? and % would break it.
                 scratch.symlink_to(file.resolve())
-            reader: Any
             if name.endswith(".db3"):
-                self._check_database(file, scratch)
-                reader = Sqlite3Reader(scratch)
+                reader = self._open_sqlite3(file, scratch)
             elif name.endswith(".mcap"):
-                reader = self._mcap_reader(file, scratch)
+                reader = self._open_mcap(file, scratch)
             else:
-                reader = rosbag1.Reader(scratch.resolve())
-            try:
-                reader.open()
-            except rosbag1.ReaderError as error:
-                raise ValueError(f"{error} If it was cut off, run `rosbag reindex`.") from error
+                reader = self._open_ros1(file, scratch)
             stack.callback(reader.close)
             yield reader
 
@@ -176,64 +178,45 @@ class Bag:
             except EOFError:
                 self._warn(f"{file} is cut off")
 
-    def _check_database(self, file: Path, database: Path) -> None:
-        with database.open("rb") as stream:
-            header = stream.read(_SQLITE_HEADER.size).ljust(_SQLITE_HEADER.size, b"\0")
-        magic, page_size, pages = _SQLITE_HEADER.unpack(header)
-        size = database.stat().st_size
-        if not magic.startswith(b"SQLite"):
+    def _open_sqlite3(self, file: Path, storage: Path) -> Any:
+        if not _starts_with(storage, _SQLITE_MAGIC):
             raise ValueError("it is not an sqlite3 database")
-        if size < page_size * pages:
-            raise ValueError(
-                f"it is cut off after {size} of {page_size * pages} bytes; "
-                "sqlite3's `.recover` command may save a part"
-            )
         log = file.with_name(f"{file.name}-wal")
         if log.is_file() and log.stat().st_size:
             self._warn(f"the messages in {log} are left out; merge it with `PRAGMA wal_checkpoint`")
+        try:
+            return _opened(Sqlite3Reader(storage))
+        except rosbag2.ReaderError:
+            hint = "; sqlite3's `.recover` command may save more"
+            return self._salvage(file, CutOffSqlite3Reader(storage), hint)
 
-    def _mcap_reader(self, file: Path, mcap: Path) -> McapReader:
-        size = mcap.stat().st_size
-        with mcap.open("rb") as stream:
-            if stream.read(len(_MCAP_MAGIC)) != _MCAP_MAGIC:
-                raise ValueError("it is not an MCAP file")
-            stream.seek(size - len(_MCAP_MAGIC))
-            if stream.read() == _MCAP_MAGIC:
-                return McapReader(mcap)
-        reader = _CutOffMcapReader(mcap)
-        self._warn(f"{file} is cut off; {reader.data_end} of its {size} bytes can be read")
+    def _open_mcap(self, file: Path, storage: Path) -> Any:
+        if not _starts_with(storage, MCAP_MAGIC):
+            raise ValueError("it is not an MCAP file")
+        with storage.open("rb") as stream:
+            stream.seek(-len(MCAP_MAGIC), os.SEEK_END)
+            is_whole = stream.read() == MCAP_MAGIC
+        if is_whole:
+            return _opened(McapReader(storage))
+        return self._salvage(file, CutOffMcapReader(storage))
+
+    def _open_ros1(self, file: Path, storage: Path) -> Any:
+        try:
+            return _opened(rosbag1.Reader(storage.resolve()))
+        except rosbag1.ReaderError:
+            return self._salvage(file, CutOffRos1Reader(storage))
+
+    def _salvage(self, file: Path, reader: Any, hint: str = "") -> Any:
+        reader.open()
+        count = sum(connection.msgcount for connection in reader.connections)
+        if not count:
+            reader.close()
+            raise ValueError(f"it is cut off or damaged, and no message can be found{hint}")
+        self._warn(
+            f"{file} is cut off or damaged; its first {count} messages "
+            f"({_duration(reader):.1f} s) can be read{hint}"
+        )
         return reader
-
-
-class _CutOffMcapReader(McapReader):
-    """Scans the whole records of a file whose recorder died before it wrote the index."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.data_start = self.data_end = len(_MCAP_MAGIC)
-        size = path.stat().st_size
-        with path.open("rb") as stream:
-            previous = self.data_end
-            while self.data_end + _MCAP_RECORD.size <= size:
-                stream.seek(self.data_end)
-                opcode, length = _MCAP_RECORD.unpack(stream.read(_MCAP_RECORD.size))
-                end = self.data_end + _MCAP_RECORD.size + length
-                if opcode == 0:  # zeros left by a power cut, which began in the last record
-                    self.data_end = previous
-                if opcode == 0 or end > size:
-                    break
-                previous, self.data_end = self.data_end, end
-
-    def open(self) -> None:
-        self.bio = self.path.open("rb")
-        self.meta_scan()
-        assert self.statistics
-        counts = self.statistics.channel_message_counts
-        self.connections = [c._replace(msgcount=counts.get(c.id, 0)) for c in self.connections]
-        duration = max(self.statistics.end_time - self.statistics.start_time, 0)
-        self.metadata = self.metadata._replace(duration=duration)
-
-    messages = McapReader.messages_scan  # which does not insist on ordered times
 
 
 def stamp_ns(message: Any) -> int:
@@ -241,11 +224,25 @@ def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
+def _starts_with(file: Path, magic: bytes) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(len(magic)) == magic
+
+
+def _opened(reader: Any) -> Any:
+    reader.open()
+    return reader
+
+
+def _duration(reader: Any) -> float:
+    return getattr(reader, "metadata", reader).duration / 1e9
+
+
 def _records(reader: Any, topics: Collection[str]) -> Iterator[Record]:
     connections = [each for each in reader.connections if each.topic in topics]
     if connections:  # to rosbags, none means all
         for connection, _, data in reader.messages(connections):
-            is_ros1 = isinstance(reader, rosbag1.Reader)
+            is_ros1 = isinstance(reader, rosbag1.Reader | CutOffRos1Reader)
             yield Record(connection.topic, connection.msgtype, data, is_ros1)
 
 

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 BAG_SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd", ".bag", ".bag.active")
+MAIN_SERIES = 2 / 3  # if more of the images than this are named alike, the others are strays
 
 NameKey = tuple[str | Decimal, ...]
 
@@ -32,7 +34,10 @@ def visible_entries(folder: Path) -> list[Path]:
 
 
 def bag_files(path: Path) -> list[Path]:
-    """The storage files of a bag, given as a folder or as a file; none if it is no bag."""
+    """The storage files of a bag, given as a folder or as a file; none if it is no bag.
+
+    Raises ValueError for a folder that could be meant as a bag or as images.
+    """
     if path.name == "metadata.yaml":
         path = path.parent
     entries = visible_entries(path) if path.is_dir() else [path]
@@ -40,13 +45,16 @@ def bag_files(path: Path) -> list[Path]:
     # `ros2 bag play` leaves an unpacked copy beside each compressed file, and `rosbag reindex`
     # leaves the original beside the mended one.
     twins = {f"{file.name}.zstd" for file in files} | {f"{file.stem}.orig.bag" for file in files}
-    return [file for file in files if file.name not in twins and not file.is_dir()]
+    files = [file for file in files if file.name not in twins and not file.is_dir()]
+    if files and len(_images(entries)) > 1 and not (path / "metadata.yaml").exists():
+        raise ValueError(f"{path} has both images and {files[0].name}; name the bag or move it out")
+    return files
 
 
 def list_images(folder: Path) -> tuple[list[Path], list[str]]:
     """The folder's frames in order, and warnings. Raises ValueError if it has no clear order."""
     entries = visible_entries(folder)
-    images = [p for p in entries if p.suffix.lower() in IMAGE_SUFFIXES and not p.is_dir()]
+    images = _images(entries)
     if not images:
         inner = ", ".join([path.name for path in entries if path.is_dir()][:5])
         hint = f"; did you mean a folder inside it ({inner})?" if inner else ""
@@ -59,11 +67,30 @@ def list_images(folder: Path) -> tuple[list[Path], list[str]]:
     numbered = [path for path in images if number_in(path.stem) is not None]
     if 2 * len(numbered) <= len(images):
         return images, []
-    strays = sorted(set(images) - set(numbered))
-    warnings = [f"{path} is left out: unlike the other images, it has no number" for path in strays]
-    series = list({natural_key(path.stem)[::2]: path.name for path in numbered}.values())
-    if len(series) > 1:
-        warnings.append(
-            f"{folder} mixes names like {series[0]} and {series[1]}; all are read, by name"
-        )
-    return numbered, warnings
+    frames, warnings = _main_series(folder, numbered)
+    if strays := sorted(set(images) - set(frames)):
+        subject = f"{strays[0]} and {len(strays) - 1} more are" if strays[1:] else f"{strays[0]} is"
+        warnings.append(f"{subject} left out: the frames are named like {frames[0].name}")
+    return frames, warnings
+
+
+def _images(entries: list[Path]) -> list[Path]:
+    return [path for path in entries if path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir()]
+
+
+def _main_series(folder: Path, numbered: list[Path]) -> tuple[list[Path], list[str]]:
+    """The frames, and warnings. The names in a series differ only in their numbers."""
+    series: dict[NameKey, list[Path]] = defaultdict(list)
+    for path in numbered:
+        series[natural_key(path.stem)[::2]].append(path)
+    longest = max(series.values(), key=len)
+    if len(longest) > MAIN_SERIES * len(numbered):
+        return longest, []
+    by_numbers: dict[NameKey, Path] = {}
+    for path in numbered:
+        if (twin := by_numbers.setdefault(natural_key(path.stem)[1::2], path)) != path:
+            raise ValueError(
+                f"{folder} mixes series like {twin.name} and {path.name}; give each its own folder"
+            )
+    first, second, *_ = (paths[0].name for paths in series.values())
+    return numbered, [f"{folder} mixes names like {first} and {second}; all are read, by name"]

@@ -59,12 +59,22 @@ def check_run_folder(
 ) -> None:
     """As `check_free`, but even when asked, only an earlier run's results are replaced."""
     for path in (folder / name for name in names):
-        if path.exists() and not (folder / RUN).exists():
+        if path.exists() and not _holds_a_run(folder):
             raise ValueError(f"{path} is not from an earlier run; choose another --out")
         for needed in inputs:
             if needed.resolve().is_relative_to(path.resolve()):
                 raise ValueError(f"the results would replace {needed}; choose another --out")
     check_free(folder, names, overwrite)
+
+
+def _holds_a_run(folder: Path) -> bool:
+    """Other programs write a run.json too."""
+    try:
+        return {"format_version", "complete", "settings"} <= set(
+            json.loads((folder / RUN).read_bytes())
+        )
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -131,6 +141,8 @@ class RunWriter:
     ) -> None:
         try:
             self._files.__exit__(kind, error, traceback)
+            if error is None:
+                _check_video(self._folder / OVERLAY, self.frames)
         except OSError as failure:
             error = error or failure
             raise
@@ -207,3 +219,12 @@ def _open_video(path: Path, size: tuple[int, int], fps: float) -> cv2.VideoWrite
     if not video.isOpened():
         raise OSError(errno.EIO, f"OpenCV cannot write a {size[0]}x{size[1]} video", str(path))
     return video
+
+
+def _check_video(path: Path, frames: int) -> None:
+    """OpenCV does not tell when a write fails, as at a file system's limit on size."""
+    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    written = video.get(cv2.CAP_PROP_FRAME_COUNT)
+    video.release()
+    if written != frames:
+        raise OSError(errno.EIO, "the video could not be written in full", str(path))

@@ -123,6 +123,9 @@ class BagSource(Source):
 
         self._bag = bag = Bag(path)
         cameras = [n for n in bag.image_topics() if not _is_depth(n, bag.topics[n].encoding)]
+        if topic is None and bag.image_topics() and not cameras:
+            depth = ", ".join(bag.image_topics())
+            raise ValueError(f"{path} has only depth ({depth}), and no colour or grey images")
         self.topic = bag.choose_topic(topic, cameras, "colour or grey", "--topic")
         count = bag.topics[self.topic].count
         rate = (count - 1) / bag.duration if bag.duration else 0

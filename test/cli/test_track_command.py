@@ -1,4 +1,5 @@
 import importlib
+import os
 import resource
 import shutil
 import signal
@@ -148,6 +149,8 @@ def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_pa
     track = "track", short / "frames", "--out"
     assert_refused(capfd, "--overwrite", *track, earlier)
     assert_refused(capfd, "not from an earlier run", *track, short, "--overwrite")
+    (short / "run.json").write_text('{"status": "another program\'s"}')
+    assert_refused(capfd, "not from an earlier run", *track, short, "--overwrite")
     assert_refused(capfd, "is a file", *track, earlier / "notes.txt")
     assert_refused(capfd, "seed's", *track, earlier, "--overwrite", "--seed", tiny_seed(tmp_path))
     assert_refused(
@@ -173,7 +176,9 @@ def assert_valid_but_incomplete(out, cause):
 
 def assert_bag_valid_but_incomplete(out):
     assert bag_metadata(out)["custom_data"]["complete"] == "false"
-    assert len(list(open_source(out / "bag", "/masks"))) == details(out)["frames"]
+    source = open_source(out / "bag", "/masks")
+    assert len(list(source)) == details(out)["frames"]
+    assert "incomplete" in source.warnings[0]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -188,6 +193,30 @@ def test_an_interrupted_run_is_valid_and_marked(tmp_path, stop):
     assert process.returncode == 130
     assert_valid_but_incomplete(out, "interrupted")
     assert_bag_valid_but_incomplete(out)
+
+
+def test_ctrl_c_ends_the_first_compilation(clip, tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    with start("track", clip / "frames", "--out", tmp_path / "out", env=cold) as process:
+        assert "Compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read() == "contour-tracker: interrupted\n"
+    assert process.returncode == 130 and not (tmp_path / "out").exists()
+
+
+def test_a_video_that_hit_a_size_limit_is_not_called_complete(tmp_path, capfd):
+    noise = np.random.default_rng(0).integers(0, 256, (136, 240, 3), np.uint8)
+    for index in range(6):
+        cv2.imwrite(str(tmp_path / f"{index}.png"), noise)
+    assert run("track", tmp_path, "--out", tmp_path / "whole") == 0
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    size = (tmp_path / "whole" / "overlay.mp4").stat().st_size
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, limits[1]))
+    try:
+        assert_refused(capfd, "overlay.mp4", "track", tmp_path, "--out", tmp_path / "cut")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not details(tmp_path / "cut")["complete"]
 
 
 def test_a_run_stops_while_the_disk_has_room_to_close_its_files(clip, tmp_path, monkeypatch, capfd):

@@ -56,10 +56,34 @@ def test_names_that_are_seconds_sort_as_numbers(tmp_path):
     assert [frame.name for frame in open_source(tmp_path)] == ["9.25", "9.5", "10.0"]
 
 
-def test_two_cameras_in_a_folder_get_a_warning(tmp_path):
-    for name in "left1", "left2", "right1", "right2":
-        save(tmp_path / f"{name}.png", flat(0))
-    assert "mixes names like left2.png and right2.png" in open_source(tmp_path).warnings[0]
+def folder_of(path, *names):
+    for name in names:
+        save(path / f"{name}.png", flat(0))
+    return path
+
+
+def test_two_cameras_in_a_folder_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="mixes series like left1.png and right1.png"):
+        open_source(folder_of(tmp_path, "left1", "left2", "right1", "right2"))
+
+
+def test_numbered_strays_are_left_out(tmp_path):
+    source = open_source(folder_of(tmp_path, *"1234567", "3 - Copy", "4 (1)", "Screenshot 2"))
+    assert [frame.name for frame in source] == list("1234567")
+    (warning,) = source.warnings
+    assert "3 - Copy.png and 2 more are left out" in warning
+
+
+def test_names_that_are_all_different_are_all_read(tmp_path):
+    source = open_source(folder_of(tmp_path, "1_af", "2_c", "3_e9b"))
+    assert source.count == 3 and "mixes names" in source.warnings[0]
+
+
+def test_frames_beside_their_bag_are_not_taken_for_it(tmp_path):
+    bag = write_bag(folder_of(tmp_path, "1", "2") / "drive", {"/camera": film()}, "ros1")
+    with pytest.raises(ValueError, match="both images and drive.bag"):
+        open_source(tmp_path)
+    assert_plays(open_source(bag), film())
 
 
 def test_a_broken_file_is_skipped_and_keeps_its_time(tmp_path):
@@ -166,13 +190,46 @@ def test_a_cut_off_mcap_yields_its_start_and_says_how_much(tmp_path, tail):
     assert f"holds {len(played)} of the 20 messages" in source.warnings[1]
 
 
-@pytest.mark.parametrize(("kind", "cause"), [("sqlite3", "cut off after"), ("ros1", "reindex")])
-def test_other_cut_off_bags_name_the_cause(tmp_path, kind, cause):
-    bag = write_bag(tmp_path / "bag", {"/camera": film(20, (60, 80, 3))}, kind)
+@pytest.mark.parametrize("zeros", [False, True], ids=["bare", "zeros"])
+@pytest.mark.parametrize("kind", ["sqlite3", "ros1"])
+def test_wherever_a_bag_is_cut_it_yields_its_exact_start(tmp_path, kind, zeros):
+    frames = film(40, (60, 80, 3))
+    bag = write_bag(tmp_path / "bag", {"/camera": frames}, kind)
     file = bag if bag.is_file() else bag / "bag.db3"
-    file.write_bytes(file.read_bytes()[:150_000])
-    with pytest.raises(ValueError, match=cause):
-        open_source(bag)
+    file = file.rename(tmp_path / f"50% é #1?{file.suffix}")
+    whole = file.read_bytes()
+    for size in np.random.default_rng(0).integers(len(whole) // 3, len(whole) * 0.9, 12):
+        file.write_bytes(whole[:size].ljust(len(whole) * zeros, b"\0"))
+        source = open_source(file)
+        count = len(list(source))
+        assert count >= size / len(whole) * 40 - 10
+        assert_plays(source, frames[:count])
+        assert source.warnings
+        assert zeros or f"its first {count} messages" in source.warnings[0]
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_a_ros1_bag_that_was_never_closed(tmp_path, compression):
+    frames = film(12, (240, 320, 3))
+    bag = write_bag(tmp_path / "bag", {"/camera": frames}, "ros1", compression=compression)
+    data = bag.read_bytes()
+    start = data.index(b"index_pos=") + len(b"index_pos=")
+    active = tmp_path / "drive.bag.active"
+    active.write_bytes(data[:start] + bytes(8) + data[start + 8 : -200_000])
+    source = open_source(active)
+    assert source.count >= 9 and source.fps == pytest.approx(25)
+    assert_plays(source, frames[: source.count])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_bag_that_is_cut_before_its_first_message_names_the_cause(tmp_path, kind):
+    bag = write_bag(tmp_path / "bag", {"/camera": film(5, (240, 320, 3))}, kind)
+    file = bag if bag.is_file() else next(bag.glob("bag.*"))
+    whole = file.read_bytes()
+    for size in 20, 5000, 100_000:
+        file.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="cut off"):
+            open_source(bag)
 
 
 def test_the_one_camera_is_chosen_and_several_are_listed(tmp_path):
@@ -180,6 +237,9 @@ def test_the_one_camera_is_chosen_and_several_are_listed(tmp_path):
     topics = {"/left": film(), "/depth/image": depth, "/silent": []}
     encodings = {"/depth/image": "16UC1", "/thermal": "16UC1"}
     assert open_source(write_bag(tmp_path / "a", topics, encodings=encodings)).topic == "/left"
+    only_depth = write_bag(tmp_path / "c", {"/depth/image": depth}, encodings=encodings)
+    with pytest.raises(ValueError, match=r"only depth \(/depth/image\)"):
+        open_source(only_depth)
     several = write_bag(tmp_path / "b", topics | {"/thermal": depth}, encodings=encodings)
     with pytest.raises(ValueError, match=r"--topic: /left \(bgr8\), /thermal \(16UC1\)$"):
         open_source(several)
