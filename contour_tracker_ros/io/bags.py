@@ -17,17 +17,17 @@ from typing import Any
 
 import yaml
 from rosbags import rosbag1, rosbag2
-from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.salvage import (
+from contour_tracker_ros.io.storage import (
     MCAP_MAGIC,
     CutOffMcapReader,
     CutOffRos1Reader,
-    CutOffSqlite3Reader,
+    ScanningSqlite3Reader,
+    WholeMcapReader,
 )
 
 if sys.version_info >= (3, 14):
@@ -188,7 +188,9 @@ class Bag:
             return _opened(Sqlite3Reader(storage))
         except rosbag2.ReaderError:
             hint = "; sqlite3's `.recover` command may save more"
-            return self._salvage(file, CutOffSqlite3Reader(storage), hint)
+            return self._salvage(file, ScanningSqlite3Reader(storage), hint)
+        except KeyError:  # a definition in an encoding that rosbags does not know
+            return _opened(ScanningSqlite3Reader(storage, is_cut_off=False))
 
     def _open_mcap(self, file: Path, storage: Path) -> Any:
         if not _starts_with(storage, MCAP_MAGIC):
@@ -197,7 +199,7 @@ class Bag:
             stream.seek(-len(MCAP_MAGIC), os.SEEK_END)
             is_whole = stream.read() == MCAP_MAGIC
         if is_whole:
-            return _opened(McapReader(storage))
+            return _opened(WholeMcapReader(storage))
         return self._salvage(file, CutOffMcapReader(storage))
 
     def _open_ros1(self, file: Path, storage: Path) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.drawing import draw_overlay
 from contour_tracker_ros.io.records import track_record
-from contour_tracker_ros.io.sources import SourceFrame
+from contour_tracker_ros.io.sources import SourceFrame, name_for_opencv
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
 
@@ -31,7 +31,7 @@ MEMORY_INTERVAL = 10  # frames between pictures of the shape memory
 # A video and a database are valid only once closed, so a run stops while there is room for that.
 RESERVE_BYTES = 16 * 2**20
 RESERVE_BYTES_A_PIXEL = 12  # more than one frame takes in all the files together
-SMALLEST_VIDEO_SIDE = 16
+SMALLEST_VIDEO_SIDE, LARGEST_VIDEO_SIDE = 16, 8190  # px; the codec's limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,7 @@ def check_run_folder(
     folder: Path, overwrite: bool, inputs: Iterable[Path] = (), names: Sequence[str] = RUN_FILES
 ) -> None:
     """As `check_free`, but even when asked, only an earlier run's results are replaced."""
+    name_for_opencv(folder)
     for path in (folder / name for name in names):
         if path.exists() and not _holds_a_run(folder):
             raise ValueError(f"{path} is not from an earlier run; choose another --out")
@@ -107,9 +108,10 @@ class RunWriter:
         self.details = details
         self.frames = 0
         self._folder = folder
+        self._size = min(size[0], LARGEST_VIDEO_SIDE), min(size[1], LARGEST_VIDEO_SIDE)
         # The codec needs even sides.
-        width, height = (max(side + side % 2, SMALLEST_VIDEO_SIDE) for side in size)
-        self._size, self._video_size = size, (width, height)
+        width, height = (max(side + side % 2, SMALLEST_VIDEO_SIDE) for side in self._size)
+        self._video_size = width, height
         folder.mkdir(parents=True, exist_ok=True)
         self._check_room(size)
         self._write_details("it is still running, or was killed")
@@ -215,7 +217,7 @@ def _cause(error: BaseException) -> str:
 def _open_video(path: Path, size: tuple[int, int], fps: float) -> cv2.VideoWriter:
     codec = cv2.VideoWriter.fourcc(*"mp4v")  # pip's OpenCV has no H.264 encoder
     rate = round(fps, 2) if fps < 100 else round(fps)  # the codec's time base has 16 bits
-    video = cv2.VideoWriter(str(path.resolve()), cv2.CAP_FFMPEG, codec, rate, size)
+    video = cv2.VideoWriter(name_for_opencv(path), cv2.CAP_FFMPEG, codec, rate, size)
     if not video.isOpened():
         raise OSError(errno.EIO, f"OpenCV cannot write a {size[0]}x{size[1]} video", str(path))
     return video
@@ -223,7 +225,7 @@ def _open_video(path: Path, size: tuple[int, int], fps: float) -> cv2.VideoWrite
 
 def _check_video(path: Path, frames: int) -> None:
     """OpenCV does not tell when a write fails, as at a file system's limit on size."""
-    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    video = cv2.VideoCapture(name_for_opencv(path), cv2.CAP_FFMPEG)
     written = video.get(cv2.CAP_PROP_FRAME_COUNT)
     video.release()
     if written != frames:

@@ -63,6 +63,16 @@ def open_source(path: str | Path, topic: str | None = None, fps: float = DEFAULT
     return FolderSource(path, fps) if path.is_dir() else VideoSource(path, fps)
 
 
+def name_for_opencv(path: Path) -> str:
+    """Absolute, since FFmpeg would take a leading `name:` for a protocol. Raises ValueError."""
+    name = str(path.resolve())
+    try:
+        name.encode()
+    except UnicodeEncodeError:  # OpenCV would crash
+        raise ValueError(f"the path {name!a} is not UTF-8, which videos need; rename it") from None
+    return name
+
+
 def index_name(index: int) -> str:
     return f"{index:06d}"
 
@@ -87,7 +97,7 @@ class VideoSource(Source):
     def __init__(self, path: Path, fps: float) -> None:
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise ValueError(f"{path} is a single image; give the folder that holds the frames")
-        self._file = str(path.resolve())  # FFmpeg would take a leading `name:` for a protocol
+        self._file = name_for_opencv(path)
         video = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG)
         # FFmpeg also plays text files, as pictures of a terminal.
         is_text = video.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")

@@ -26,6 +26,7 @@ from commands import (
     write_clip,
 )
 from contour_tracker_ros import ContourTracker, Settings
+from contour_tracker_ros.frame import MAX_SIDE
 from contour_tracker_ros.io.bag_writer import TOPICS
 from contour_tracker_ros.io.bags import Bag, stamp_ns
 from contour_tracker_ros.io.decoding import decode_labels
@@ -122,6 +123,13 @@ def test_odd_frames_and_stamps_keep_their_order_in_the_bag(tmp_path):
     assert len(list(open_source(out / "overlay.mp4"))) == len(stamps)
 
 
+def test_the_widest_image_gets_its_video(tmp_path):
+    cv2.imwrite(str(tmp_path / "0.png"), np.zeros((32, MAX_SIDE), np.uint8))
+    assert run("track", tmp_path, "--out", tmp_path / "out") == 0
+    assert masks(tmp_path / "out")[0].shape == (32, MAX_SIDE)
+    assert len(list(open_source(tmp_path / "out" / "overlay.mp4"))) == 1
+
+
 def test_bad_input_gets_one_line_and_writes_nothing(clip, tmp_path, capfd):
     cv2.imwrite(str(tmp_path / "small.png"), np.full((5, 5), 255, np.uint8))
     (tmp_path / "broken").mkdir()
@@ -141,6 +149,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(clip, tmp_path, capfd):
     ]:
         assert_refused(capfd, cause, "track", *arguments, "--out", tmp_path / "out")
         assert not (tmp_path / "out").exists()
+    assert_refused(capfd, "not UTF-8", "track", frames, "--out", tmp_path / os.fsdecode(b"caf\xe9"))
 
 
 def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_path, capfd):

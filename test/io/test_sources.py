@@ -1,11 +1,14 @@
+import os
 import shutil
 import sqlite3
+import struct
 import tracemalloc
 from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
+from rosbags.rosbag2 import storage_mcap
 
 from bag_writing import KINDS, write_bag
 from contour_tracker_ros.io.sources import open_source
@@ -101,6 +104,8 @@ def test_unusable_inputs_name_the_cause(tmp_path):
     save(tmp_path / "01.jpg", flat(0))
     (tmp_path / "notes.txt").write_text("some words\n" * 2000)
     (tmp_path / "empty.mp4").touch()
+    latin1 = os.fsdecode(b"caf\xe9.mp4")
+    (tmp_path / latin1).touch()
     for path, options, cause in [
         ("nowhere", {}, "does not exist"),
         ("clip", {}, r"no images.*inside it \(frames\)"),
@@ -108,6 +113,7 @@ def test_unusable_inputs_name_the_cause(tmp_path):
         ("1.png", {}, "single image"),
         ("notes.txt", {}, "nor a video"),
         ("empty.mp4", {}, "nor a video"),
+        (latin1, {}, "not UTF-8"),
         ("clip", {"topic": "/image"}, "not a bag"),
         ("clip", {"fps": 0}, "fps must be"),
         ("clip", {"fps": float("nan")}, "fps must be"),
@@ -161,6 +167,34 @@ def test_a_bag_without_definitions(tmp_path):
     with closing(sqlite3.connect(bag / "bag.db3")) as database:
         database.executescript("DROP TABLE message_definitions; DROP TABLE schema")
     assert_plays(open_source(bag), film())
+
+
+@pytest.mark.parametrize("encoding", ["", "unknown"])
+def test_a_definition_that_the_recorder_could_not_find(tmp_path, encoding):
+    bag = write_bag(tmp_path / "sqlite3", {"/camera": film()})
+    with closing(sqlite3.connect(bag / "sqlite3.db3")) as database, database:
+        database.execute("UPDATE message_definitions SET encoding = ?", [encoding])
+    mcap = write_bag(tmp_path / "mcap", {"/camera": film()}, "mcap") / "mcap.mcap"
+    mcap.write_bytes(mcap.read_bytes().replace(b"ros2msg", b"unknown"))
+    for source in open_source(bag), open_source(mcap):
+        assert_plays(source, film())
+        assert not source.warnings
+
+
+def test_an_mcap_without_message_indexes(tmp_path):
+    file = write_bag(tmp_path / "bag", {"/camera": film()}, "mcap") / "bag.mcap"
+    reader = storage_mcap.McapReader(file)
+    reader.open()
+    (chunk,) = reader.chunks
+    reader.close()
+    # The same entry for the chunk, with no indexes and then padding, which the format allows.
+    offsets = struct.pack("<IHQ", 10, *chunk.message_index_offsets.popitem())
+    rest = struct.pack("<IQQ", 0, chunk.compressed_size, chunk.uncompressed_size)
+    entry = offsets + struct.pack("<Q", chunk.message_index_length) + rest
+    data = file.read_bytes()
+    assert data.count(entry) == 1
+    file.write_bytes(data.replace(entry, bytes(12) + rest + bytes(10)))
+    assert_plays(open_source(file), film())
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,7 +1,8 @@
-"""Read the start of storage files that rosbags refuses because their end is missing.
+"""Readers for the storage files that rosbags refuses or misreads.
 
-That is what a killed recorder, a power cut or an unfinished copy leaves. Each reader here has the
-part of rosbags' reader interface that `Bag` uses.
+A killed recorder, a power cut or an unfinished copy leaves a file without its end. A recorder also
+leaves out definitions that it cannot find, and indexes that it was told not to write. Each reader
+here has the part of rosbags' reader interface that `Bag` uses.
 """
 
 import io
@@ -13,10 +14,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from rosbags.rosbag1 import reader as ros1
-from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_mcap import McapReader, Schema
 from rosbags.typesys.msg import normalize_msgtype
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
@@ -24,7 +25,25 @@ _MCAP_RECORD = struct.Struct("<BQ")  # opcode, length
 _ROS1_MAGIC = b"#ROSBAG V2.0\n"
 
 
-class CutOffMcapReader(McapReader):
+class _NamesOnly(dict[int, Schema]):
+    """Drops each definition, since one in an encoding that rosbags does not know would stop it."""
+
+    def __setitem__(self, key: int, schema: Schema) -> None:
+        super().__setitem__(key, schema._replace(encoding="ros2msg", data=""))
+
+
+class WholeMcapReader(McapReader):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.schemas = _NamesOnly()
+
+    def messages(self, *arguments: Any, **options: Any) -> Any:
+        # rosbags passes over chunks without a message index, and refuses unordered bare messages.
+        is_indexed = self.chunks and all(chunk.channel_count for chunk in self.chunks)
+        return (super().messages if is_indexed else self.messages_scan)(*arguments, **options)
+
+
+class CutOffMcapReader(WholeMcapReader):
     """Scans the whole records of a file whose recorder died before it wrote the index."""
 
     def __init__(self, path: Path) -> None:
@@ -52,8 +71,6 @@ class CutOffMcapReader(McapReader):
         duration = max(self.statistics.end_time - self.statistics.start_time, 0)
         self.metadata = self.metadata._replace(duration=duration)
 
-    messages = McapReader.messages_scan  # which does not insist on ordered times
-
 
 class _Connection(NamedTuple):
     topic: str
@@ -67,8 +84,8 @@ _Message = tuple[_Connection, int, bytes]  # with the time of recording in ns
 class _ScanningReader(ABC):
     """Gives the messages in the order that they were written, up to the first damage."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, is_cut_off: bool = True) -> None:
+        self.path, self.is_cut_off = path, is_cut_off
         self.connections: list[_Connection] = []
         self.duration = 0  # ns
 
@@ -89,27 +106,30 @@ class _ScanningReader(ABC):
         return (message for message in self._intact() if message[0].topic in topics)
 
     def _intact(self) -> Iterator[_Message]:
-        """The last message is left out, since its end may be zeros that were never written."""
+        if not self.is_cut_off:
+            return self._scan()
+        # The last message is left out, since its end may be zeros that were never written.
         return (message for message, _ in itertools.pairwise(self._scan()))
 
     @abstractmethod
     def _scan(self) -> Iterator[_Message]: ...
 
 
-class CutOffSqlite3Reader(_ScanningReader):
+class ScanningSqlite3Reader(_ScanningReader):
     def _scan(self) -> Iterator[_Message]:
         uri = f"{self.path.resolve().as_uri()}?immutable=1"
         with closing(sqlite3.connect(uri, uri=True)) as database:
             # With this, sqlite accepts a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
-            with suppress(sqlite3.DatabaseError):
+            try:
                 rows = database.execute("SELECT id, name, type FROM topics")
                 topics = {number: _Connection(name, kind) for number, name, kind in rows}
                 query = "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
                 for number, time, data in database.execute(query):
-                    if number not in topics:
-                        return
                     yield topics[number], time, data
+            except (sqlite3.DatabaseError, KeyError):
+                if not self.is_cut_off:
+                    raise
 
 
 class CutOffRos1Reader(_ScanningReader):
