@@ -13,6 +13,7 @@ from contour_tracker_ros.io.decoding import FILE_FORMATS, decode_file
 HALF = 127  # of 8 bits; in a blurred mask, what is brighter is object
 DARK, NEARLY_WHITE = 32, 250  # darker levels are meant as numbers, and not as shades of grey
 MOST_COLOURS = 255
+MOST_SHADING = 0.25  # share of the pixels; a mask, however blurred, is shaded only at its edges
 _PATCH = np.ones((2, 2), np.uint8)  # a level that fills this is an object, not a blurred edge
 
 
@@ -88,7 +89,15 @@ def _values(path: Path) -> np.ndarray:
         is_jpeg = picture.format == "JPEG"
     if pixels.ndim == 3:
         pixels = _one_channel(pixels, is_jpeg)
+    if _shading(pixels) > MOST_SHADING:
+        raise ValueError("it is shaded all over, so it is a picture and not a mask")
     return (pixels > HALF).astype(np.uint8) * np.uint8(255) if is_jpeg else pixels
+
+
+def _shading(pixels: np.ndarray) -> float:
+    """The share of pixels that differ from their neighbour, and not as noise in black or white."""
+    is_middle = (pixels >= DARK) & ((pixels <= 255 - DARK) | (pixels > 255))
+    return np.count_nonzero(is_middle[:, 1:] & (pixels[:, 1:] != pixels[:, :-1])) / pixels.size
 
 
 def _numbers_objects(palette: list[int]) -> bool:

@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ MEMORY_INTERVAL = 10  # frames between pictures of the shape memory
 # A video and a database are valid only once closed, so a run stops while there is room for that.
 RESERVE_BYTES = 16 * 2**20
 RESERVE_BYTES_A_PIXEL = 12  # more than one frame takes in all the files together
+BALLAST_BYTES = 4 * 2**20  # held until closing, in case another program takes the reserve
 SMALLEST_VIDEO_SIDE, LARGEST_VIDEO_SIDE = 16, 8190  # px; the codec's limits
 
 
@@ -130,6 +132,8 @@ class RunWriter:
                 from contour_tracker_ros.io.bag_writer import BagWriter  # needs rosbags
 
                 self._bag = files.enter_context(BagWriter(folder / BAG, fps))
+            ballast = files.enter_context(tempfile.TemporaryFile(dir=folder))  # freed first
+            ballast.write(bytes(BALLAST_BYTES))
             self._files = files.pop_all()
 
     def __enter__(self) -> "RunWriter":

@@ -27,6 +27,7 @@ from commands import (
 )
 from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.frame import MAX_SIDE
+from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bag_writer import TOPICS
 from contour_tracker_ros.io.bags import Bag, stamp_ns
 from contour_tracker_ros.io.decoding import decode_labels
@@ -213,7 +214,8 @@ def test_ctrl_c_ends_the_first_compilation(clip, tmp_path):
     assert process.returncode == 130 and not (tmp_path / "out").exists()
 
 
-def test_a_video_that_hit_a_size_limit_is_not_called_complete(tmp_path, capfd):
+def test_a_video_that_hit_a_size_limit_is_not_called_complete(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(results, "BALLAST_BYTES", 0)  # it is over the limit too
     noise = np.random.default_rng(0).integers(0, 256, (136, 240, 3), np.uint8)
     for index in range(6):
         cv2.imwrite(str(tmp_path / f"{index}.png"), noise)
@@ -244,7 +246,8 @@ def test_a_write_that_fails_unforeseen_keeps_the_committed_frames(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20 * 10**6,) * 2)
 
     clip, out = write_clip(tmp_path / "clip", 100), tmp_path / "out"
-    track = "track", clip / "frames", "--out", out, "--write-bag"
+    # With no tracks, each frame takes the same room in the bag.
+    track = "track", clip / "frames", "--out", out, "--write-bag", "--set", "automatic_births=no"
     with start(*track, preexec_fn=limit_file_size) as process:
         message = process.communicate()[1]
     assert process.returncode == 1 and "Traceback" not in message

@@ -78,10 +78,16 @@ def test_a_tiny_object_beside_the_void_is_no_blur():
 def test_what_is_no_mask_is_named(tmp_path):
     photo = np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8)
     PIL.Image.fromarray(photo).save(tmp_path / "photo.png")
+    PIL.Image.fromarray(photo).save(tmp_path / "lossy.png", "JPEG")
+    PIL.Image.fromarray(photo[..., 0]).save(tmp_path / "grey.png")
+    cv2.imwrite(str(tmp_path / "thermal.png"), photo[..., 0].astype(np.uint16) + 7000)
     looked_up(0, 0, 0).save(tmp_path / "black.png")
     (tmp_path / "text.png").write_text("no")
     for name, cause in [
         ("photo", "not a mask"),
+        ("lossy", "not a mask"),
+        ("grey", "not a mask"),
+        ("thermal", "not a mask"),
         ("black", "is empty"),
         ("text", "not a JPEG"),
         ("absent", "No such file"),
