@@ -11,6 +11,10 @@
   <arg name="rviz" default="false" description="Also start RViz"/>
   <arg name="camera_frame" default="camera" description="The frame id given to the images, and RViz's fixed frame"/>
 
+  <!-- The player waits for both nodes and the recorder, so that none misses the start. -->
+  <let name="readers" value="2" unless="$(var record)"/>
+  <let name="readers" value="3" if="$(var record)"/>
+
   <include file="$(find-pkg-share contour_tracker_ros)/launch/tracker.launch.xml">
     <arg name="namespace" value="$(var namespace)"/>
     <arg name="params_file" value="$(var params_file)"/>
@@ -27,10 +31,10 @@
     <param name="loop" value="$(var loop)"/>
     <param name="frame_id" value="$(var camera_frame)" type="str"/>
     <param name="publish_clock" value="true"/>
-    <param name="wait_for_subscribers" value="2"/>
+    <param name="wait_for_subscribers" value="$(var readers)"/>
   </node>
 
   <!-- A pattern is the one way to name topics that every distribution's recorder takes. -->
   <executable if="$(var record)" output="screen"
-              cmd="ros2 bag record --output $(var record_to) --regex $(var namespace)/(image|masks|contours|shape_memory)$"/>
+              cmd="ros2 bag record --output $(var record_to) --regex ^/?$(var namespace)/?(image|masks|contours|shape_memory)$"/>
 </launch>

@@ -30,8 +30,10 @@ class Health:
             self._latencies.append(latency)
 
     def fault(self, level: Level, cause: str) -> None:
+        """A warning does not hide an error."""
         with self._lock:
-            self._fault = level, cause
+            if level == "ERROR" or not self._fault or self._fault[0] != "ERROR":
+                self._fault = level, cause
 
     def report(self, now: float) -> tuple[tuple[Level, str] | None, dict[str, str]]:
         """The latest fault since the last report, if any, and the figures."""

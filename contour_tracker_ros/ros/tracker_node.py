@@ -16,6 +16,7 @@ from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros import messages
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
+from contour_tracker_ros.ros.inbox import WAITING, Inbox
 from contour_tracker_ros.ros.process import publish_if_wanted, run
 from contour_tracker_ros.ros.spatial import SpatialOutputs
 from contour_tracker_ros.ros.subscription import MatchedSubscription
@@ -38,10 +39,11 @@ class TrackerNode(CameraNode):
         self._overlay = self.create_publisher(Image, "overlay", 1)
         self._spatial = SpatialOutputs(self)
 
-        self._proposals, self._seeds = self.mailbox(1), self.mailbox(SEEDS_DEPTH)
+        self._proposals, self._seeds = self.mailbox(WAITING), self.mailbox(SEEDS_DEPTH)
+        self._inbox = Inbox()
         self._early_seeds: list[Any] = []
         self._frames_unaided = 0
-        self.create_subscription(UInt8MultiArray, "proposals", self._proposals.put, 1)
+        self.create_subscription(UInt8MultiArray, "proposals", self._proposals.put, WAITING)
         # A seed may be sent only once, so it must not wait for the subscription to be matched.
         self.inputs.append(
             MatchedSubscription(
@@ -56,9 +58,10 @@ class TrackerNode(CameraNode):
 
     def process(self, frame: Frame, header: Header) -> None:
         if frame.restart:
+            self._inbox = Inbox()
             self._spatial.forget()
         self._tracker.settings = self.settings.current
-        result = self._tracker.update(frame, self._take_proposals(), self._take_seeds(frame))
+        result = self._tracker.update(frame, self._take_proposals(frame), self._take_seeds(frame))
         self._publish(frame, result, header)
         self._spatial.publish(result, header)
 
@@ -69,18 +72,18 @@ class TrackerNode(CameraNode):
     def further_diagnostics(self) -> dict[str, str]:
         return {"frames_since_proposals": str(self._frames_unaided), **self._spatial.diagnostics()}
 
-    def _take_proposals(self) -> Proposals | None:
+    def _take_proposals(self, frame: Frame) -> Proposals | None:
+        arrivals = []
+        self._frames_unaided += 1
         for message in self._proposals.take():
             self._frames_unaided = 0
             try:
-                return Proposals.decode(bytes(message.data))
+                arrivals.append(Proposals.decode(bytes(message.data)))
             except ValueError as error:
                 self.complain("skipped proposals", str(error))
-                return None
-        self._frames_unaided += 1
         if self._frames_unaided > UNAIDED_FRAMES and self._tracker.settings.automatic_births:
             self.complain("no proposals", "without bootstrap_node, only seeds start tracks")
-        return None
+        return self._inbox.take(frame.fingerprint, arrivals)
 
     def _take_seeds(self, frame: Frame) -> list[Seed]:
         seeds = []

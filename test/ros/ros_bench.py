@@ -102,10 +102,12 @@ class Bench(ExitStack):
             cwd="/",
         )
         self.nodes[name] = self.enter_context(node)
-        self.callback(self._check_log, node)
+        self.callback(self._check_exit, node)
         return node
 
-    def _check_log(self, node):
+    def _check_exit(self, node):
+        if node.process.poll() is None:
+            assert node.stop() == 0
         assert "Traceback" not in node.log
 
     def listen(self, topic, kind):
@@ -135,7 +137,10 @@ class Bench(ExitStack):
 
     def show(self, message=None, stamp_ns=None, topic="masks"):
         """The next frame. Returns what a topic says of it."""
-        message = self.publish(message, stamp_ns)
+        return self.answer(self.publish(message, stamp_ns), topic)
+
+    def answer(self, message, topic):
+        """What a topic says of the last frame, which is sent again if it got lost."""
         for _ in range(ATTEMPTS):
             with suppress(TimeoutError):
                 return wait_until(lambda: self.about(topic), topic, RESEND)[-1]
@@ -161,13 +166,29 @@ class Bench(ExitStack):
                 return labels
         raise AssertionError(f"it did not happen within {frames} frames")
 
+    def until_found(self):
+        """Shows frames in step with both nodes until the box has a track, and returns its id."""
+        self.listen("regions", Image)
+        for _ in range(300):
+            self.show(topic="regions")
+            labels = self.labels()
+            if overlap(labels, self.truth()) > 0.5:
+                return int(np.bincount(labels[labels > 0]).argmax())
+        raise AssertionError("the box was never found")
+
     def send(self, topic, message):
-        """Publishes on one of the tracker's other inputs, and waits until it has arrived."""
+        """Publishes on one of the tracker's other inputs.
+
+        The first message may go out before the tracker's side has matched, so it is waited for.
+        Waiting for each would take a heartbeat of 3 s a time.
+        """
         name = f"{self.namespace}/{topic}"
         publisher = next((each for each in self.probe.publishers if each.topic_name == name), None)
-        if publisher is None:
-            publisher = self.probe.advertise(topic, type(message))
-            self.probe.await_readers(publisher)
+        if publisher:
+            publisher.publish(message)
+            return
+        publisher = self.probe.advertise(topic, type(message))
+        self.probe.await_readers(publisher)
         publisher.publish(message)
         publisher.wait_for_all_acked()
 

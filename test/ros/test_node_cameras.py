@@ -43,6 +43,12 @@ def test_a_camera_that_starts_late_and_restarts_as_another_kind_is_matched(bench
         node.await_log(f"{kind.__name__}, {'reliable' if reliable else 'best_effort'}")
         encode = raw if kind is Image else compressed
         assert bench.labels(encode(shot(0)[0])).shape == (HEIGHT, WIDTH)
+    cut_off = compressed(shot(0)[0], ".jpg")
+    cut_off.data = cut_off.data[:2000]
+    bench.diagnosis(
+        lambda status: "the JPEG is truncated" in status.message,
+        meanwhile=lambda: bench.publish(cut_off),
+    )
     bench.plug_in(Image, reliable=False)
     assert bench.labels().shape == (HEIGHT, WIDTH)
 
@@ -69,13 +75,48 @@ def test_padded_rows_of_colour_come_out_as_they_went_in(tracker, encoding, code)
 
 @pytest.mark.parametrize(
     "encoding, channels",
-    [("mono8", 1), ("bayer_rggb8", 1), ("bayer_grbg8", 1), ("bayer_gbrg8", 1), ("yuv422", 2)],
+    [("mono8", 1), ("yuv422", 2)]
+    + [(f"bayer_{mosaic}8", 1) for mosaic in ("rggb", "bggr", "grbg", "gbrg")],
 )
 def test_other_encodings_agree_with_cv_bridge(tracker, encoding, channels):
     tracker.listen("overlay", Image)
     message = raw(shot(0)[0][..., :channels].copy(), encoding)
     expected = CvBridge().imgmsg_to_cv2(message, "bgr8")
     assert np.array_equal(decode_image(tracker.show(message, topic="overlay")), expected)
+
+
+RED, Y, U, V = (0, 0, 255), 81, 90, 240  # one colour, as BGR and as BT.601
+
+
+@pytest.mark.parametrize(
+    "encoding, rows, expected",
+    [
+        ("8UC1", [[7, 7]] * 2, (7, 7, 7)),
+        ("uyvy", [[U, Y, V, Y]] * 2, RED),
+        ("yuyv", [[Y, U, Y, V]] * 2, RED),
+        ("yuv422_yuy2", [[Y, U, Y, V]] * 2, RED),
+        ("nv12", [[Y, Y], [Y, Y], [U, V]], RED),
+        ("nv21", [[Y, Y], [Y, Y], [V, U]], RED),
+    ],
+)
+def test_encodings_that_cv_bridge_refuses_give_their_colour(tracker, encoding, rows, expected):
+    tracker.listen("overlay", Image)
+    message = raw(np.uint8(rows).repeat(HEIGHT // 2, 0), encoding)  # two pixels wide
+    message.width, message.height = 2, HEIGHT
+    picture = decode_image(tracker.show(message, topic="overlay"))
+    assert np.abs(picture - np.array(expected)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "encoding, channels",
+    [("16UC1", [2]), ("bgr16", [0, 1, 2]), ("rgb16", [2, 1, 0]), ("rgba16", [2, 1, 0, 0])],
+)
+def test_16_bit_images_keep_their_channels(tracker, encoding, channels):
+    tracker.listen("overlay", Image)
+    image = shot(0)[0]
+    message = raw(image[..., channels].astype(np.uint16) * 200, encoding, 2, big_endian=True)
+    picture = decode_image(tracker.show(message, topic="overlay"))
+    assert np.corrcoef(picture[..., 2].ravel(), image[..., 2].ravel())[0, 1] > 0.99
 
 
 def test_both_byte_orders_of_a_thermal_image_give_the_same_picture(tracker):

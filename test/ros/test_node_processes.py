@@ -3,7 +3,6 @@
 import shutil
 import signal
 
-import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
@@ -15,16 +14,6 @@ from live_rig import PATIENCE, wait_until
 from ros_bench import HEIGHT, ROOT, WIDTH, Bench, overlap, raw, shot, values
 
 
-def show_until_found(bench):
-    """In step with both nodes, until the box has a track."""
-    for _ in range(300):
-        bench.show(topic="regions")
-        labels = bench.labels()
-        if overlap(labels, bench.truth()) > 0.5:
-            return int(np.bincount(labels[labels > 0]).argmax())
-    raise AssertionError("the box was never found")
-
-
 def test_either_node_may_start_first_stall_die_and_come_back(bench):
     for topic in "regions", "shapes":
         bench.listen(topic, Image)
@@ -33,7 +22,7 @@ def test_either_node_may_start_first_stall_die_and_come_back(bench):
     assert not bench.labels().any()
     bootstrapper = bench.start("bootstrap_node")
     bench.probe.await_readers(bench.camera, 2)
-    track = show_until_found(bench)
+    track = bench.until_found()
     assert any(decode_labels(regions).any() for regions in bench.heard["regions"])
     shapes = bench.show(topic="shapes")
     assert (shapes.encoding, shapes.width, shapes.height) == ("mono16", WIDTH, HEIGHT)
@@ -54,13 +43,13 @@ def test_either_node_may_start_first_stall_die_and_come_back(bench):
 
     bootstrapper = bench.start("bootstrap_node")
     bootstrapper.await_log("Image, reliable")
-    assert show_until_found(bench) == track
+    assert bench.until_found() == track
     bench.diagnosis(lambda s: int(values(s)["frames_since_proposals"]) < 50, meanwhile=bench.show)
 
     tracker.stop(signal.SIGKILL)
     tracker = bench.start("tracker_node")
     tracker.await_log("Image, reliable")
-    assert show_until_found(bench)
+    assert bench.until_found()
 
     bench.reset("bootstrap_node")
     assert not decode_labels(bench.show(topic="regions")).any()

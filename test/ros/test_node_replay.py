@@ -96,5 +96,5 @@ def test_a_recording_of_a_replayed_bag_is_scored_by_eval(bench, tmp_path):
     ]
     with (tmp_path / "scores" / "scores.csv").open(newline="", encoding="utf-8-sig") as file:
         scores = next(csv.DictReader(file))
-    assert float(scores["J"]) == pytest.approx(np.mean(expected), abs=0.001)
+    assert float(scores["j_mean"]) == pytest.approx(np.mean(expected), abs=0.001)
     assert max(expected) > 0.5

@@ -1,6 +1,9 @@
 """The nodes' queues and counters. They need no ROS."""
 
+from types import SimpleNamespace
+
 from contour_tracker_ros.ros.health import Health
+from contour_tracker_ros.ros.inbox import WAITING, Inbox
 from contour_tracker_ros.ros.mailbox import Mailbox
 from contour_tracker_ros.ros.pairing import BACKLOG, Pairing
 
@@ -10,6 +13,25 @@ def test_a_mailbox_keeps_the_newest_and_says_what_it_lost():
     assert [mailbox.put(item) for item in "abc"] == [False, False, True]
     assert mailbox.take() == ["b", "c"]
     assert mailbox.take(0.01) == []
+
+
+def about(*frames):
+    return [SimpleNamespace(fingerprint=frame) for frame in frames]
+
+
+def test_the_tracker_gets_the_newest_proposals_about_a_frame_that_it_saw_and_only_once():
+    inbox = Inbox()
+    assert inbox.take(1, []) is None
+    assert inbox.take(2, []) is None
+    assert inbox.take(5, about(1, 2, 3, 4)).fingerprint == 2
+    assert inbox.take(6, []) is None
+
+
+def test_proposals_that_come_before_their_frame_wait_for_it_but_not_for_ever():
+    inbox = Inbox()
+    assert inbox.take(1, about(2, 3)) is None
+    assert inbox.take(2, []).fingerprint == 2
+    assert inbox.take(3, about(*range(100, 100 + WAITING))) is None
 
 
 def test_the_newest_result_that_has_depth_is_paired_once():
@@ -60,3 +82,10 @@ def test_health_keeps_totals_and_starts_each_period_anew():
     }
     fault, values = health.report(13.0)
     assert (fault, values["input_rate_hz"], values["received_frames"]) == (None, "0.0", "4")
+
+
+def test_health_reports_the_latest_of_the_gravest_faults():
+    health = Health(0.0)
+    for level, cause in ("WARN", "a"), ("ERROR", "b"), ("ERROR", "c"), ("WARN", "d"):
+        health.fault(level, cause)
+    assert health.report(1.0)[0] == ("ERROR", "c")

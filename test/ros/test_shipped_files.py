@@ -26,6 +26,7 @@ ROSDEP_KEYS = {
     "cv2": "python3-opencv",
     "PIL": "python3-pil",
     "rosbags": "python3-rosbags-pip",
+    "llvmlite": "python3-numba",
     "markupsafe": "python3-jinja2",
     "backports": "python3-rosbags-pip",  # brings backports.zstd
     "compression": "python3-rosbags-pip",  # the same, in the standard library from Python 3.14
@@ -49,7 +50,8 @@ def test_the_parameter_file_holds_exactly_the_defaults():
 @pytest.mark.parametrize("file", LAUNCH_FILES, ids=lambda file: file.name)
 def test_a_launch_file_names_only_what_exists(file):
     text, launch = file.read_text(), ElementTree.parse(file).getroot()
-    assert set(re.findall(r"\$\(var (\w+)\)", text)) == set(arguments(launch))
+    defined = {*arguments(launch), *(each.get("name") for each in launch.findall("let"))}
+    assert set(re.findall(r"\$\(var (\w+)\)", text)) == defined
     assert all(each.get("description") for each in arguments(launch).values())
     for path in re.findall(re.escape(SHARE) + r"([\w./]+)", text):
         assert (ROOT / path).is_file()
@@ -59,6 +61,17 @@ def test_a_launch_file_names_only_what_exists(file):
     for node in launch.findall("node[@pkg='contour_tracker_ros']"):
         known = {each.name for each in fields(OPTIONS[node.get("exec")])} | {"use_sim_time"}
         assert {each.get("name") for each in node.findall("param[@name]")} <= known
+
+
+@pytest.mark.parametrize(
+    "namespace, prefix", [("front", "/front"), ("/robot/front", "/robot/front"), ("/", "")]
+)
+def test_a_replay_records_its_own_topics_and_no_others(namespace, prefix):
+    command = ElementTree.parse(ROOT / "launch/replay.launch.xml").find("executable").get("cmd")
+    pattern = command.replace("$(var namespace)", namespace).partition("--regex ")[2]
+    wanted = [f"{prefix}/{topic}" for topic in ("image", "masks", "contours", "shape_memory")]
+    others = [f"{prefix}/shape_memory/image", f"/other{prefix}/image", f"{prefix}/overlay"]
+    assert [topic for topic in wanted + others if re.search(pattern, topic)] == wanted
 
 
 def test_the_manifest_names_whatever_the_package_imports():
