@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from contour_tracker_ros.ros import messages
-from live_rig import NodeProcess, Probe, private_ros, wait_until
+from live_rig import LARGE_IMAGES_PROFILE, NodeProcess, Probe, private_ros, wait_until
 
 NAMESPACE = "/benchmark"
 NODES = "bootstrap_node", "tracker_node"
@@ -98,7 +98,7 @@ class LiveCamera:
 def live_camera(arguments: argparse.Namespace) -> Iterator[LiveCamera]:
     """With both nodes running and listening."""
     with (
-        private_ros(arguments.large_images),
+        private_ros(LARGE_IMAGES_PROFILE if arguments.large_images else None),
         Probe(NAMESPACE) as probe,
         NodeProcess(NODES[0], NAMESPACE) as bootstrapper,
         NodeProcess(NODES[1], NAMESPACE) as tracker,

@@ -19,6 +19,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 LARGE_IMAGES_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
+# Fast DDS reads the first before Kilted, and the second from it on.
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 PATIENCE = 180.0  # s; enough to compile the kernels on a busy machine
 
 
@@ -33,16 +35,15 @@ def wait_until(condition: Callable[[], Any], what: str, timeout: float = PATIENC
 
 
 @contextmanager
-def private_ros(large_images: bool = False) -> Iterator[None]:
+def private_ros(profile: Path | None = None) -> Iterator[None]:
     """ROS for this process and its children, kept to this machine and to a domain of their own."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
     os.environ.pop("ROS_STATIC_PEERS", None)
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    if large_images:
-        for name in "FASTRTPS", "FASTDDS":  # before Kilted, and from it on
-            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES_PROFILE)
+    if profile:
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield

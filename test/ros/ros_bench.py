@@ -18,7 +18,7 @@ from std_srvs.srv import Trigger
 
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.ros import messages
-from live_rig import NodeProcess, Probe, wait_until
+from live_rig import PROFILE_VARIABLES, NodeProcess, Probe, wait_until
 
 ROOT = Path(__file__).parents[2]
 WIDTH, HEIGHT, SIDE = 200, 120, 36
@@ -93,12 +93,13 @@ class Bench(ExitStack):
         settings = [word for key in parameters for word in ("-p", f"{key}:={parameters[key]}")]
         path = os.pathsep.join([str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
         checked = {"ROS_PYTHON_CHECK_FIELDS": "1", "PYTHONPATH": path}
+        inherited = {k: v for k, v in os.environ.items() if k not in PROFILE_VARIABLES}
         node = NodeProcess(
             name,
             self.namespace,
             [*ros_arguments, *settings],
             program,
-            env=os.environ | checked | dict(environment),
+            env=inherited | checked | dict(environment),
             cwd="/",
         )
         self.nodes[name] = self.enter_context(node)
