@@ -29,15 +29,18 @@ ros-demo: $(ROBOT)/.ready
 	rm -rf out/ros-demo
 	$(ROBOT)/bin/python benchmarks/live_demo.py --out out/ros-demo
 
-test: lint test-laptop test-robot
+# The two stacks run side by side, since the nodes' tests mostly wait.
+test: $(LAPTOP)/.tools
+	$(MAKE) --jobs=2 --output-sync --no-print-directory test-robot lint test-laptop
 
 lint: $(LAPTOP)/.tools
 	$(LAPTOP)/bin/ruff check .
 	$(LAPTOP)/bin/ruff format --check .
 	$(LAPTOP)/bin/mypy
 
+# With kernels of its own, so that each stack compiles them and neither overwrites the other's.
 test-laptop: $(LAPTOP)/.tools
-	$(LAPTOP)/bin/python -m pytest
+	NUMBA_CACHE_DIR="$(CURDIR)/$(LAPTOP)/kernels" $(LAPTOP)/bin/python -m pytest
 
 # The nodes' tests skip themselves without ROS, so here its absence has to be an error.
 test-robot: $(ROBOT)/.ready
