@@ -1,5 +1,6 @@
 """Prepare the caller's images for the bootstrapper and the tracker."""
 
+import os
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,7 +86,7 @@ class Intake:
         image = image.copy() if is_colour else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         medium, small = _reduce(image)
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
-        fingerprint = zlib.crc32(sample)
+        fingerprint = zlib.crc32(sample.tobytes())
         return Frame(image, medium, small, grey, self._ignored, stamp, step, fingerprint, restart)
 
     def _stretch(self, image: np.ndarray, sample: np.ndarray, step: float) -> np.ndarray:
@@ -127,7 +128,8 @@ def _read_ignore_mask(path: str) -> np.ndarray | None:
     if not path:
         return None
     file = Path(path).expanduser()
-    mask = cv2.imread(str(file), cv2.IMREAD_COLOR) if file.is_file() else None
+    readable = file.is_file() and os.access(file, os.R_OK) and file.stat().st_size
+    mask = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR) if readable else None
     if mask is None:
         raise ValueError(f"ignore_mask: {path} is not a readable image file")
     brightness = mask.max(axis=2)

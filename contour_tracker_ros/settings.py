@@ -75,7 +75,7 @@ DESCRIPTIONS: dict[str, Description] = {
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def _checked(name: str, value: Any, kind: type) -> Any:
+def _checked(name: str, value: Any, kind: Any) -> Any:
     """The value as its setting's type. People write 10 for 10.0, and the other way round."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and (kind is float or (kind is int and float(value).is_integer())):

@@ -28,9 +28,10 @@ def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
     """Track a few small frames. `announce` is told if the kernels are not cached yet."""
     noise = np.random.default_rng(0).integers(0, 256, (2, 120, 160, 3), np.uint8)
     ground, block = (cv2.GaussianBlur(each, (0, 0), 1) for each in noise)
+    block[..., 2] = 255
     tracker = ContourTracker(replace(settings, automatic_births=True, ignore_mask=""))
     with event.install_listener("numba:compile", _FirstCompilation(announce)):
         for k in range(5):
             image = ground.copy()
-            image[40:80, 40 + 4 * k : 80 + 4 * k] = block[:40, :40] | np.uint8([0, 0, 128])
+            image[40:80, 40 + 4 * k : 80 + 4 * k] = block[:40, :40]
             tracker.update(image, k / 30)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.bootstrap.mesh import Mesh
+from contour_tracker_ros.vision.statistics import median
 
 SAMPLE = 250  # features that the models are fitted to
 TRIALS = 200
@@ -17,9 +18,7 @@ PLANE_TOLERANCE = 0.4  # working pixels
 TOLERANCE_WITH_SPEED = 0.03  # rolling shutter and lens distortion grow with the camera's speed
 LEAST_NOISE = 0.03  # working pixels
 WIDEST_GAP = 30.0  # working pixels of plain surface that a feature may stand for
-CENTRE_WEIGHT = (
-    0.15  # against 1.15 at the edge: what fills the middle of the view is rarely scenery
-)
+CENTRE_WEIGHT = 0.15  # against 1.15 at the edge: what fills the middle is rarely scenery
 MOVER_WEIGHT = 0.05
 REFITS = 2
 
@@ -39,7 +38,7 @@ def explain(mesh: Mesh, steps: np.ndarray, movers: np.ndarray) -> Background | N
     """`movers` marks the features known to move on their own. None if no model fits."""
     after, before = mesh.points, mesh.points - steps
     sample = _sample(mesh, movers)
-    tolerance = PLANE_TOLERANCE + TOLERANCE_WITH_SPEED * float(np.median(np.hypot(*steps.T)))
+    tolerance = PLANE_TOLERANCE + TOLERANCE_WITH_SPEED * median(np.hypot(*steps.T))
     homography, _ = cv2.findHomography(
         before[sample], after[sample], cv2.RANSAC, tolerance, maxIters=TRIALS
     )
@@ -47,7 +46,7 @@ def explain(mesh: Mesh, steps: np.ndarray, movers: np.ndarray) -> Background | N
         return None
     parallax = after - cv2.perspectiveTransform(before[None], homography)[0]
     off_plane, strain = np.hypot(*parallax.T), mesh.across(parallax)
-    noise = float(np.median(strain)) + LEAST_NOISE
+    noise = median(strain) + LEAST_NOISE
     # Where the epipolar geometry is undetermined, it cannot accuse any feature.
     off_epipolar = np.zeros_like(off_plane)
     fundamental = _fundamental(before[sample], after[sample], noise)
@@ -57,7 +56,7 @@ def explain(mesh: Mesh, steps: np.ndarray, movers: np.ndarray) -> Background | N
 
 
 def _sample(mesh: Mesh, movers: np.ndarray) -> np.ndarray:
-    """Features spread by the area that they stand for, so that rich texture does not outvote it."""
+    """Features spread by the area that they stand for, so that rich texture has no more votes."""
     weights = mesh.mean_at_features(np.minimum(mesh.lengths, WIDEST_GAP)) ** 2 + 1
     outward = np.abs(2 * mesh.points / mesh.shape[::-1] - 1).max(axis=1)
     weights *= (CENTRE_WEIGHT + outward**2) * np.where(movers, MOVER_WEIGHT, 1)

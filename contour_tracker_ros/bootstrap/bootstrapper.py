@@ -6,7 +6,7 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.background import explain
-from contour_tracker_ros.bootstrap.clusters import Judge
+from contour_tracker_ros.bootstrap.clusters import Cluster, Judge
 from contour_tracker_ros.bootstrap.features import Features
 from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.regions import Region, Regions
@@ -36,19 +36,31 @@ class Bootstrapper:
         self._previous: Frame | None = None
 
     def update(self, frame: Frame) -> Proposals:
+        """Follow the features, group those that no rigid scene explains, and cut out shapes."""
         if frame.restart:
             self.reset()
         previous, self._previous = self._previous, frame
         hulls, shapes = np.zeros((2, *frame.grey.shape), np.uint16)
+        proposals = Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
         # A repeated image says nothing new, and must not count against what is moving.
-        if previous and not np.array_equal(previous.grey, frame.grey):
-            self._features.follow(previous, frame)
-            for region, hull in self._moving_regions(frame):
-                # The largest comes first; a part of it is not another region.
-                if not hulls[hull].any():
-                    hulls[hull] = region.id
-                    shapes[self._admitted_shape(frame, region, hull)] = region.id
-        return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
+        if previous is None or np.array_equal(previous.grey, frame.grey):
+            return proposals
+        self._features.follow(previous, frame)
+        if len(self._features.ids) < FEWEST_FEATURES:
+            self._regions.update([], self._features)
+            return proposals
+        mesh = Mesh(self._features.points, frame.grey.shape)
+        self._regions.update(self._clusters(mesh), self._features)
+        for region, members in self._regions.confirmed():
+            # The largest comes first; a part of it is not another region.
+            x, y = mesh.points[members].astype(int).T
+            if hulls[y, x].any():
+                continue
+            hull = mesh.alpha_hull(members)
+            if hull.any() and not hulls[hull].any():
+                hulls[hull] = region.id
+                shapes[self._admitted_shape(frame, region, hull)] = region.id
+        return proposals
 
     def features(self) -> FeatureReport:
         """The features of the last frame."""
@@ -61,34 +73,23 @@ class Bootstrapper:
             self._regions.movers(features),
         )
 
-    def _moving_regions(self, frame: Frame) -> list[tuple[Region, np.ndarray]]:
-        features, regions = self._features, self._regions
-        if len(features.ids) >= FEWEST_FEATURES:
-            mesh = Mesh(features.points, frame.grey.shape)
-            if background := explain(mesh, features.steps, regions.movers(features)):
-                held = regions.held(features, background.parallax)
-                regions.update(
-                    self._judge.clusters(mesh, features.steps, background, held), features
-                )
-                found = [
-                    each for each in regions.all if each.confirmed and each.members is not None
-                ]
-                return [(region, mesh.alpha_hull(region.members)) for region in found]
-        regions.update([], features)
-        return []
+    def _clusters(self, mesh: Mesh) -> list[Cluster]:
+        features = self._features
+        movers = self._regions.movers(features)
+        background = explain(mesh, features.steps, movers)
+        if background is None:
+            return []
+        held = self._regions.held(features, background.parallax)
+        movers[mesh.neighbours(movers)] = True  # limbs, which seldom move like the body
+        return self._judge.clusters(mesh, features.steps, background, held, movers)
 
     def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray:
         """The region's shape if it passes the consistency test, else an empty mask."""
-        shape = (
-            extraction.extract(frame.small, hull, self.settings.shape_extraction)
-            if hull.any()
-            else None
-        )
+        shape = extraction.extract(frame.small, hull, self.settings.shape_extraction)
         if shape is None:
             region.shapes.clear()
             return np.zeros_like(hull)
-        admitted = extraction.consistent(shape, region.shapes)
-        region.shapes.append(shape)
-        if len(region.shapes) > extraction.WITNESSES:
-            region.shapes.popleft()
+        centred = extraction.centred(shape)
+        admitted = extraction.consistent(centred, region.shapes)
+        region.shapes.append(centred)
         return shape & admitted

@@ -6,31 +6,19 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.background import Background
 from contour_tracker_ros.bootstrap.mesh import Mesh
+from contour_tracker_ros.bootstrap.surprise import Testimony, surprise
 from contour_tracker_ros.vision.statistics import median, quantile
 
-FEWEST = 4
-LONGEST_EDGE = 35.0
-ALIKE = 0.35
-CLEARANCE = 15.0
-RIM = 14.0
-RELIEF_RATE = 0.15
-P = dict(
-    ta=2.38,
-    an=0.15,
-    ab=0.9,
-    am=0.88,
-    anz=1.0,
-    tb=1.5,
-    bn=0.75,
-    bnz=0.65,
-    bb=0.67,
-    fol=0.0,
-    cam=0.0,
-    ar=1.0,
-    big=0.0,
-    q=0.0,
-)
-LOG = None
+FEWEST = 3  # features in a cluster
+FEWEST_OTHERS = 20  # features that must be left to speak for the scene
+VOUCHERS = 10  # features known to move, which vouch for the cluster that holds them
+LONGEST_EDGE = 35.0  # working pixels between neighbours of one cluster
+ALIKE = 0.35  # share of their parallax by which neighbours of one cluster may differ
+COHERENT = 0.2  # the same share, for a feature to count as real depth and not as a mismatch
+LEAST_DEPARTURE = 0.1  # working pixels, beyond the noise
+CLEARANCE = 15.0  # working pixels round a cluster that may be more of the same object
+RIM = 14.0  # working pixels along the image's edge
+RELIEF_RATE = 0.15  # a frame; a scene that showed depth a moment ago still has it
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,87 +28,73 @@ class Cluster:
 
 
 class Judge:
+    """Finds each frame's clusters. It remembers how much parallax the scene itself shows."""
+
     def __init__(self) -> None:
         self._relief: float | None = None
 
     def clusters(
-        self, mesh: Mesh, steps: np.ndarray, background: Background, held: np.ndarray
+        self,
+        mesh: Mesh,
+        steps: np.ndarray,
+        background: Background,
+        held: np.ndarray,
+        movers: np.ndarray,
     ) -> list[Cluster]:
+        """`held` marks features that count as outliers because their region vouches for them.
+
+        `movers` marks those on known objects, which must not pass for the depth of the scene.
+        """
         noise, off_plane = background.noise, background.off_plane
-        lesser = off_plane[mesh.edges].min(axis=1)
+        lesser = np.minimum(off_plane[mesh.starts], off_plane[mesh.ends])
         alike = (background.strain < noise + ALIKE * lesser) & (mesh.lengths < LONGEST_EDGE)
-        groups = []
-        for outliers in (
-            held | (off_plane > 3 * noise + 0.1),
-            background.off_epipolar > 2 * noise + 0.1,
-        ):
-            groups += mesh.components(alike & outliers[mesh.edges].all(axis=1), FEWEST)
         coherent = np.zeros(len(steps), bool)
-        coherent[mesh.edges[background.strain < noise + 0.2 * lesser]] = True
-        stats = []
+        coherent[mesh.edges[background.strain < noise + COHERENT * lesser]] = True
         speeds = np.hypot(*steps.T)
-        for members in groups:
-            points = mesh.points[members]
-            low, high = points.min(axis=0), points.max(axis=0)
-            rest = ((mesh.points < low - CLEARANCE) | (mesh.points > high + CLEARANCE)).any(axis=1)
-            if np.count_nonzero(rest & coherent) < 20:
-                continue
-            own = np.array([median(a) for a in background.parallax[members].T])
-            ring = mesh.neighbours(members)
-            rim = np.minimum(points, mesh.shape[::-1] - points).min(axis=1) < RIM
-            stats.append(
-                (
-                    members,
-                    dict(
-                        n=len(points),
-                        lift=median(off_plane[members]),
-                        jump=median(np.hypot(*(background.parallax[ring] - own).T)),
-                        r90=quantile(off_plane[rest & coherent], 0.9),
-                        r75=quantile(off_plane[rest & coherent], 0.75),
-                        f90=quantile(background.off_epipolar[rest], 0.9),
-                        epi=median(background.off_epipolar[members]),
-                        noise=noise,
-                        rim=rim.sum(),
-                        speed=median(speeds[members]),
-                        ring=median(speeds[ring]),
-                        cam=median(speeds[rest]),
-                    ),
-                )
+        heard = [
+            (members, testimony)
+            for outliers in (
+                held | (off_plane > 3 * noise + LEAST_DEPARTURE),
+                background.off_epipolar > 2 * noise + LEAST_DEPARTURE,
             )
-        relief = min([s["r90"] for _, s in stats], default=quantile(off_plane, 0.9))
-        self._relief = (
-            relief if self._relief is None else self._relief + (relief - self._relief) * RELIEF_RATE
-        )
-        for _, s in stats:
-            s["mem"] = self._relief
-        if LOG is not None:
-            LOG[:] = stats
-        return [Cluster(m, float(surprise(s, P))) for m, s in stats]
+            for members in mesh.components(alike & mesh.within(outliers), FEWEST)
+            if (testimony := _hear(members, mesh, speeds, background, coherent, movers))
+        ]
+        # The least relief is the one measured without the main mover.
+        relief = min((each.relief for _, each in heard), default=quantile(off_plane, 0.9))
+        last = relief if self._relief is None else self._relief
+        self._relief = last + (relief - last) * RELIEF_RATE
+        return [Cluster(members, surprise(each, self._relief)) for members, each in heard]
 
 
-def surprise(V, P):
-    L = np.log
-    ln = L(np.minimum(V["n"], 100) / 15)
-    bo = np.minimum(V["rim"] / np.sqrt(V["n"]) * 1.5, 1)
-    fol = P["fol"] * np.clip(L((V["ring"] + 0.3) / (V["speed"] + 0.3)), 0, 1)
-    relief = np.maximum(V["r90"], P["am"] * V["mem"])
-    A = (
-        L(
-            np.minimum(V["lift"], V["jump"])
-            / (relief + abs(P["anz"]) * V["noise"] + 0.1 * abs(P["cam"]) * V["cam"])
-            + 1e-6
-        )
-        + P["an"] * ln
-        - P["ab"] * bo
-        - P["ta"]
-        + fol
-        + P["big"] * np.maximum(L(V["n"] / 40), 0)
+def _hear(
+    members: np.ndarray,
+    mesh: Mesh,
+    speeds: np.ndarray,
+    background: Background,
+    coherent: np.ndarray,
+    movers: np.ndarray,
+) -> Testimony | None:
+    """Compare a cluster with the rest of the scene, if enough of that is left."""
+    points = mesh.points[members]
+    (left, top), (right, bottom) = points.min(axis=0) - CLEARANCE, points.max(axis=0) + CLEARANCE
+    x, y = mesh.points.T
+    rest = ((x < left) | (x > right) | (y < top) | (y > bottom)) & ~movers
+    if np.count_nonzero(rest & coherent) < FEWEST_OTHERS:
+        return None
+    own = np.array([median(axis) for axis in background.parallax[members].T], np.float32)
+    at_rim = np.minimum(points, mesh.shape[::-1] - points).min(axis=1) < RIM
+    return Testimony(
+        count=len(points),
+        at_rim=int(np.count_nonzero(at_rim)),
+        vouched=bool(np.count_nonzero(members & movers) >= VOUCHERS),
+        total=len(speeds),
+        speed=median(speeds[members]),
+        off_plane=median(background.off_plane[members]),
+        off_epipolar=quantile(background.off_epipolar[members], 0.75),
+        jump=median(np.hypot(*(background.parallax[mesh.neighbours(members)] - own).T)),
+        scene_speed=median(speeds[rest]),
+        relief=quantile(background.off_plane[rest & coherent], 0.9),
+        scene_off_epipolar=quantile(background.off_epipolar[rest], 0.9),
+        noise=background.noise,
     )
-    B = (
-        L(np.minimum(V["epi"], V["jump"]) / (V["f90"] + abs(P["bnz"]) * V["noise"]) + 1e-6)
-        + P["bn"] * ln
-        - P["bb"] * bo
-        - P["tb"]
-        + fol * P["q"]
-    )
-    return np.where((V["speed"] < 0.05) & (V["n"] < 30), -1, np.maximum(A, B))

@@ -73,15 +73,15 @@ def multiple_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np
     return summed / np.maximum(votes, 1) if votes.any() else None
 
 
+def centred(shape: np.ndarray) -> np.ndarray:
+    """The mask with its centroid moved to the origin, wrapping round, (17)."""
+    left, top, width, height = cv2.boundingRect(shape.view(np.uint8))
+    y, x = np.nonzero(shape[top : top + height, left : left + width])
+    return np.roll(shape, (-round(top + y.mean()), -round(left + x.mean())), axis=(0, 1))
+
+
 def consistent(shape: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:
-    """Whether the shape is like each of the last few, once their centres coincide, (17)."""
-    return len(earlier) >= WITNESSES and all(
-        _centred_dice(shape, other) > CONSISTENT for other in earlier
-    )
-
-
-def _centred_dice(a: np.ndarray, b: np.ndarray) -> float:
-    first, second = (cv2.moments(each.view(np.uint8), binaryImage=True) for each in (a, b))
-    x, y = (first[key] / first["m00"] - second[key] / second["m00"] for key in ("m10", "m01"))
-    moved = np.roll(b, (round(y), round(x)), axis=(0, 1))
-    return 2 * np.count_nonzero(a & moved) / (first["m00"] + second["m00"])
+    """Whether a centred shape is like each of the last few, (18)."""
+    count = np.count_nonzero
+    overlaps = [2 * count(shape & other) / (count(shape) + count(other)) for other in earlier]
+    return len(earlier) >= WITNESSES and bool(min(overlaps) > CONSISTENT)

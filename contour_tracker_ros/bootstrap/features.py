@@ -13,7 +13,7 @@ EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
 ROUND_TRIP = 0.5  # pixels by which following a feature back may miss its start
-RETURN_LEVELS = 2
+FINE_LEVELS = 2  # of the pyramid; enough where the guess is close
 
 
 class Features:
@@ -29,15 +29,15 @@ class Features:
     def follow(self, previous: Frame, frame: Frame) -> None:
         expected = self._replenish(previous)
         start = self.points
-        found, errors = flow.follow_points(previous.pyramid, frame.pyramid, start, start + expected)
-        back, _ = flow.follow_points(
-            frame.pyramid[:RETURN_LEVELS], previous.pyramid[:RETURN_LEVELS], found, start + 0.5
-        )
+        found, good = _follow(previous.pyramid, frame.pyramid, start, start + expected)
+        # What the camera keeps pace with stands still in an image whose coarse levels race by.
+        lost = np.flatnonzero(~good & (np.hypot(*expected.T) > EDGE))
+        fine = previous.pyramid[:FINE_LEVELS], frame.pyramid[:FINE_LEVELS]
+        found[lost], good[lost] = _follow(*fine, start[lost], start[lost])
         inside = (found >= EDGE) & (found <= np.array(frame.grey.shape[::-1]) - 1 - EDGE)
-        good = (errors < WORST_MATCH) & (np.hypot(*(back - start).T) < ROUND_TRIP) & inside.all(1)
         self.filters.update(found)
         self.points, self.steps = found, found - start
-        self._keep(good)
+        self._keep(good & inside.all(axis=1))
 
     def _keep(self, chosen: np.ndarray) -> None:
         self.ids, self.points, self.steps = (
@@ -58,12 +58,35 @@ class Features:
         kept, fresh = _choose(strength, self.points, WEAKEST_CORNER)
         self._keep(kept)
         expected = self.filters.expected_steps()
-        typical = np.median(expected, axis=0) if len(expected) else np.zeros(2)
+        # A new feature is expected to move like its neighbour, which may be on a fast object.
+        guesses = expected[_nearest(self.points, fresh)] if len(expected) else np.zeros_like(fresh)
         self.ids = np.concatenate([self.ids, self._next_id + np.arange(len(fresh))])
         self._next_id += len(fresh)
         self.points = np.concatenate([self.points, fresh])
         self.filters.add(fresh)
-        return np.concatenate([expected, np.tile(typical, (len(fresh), 1))])
+        return np.concatenate([expected, guesses])
+
+
+def _follow(
+    source: flow.Pyramid, target: flow.Pyramid, points: np.ndarray, guesses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points in the target, and which of them match well and lead back to their start."""
+    found, errors = flow.follow_points(source, target, points, guesses)
+    back, _ = flow.follow_points(target[:FINE_LEVELS], source[:FINE_LEVELS], found, points + 0.5)
+    return found, (errors < WORST_MATCH) & (np.hypot(*(back - points).T) < ROUND_TRIP)
+
+
+@kernel
+def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each of the others, the index of the nearest point."""
+    indices = np.zeros(len(others), np.int64)
+    for k in range(len(others)):
+        least = np.float32(1e30)
+        for n in range(len(points)):
+            square = (points[n, 0] - others[k, 0]) ** 2 + (points[n, 1] - others[k, 1]) ** 2
+            if square < least:
+                least, indices[k] = square, n
+    return indices
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
+
+from contour_tracker_ros.vision.compiled import kernel
 
 ALPHA = 20.0  # working pixels; the largest circumradius of a triangle in a hull
 HULL_MARGIN = 2  # working pixels round each feature
@@ -23,12 +23,18 @@ class Mesh:
         self.triangles = index[corners[..., 1], corners[..., 0]]
         sides = self.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
         # Triangles all turn one way, so each inner edge occurs once in each direction.
-        self.edges = sides[sides[:, 0] < sides[:, 1]]
+        self.edges = sides.compress(sides[:, 0] < sides[:, 1], axis=0)
+        self.starts, self.ends = self.edges.T.astype(np.intp, order="C")
         self.lengths = self.across(points)
 
     def across(self, vectors: np.ndarray) -> np.ndarray:
         """How much a vector at each feature differs along each edge."""
-        return np.hypot(*(vectors[self.edges[:, 0]] - vectors[self.edges[:, 1]]).T)
+        x, y = (vectors.take(self.starts, axis=0) - vectors.take(self.ends, axis=0)).T
+        return np.sqrt(x * x + y * y)
+
+    def within(self, members: np.ndarray) -> np.ndarray:
+        """Which edges have both their ends among the members."""
+        return members[self.starts] & members[self.ends]
 
     def mean_at_features(self, edge_values: np.ndarray) -> np.ndarray:
         ends, count = self.edges.ravel(), len(self.points)
@@ -37,27 +43,39 @@ class Mesh:
 
     def components(self, joined: np.ndarray, fewest: int) -> list[np.ndarray]:
         """A mask over the features for each group that the chosen edges connect."""
-        if np.count_nonzero(joined) < fewest - 1:
-            return []
-        graph = coo_matrix((joined[joined], self.edges[joined].T), (len(self.points),) * 2)
-        _, labels = connected_components(graph, directed=False)
+        labels = _roots(self.starts[joined], self.ends[joined], len(self.points))
         return [labels == label for label in np.flatnonzero(np.bincount(labels) >= fewest)]
 
     def neighbours(self, members: np.ndarray) -> np.ndarray:
         """The outer end of each edge that leaves the group."""
-        first, second = members[self.edges[:, 0]], members[self.edges[:, 1]]
-        return np.concatenate([self.edges[first & ~second, 1], self.edges[second & ~first, 0]])
+        first, second = members[self.starts], members[self.ends]
+        return np.concatenate([self.ends[first & ~second], self.starts[second & ~first]])
 
     def alpha_hull(self, members: np.ndarray) -> np.ndarray:
         """A mask of the group's small triangles and short edges, so a hull may be concave."""
-        corners = self.points[self.triangles[members[self.triangles].all(axis=1)]]
+        a, b, c = self.triangles.T
+        corners = self.points[self.triangles[members[a] & members[b] & members[c]]]
         sides = corners - np.roll(corners, 1, axis=1)
         area = np.abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
         small = np.linalg.norm(sides, axis=2).prod(axis=1) <= 4 * area * ALPHA
         hull = np.zeros(self.shape, np.uint8)
         for triangle in np.rint(corners[small]).astype(np.int32):
             cv2.fillConvexPoly(hull, triangle, (1,))
-        short = members[self.edges].all(axis=1) & (self.lengths <= ALPHA)
+        short = self.within(members) & (self.lengths <= ALPHA)
         lines = np.rint(self.points[self.edges[short]]).astype(np.int32)
         cv2.polylines(hull, list(lines), False, (1,))
         return cv2.dilate(hull, np.ones((2 * HULL_MARGIN + 1,) * 2, np.uint8)).view(bool)
+
+
+@kernel
+def _roots(starts: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+    """The lowest index that the edges connect each point to. A sparse graph costs a millisecond."""
+    roots = np.arange(count)
+    for k in range(len(starts)):
+        a, b = starts[k], ends[k]
+        while roots[a] != a or roots[b] != b:
+            a, b = roots[a], roots[b]
+        roots[max(a, b)] = roots[starts[k]] = roots[ends[k]] = min(a, b)
+    for k in range(count):
+        roots[k] = roots[roots[k]]
+    return roots

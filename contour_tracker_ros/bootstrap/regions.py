@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import Cluster
+from contour_tracker_ros.bootstrap.extraction import WITNESSES
 from contour_tracker_ros.bootstrap.features import Features
 from contour_tracker_ros.vision.kalman import PointFilters
+from contour_tracker_ros.vision.statistics import median
 
 SAME_REGION = 0.15  # Dice of two feature sets, (2)
+MOST_GROWTH = 2.0  # of its features in a frame, before a region has to prove itself again
 FADING = 0.9  # of the evidence, a frame
 PROOF = 1.0  # evidence that confirms a region
 MOST_A_FRAME = 0.99  # so that one frame proves nothing
@@ -24,11 +27,15 @@ class Region:
     members: np.ndarray | None = None  # a mask over this frame's features; None if it was missed
     evidence: float = 0.0
     filter: PointFilters = field(default_factory=lambda: PointFilters(jerk=0.5, noise=0.5))
-    shapes: deque[np.ndarray] = field(default_factory=deque)  # the last ones extracted
+    shapes: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WITNESSES))
 
     @property
     def confirmed(self) -> bool:
         return self.evidence > PROOF
+
+    def legacy(self, feature_ids: frozenset[int]) -> float:
+        """The evidence that passes to a cluster; little, if it swelled far beyond this region."""
+        return self.evidence * min(MOST_GROWTH * len(self.feature_ids) / len(feature_ids), 1)
 
 
 def dice(a: frozenset[int], b: frozenset[int]) -> float:
@@ -40,6 +47,10 @@ class Regions:
     def __init__(self) -> None:
         self.all: list[Region] = []
         self._last_id = 0
+
+    def confirmed(self) -> list[tuple[Region, np.ndarray]]:
+        """The proven regions that this frame showed, with their members, the largest first."""
+        return [(r, r.members) for r in self.all if r.confirmed and r.members is not None]
 
     def held(self, features: Features, parallax: np.ndarray) -> np.ndarray:
         """The members that still move more like their region than like the background.
@@ -65,7 +76,7 @@ class Regions:
         for cluster in sorted(clusters, key=lambda each: -np.count_nonzero(each.members)):
             ids = frozenset(features.ids[cluster.members].tolist())
             sources = [each for each in earlier if dice(each.feature_ids, ids) > SAME_REGION]
-            evidence = FADING * max((each.evidence for each in sources), default=0.0)
+            evidence = FADING * max((each.legacy(ids) for each in sources), default=0.0)
             evidence += min(max(cluster.surprise, LEAST_A_FRAME), MOST_A_FRAME)
             if evidence <= 0:
                 continue
@@ -81,7 +92,7 @@ class Regions:
             region.feature_ids, region.members = ids, cluster.members
             region.evidence = min(evidence, CEILING)
             # Members come and go, so the filter follows their steps, not their centre.
-            step = np.median(features.steps[cluster.members], axis=0)
+            step = [median(axis) for axis in features.steps[cluster.members].T]
             region.filter.update(region.filter.positions + step)
             self.all.append(region)
         for region in earlier:

@@ -12,6 +12,7 @@ SURROUND_RATE = 0.2  # quick, since the object keeps moving to new surroundings
 COLOUR_FLOOR = 2e-5  # density that every colour has, so that rare ones abstain
 TEXTURE_FLOOR = 5e-3
 MOST_LOG_ODDS = 4.0
+SMALLEST_PART = 0.3  # share of an object that can be recognised on its own
 COLOUR_COMPONENTS = 6
 TEXTURE_COMPONENTS = 2
 
@@ -39,6 +40,10 @@ class RegionModel:
     def colour_of(self, view: View, region: np.ndarray) -> np.ndarray:
         return self._density(histogram(view.bins, region, BIN_COUNT))
 
+    def familiarity(self, colour: np.ndarray) -> float:
+        """The share of a colour density that could be a part of this region."""
+        return float(np.minimum(colour, self.colour / SMALLEST_PART).sum())
+
     def learn(self, view: View, region: np.ndarray) -> None:
         if not region.any():
             return
@@ -61,6 +66,11 @@ class Appearance:
         """Each pixel's log-odds of being the object."""
         return log_odds(self.object.colour, self.surround.colour, COLOUR_FLOOR).take(view.bins)
 
+    def scenery_opinion(self, view: View, scenery: np.ndarray) -> np.ndarray:
+        """The same against distant pixels alone, which no lost limb can have tainted."""
+        density = self.surround.colour_of(view, scenery)
+        return log_odds(self.object.colour, density, COLOUR_FLOOR).take(view.bins)
+
     def texture_opinion(self, view: View) -> np.ndarray:
         """The sub-bands' mean log-odds; they overlap too much to count as four opinions."""
         tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR)
@@ -68,11 +78,9 @@ class Appearance:
         height, width = view.window.shape
         return cv2.pyrUp(np.mean(opinions, axis=0), dstsize=(width, height))
 
-    def likeness(self, other: "Appearance") -> float:
-        """The Bhattacharyya coefficient of the two objects' colours."""
-        return float(np.sqrt(self.object.colour * other.object.colour).sum())
 
-
-def log_odds(for_it: np.ndarray, against: np.ndarray, floor: float) -> np.ndarray:
+def log_odds(
+    for_it: np.ndarray, against: np.ndarray | np.float32, floor: float, limit: float = MOST_LOG_ODDS
+) -> np.ndarray:
     odds = (for_it + np.float32(floor)) / (against + np.float32(floor))
-    return np.log(odds).clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
+    return np.log(odds).clip(-limit, limit)

@@ -2,17 +2,19 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.tracking.window import Silhouette, Window
+from contour_tracker_ros.tracking.motion import fetch
 from contour_tracker_ros.vision import flow
 
 HISTORY = 60  # frames; older seeds and regions are dropped
 HOP = 4  # frames that one flow field may span
+NEIGHBOUR = 0.04  # s between frames that may stand in for each other
 MOST_SEEDS = 1000
 
 
@@ -57,40 +59,43 @@ class History:
         for back, (fingerprint, _, _) in enumerate(reversed(self._frames)):
             if fingerprint == proposals.fingerprint:
                 return self._carry(proposals.regions, back)
+        # The tracker skipped that frame. A hull is rough enough for a neighbour to stand in.
+        apart = np.abs(self._stamps() - proposals.stamp)
+        if proposals.stamp and apart.min() <= NEIGHBOUR:
+            return self._carry(proposals.regions, int(apart.argmin()))
         return None
 
     def seed(self, seed: Seed) -> np.ndarray | None:
         """The seed's labels in the newest frame, or None if it is older than the history."""
-        stamps = np.array([stamp for _, stamp, _ in reversed(self._frames)])
+        stamps = self._stamps()
         if not seed.stamp or seed.stamp >= stamps[0]:
             return seed.labels
         if len(stamps) == HISTORY and seed.stamp < stamps.min():
             return None
         return self._carry(seed.labels, int(np.abs(stamps - seed.stamp).argmin()))
 
+    def _stamps(self) -> np.ndarray:
+        """The newest first."""
+        return np.array([stamp for _, stamp, _ in reversed(self._frames)])
+
     def _carry(self, labels: np.ndarray, back: int) -> np.ndarray:
+        """Move labels with the flow, from so many frames back to the newest one."""
         if not back:
             return labels
-        greys = [grey for _, _, grey in self._frames]
-        height, width = greys[0].shape
-        levels = flow.depth((height, width))
-        stops = [*range(-1, -1 - back, -HOP), -1 - back]
-        pyramids = [flow.pyramid(greys[k], levels) for k in stops]
-        places = None
-        for later, earlier in zip(pyramids, pyramids[1:], strict=False):
-            hop = np.dstack(tuple(flow.dense_flow(later, earlier, np.eye(2, 3)[None])))
-            places = (
-                hop
-                if places is None
-                else cv2.remap(hop, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            )
-        zoom = np.array(labels.shape[::-1]) / (width, height)
-        places = cv2.resize(places, labels.shape[::-1])
-        x, y = (np.rint((places[..., k] + 0.5) * zoom[k] - 0.5).astype(np.int32) for k in (0, 1))
-        return labels[y.clip(0, labels.shape[0] - 1), x.clip(0, labels.shape[1] - 1)]
+        greys = [self._frames[k][2] for k in (*range(-1, -1 - back, -HOP), -1 - back)]
+        pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in greys]
+        hops = (flow.dense_flow(*pair, np.eye(2, 3)[None]) for pair in pairwise(pyramids))
+        places = next(hops)
+        for hop in hops:
+            places = np.stack([fetch(plane, places) for plane in hop])
+        y, x = (
+            ((cv2.resize(plane, labels.shape[::-1]) + 0.5) * (size / small)).clip(0, size - 1)
+            for plane, size, small in zip(places[::-1], labels.shape, greys[0].shape, strict=True)
+        )
+        return labels[y.astype(np.int32), x.astype(np.int32)]
 
 
-def objects(labels: np.ndarray, most: int) -> list[np.ndarray]:
-    """The masks of the largest labelled objects, the largest first."""
+def objects(labels: np.ndarray, most: int) -> dict[int, np.ndarray]:
+    """The masks of the largest labelled objects by their labels, the largest first."""
     values, areas = np.unique(labels[labels != 0], return_counts=True)
-    return [labels == value for value in values[np.argsort(-areas, kind="stable")[:most]]]
+    return {int(v): labels == v for v in values[np.argsort(-areas, kind="stable")[:most]]}

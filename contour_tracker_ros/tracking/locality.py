@@ -45,7 +45,7 @@ def _window_densities(
             c = load(yellow, top, left) - colour[2, y, x]
             weights = larger(1.0 - a * a - b * b - c * c, 0.0) * taper
             densities[0, y, x] = total(weights * load(inside, top, left))
-            densities[1, y, x] = total(weights) - densities[0, y, x]
+            densities[1, y, x] = max(total(weights) - densities[0, y, x], 0)
     return densities
 
 
@@ -80,12 +80,9 @@ def barrier_distance(colour: np.ndarray, start: np.ndarray) -> np.ndarray:
     return distance
 
 
-def spread(values: np.ndarray, colour: np.ndarray, reach: float, contrast: float) -> np.ndarray:
-    """Average over `reach` pixels, but not across colour changes of more than `contrast`."""
-    links = np.zeros((2, *values.shape), np.float32)
-    links[0, :, 1:] = np.abs(colour[:, :, 1:] - colour[:, :, :-1]).sum(axis=0)
-    links[1, 1:] = np.abs(colour[:, 1:] - colour[:, :-1]).sum(axis=0)
-    links = np.exp(links * np.float32(-1 / contrast) - np.float32(1 / reach))
+def spread(values: np.ndarray, contrasts: np.ndarray, reach: float, limit: float) -> np.ndarray:
+    """Average over `reach` pixels, but not across `contrasts` of more than `limit`."""
+    links = np.exp(contrasts * np.float32(-1 / limit) - np.float32(1 / reach))
     return _sweep(_sweep(values.copy(), links), links * links)
 
 

@@ -10,18 +10,22 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.tracking import flow_model
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.tracking.window import Silhouette, Window
 from contour_tracker_ros.vision import flow
-from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import median
+from contour_tracker_ros.vision.statistics import median, quantile
 
 CAMERA_SPACING = 24  # working pixels between the points that measure the camera's motion
 CAMERA_TOLERANCE = 1.5  # working pixels
 WORST_MATCH = 0.4  # share of a patch's contrast left unexplained
 FEWEST_POINTS = 6
 RING_GAP = 4.0  # pixels outside the contour where flow is still the object's
-FIT_SPACING = 4
+LAYER_GAP = 8.0  # the same for a second layer of scenery, which could be mistaken for a limb
+LAYER_APART = 5.0  # times the first layer's scatter
+LAYER_SHARE = 0.1  # of the ring
+LAYER_FIT = 0.3  # of the first layer's error
+LEAST_NOISE = 0.3  # pixels
 FLOW_NOISE = 0.2  # pixels; no smaller motion is believed
 
 
@@ -72,11 +76,15 @@ def translation(shift: np.ndarray) -> np.ndarray:
     return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]])
 
 
-def fetch(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+def fetch(values: np.ndarray, places: np.ndarray, outside: float | None = None) -> np.ndarray:
     """Values of the last frame's window, at each pixel's place there."""
-    return cv2.remap(
-        values, places[0], places[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    return cv2.remap(values, places[0], places[1], cv2.INTER_LINEAR, None, border, (outside or 0,))
+
+
+def reliability(speed: float, noise: float) -> float:
+    """0 for an object that motion cannot tell from its surroundings, up to 1."""
+    return speed**2 / (speed**2 + noise**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +104,7 @@ class Motion:
 
     @property
     def reliability(self) -> float:
-        """0 for an object that motion cannot tell from its surroundings, up to 1."""
-        return self.speed**2 / (self.speed**2 + self.noise**2)
+        return reliability(self.speed, self.noise)
 
 
 def measure_motion(
@@ -105,94 +112,68 @@ def measure_motion(
     before: View,
     phi: np.ndarray,
     taken: np.ndarray | None,
+    hull: np.ndarray | None,
     guesses: tuple[np.ndarray, np.ndarray],
     frame_size: tuple[int, int],
 ) -> Motion:
     """`phi` is the object and `taken` all else that moves, both in the last frame.
 
+    `hull` is the bootstrapper's region in this one. All three are level sets.
     `guesses` are the camera's and the object's expected motion, in the input's pixels.
     """
     camera, own = (before.window.from_input @ each @ now.window.to_input for each in guesses)
-    levels = flow.depth(now.window.shape)
-    free = flow.dense_flow(
-        flow.pyramid(now.grey, levels),
-        flow.pyramid(before.grey, levels),
-        np.array([camera[:2], own[:2]]),
-    )
+    pyramids = [flow.pyramid(each.grey, flow.depth(now.window.shape)) for each in (now, before)]
+    free = flow.dense_flow(pyramids[0], pyramids[1], np.array([camera[:2], own[:2]]))
     carried = fetch(phi, free)
-    own_terms, _ = _fit(free, carried > 0.5, _terms(own), 3)
-    rigid = _evaluate(own_terms, *now.window.shape)
-    expected = _evaluate(_terms(camera), *now.window.shape)
-    (left, top), (right, bottom) = mapped(
-        before.window.from_input, np.array([(0, 0), frame_size]) - 0.5
-    )
-    known = (
-        (expected[0] > left) & (expected[0] < right) & (expected[1] > top) & (expected[1] < bottom)
-    )
-    ring = known & (carried < -RING_GAP)
+    body = flow_model.fit(free, carried > 0.5, flow_model.of_affine(own), flow_model.AFFINE)
+
+    x, y = places_of(camera, now.window)
+    (left, top), (right, bottom) = mapped(before.window.from_input, np.array([(0, 0), frame_size]))
+    known = (x > left) & (x < right) & (y > top) & (y < bottom)
+    outside = carried if hull is None else np.maximum(carried, hull)
+    ring = known & (outside < -RING_GAP)
     if taken is not None:
         ring &= fetch(taken, free) < -RING_GAP / 2
-    terms, scatter = _fit(free, ring, _terms(camera), 6)
-    still = _evaluate(terms, *now.window.shape)
-    departure = cv2.magnitude(*(free - still))
-    inside = departure[::2, ::2][carried[::2, ::2] > 0]
-    affine = np.vstack([own_terms[:, :3], [0, 0, 1]])
+    still = _background(free, ring, outside < -LAYER_GAP, flow_model.of_affine(camera))
+
+    departure = _apart(free, still)
+    # Scenery that a track has taken in by mistake must not make the object seem to stand still.
+    cores = [carried] if hull is None else [carried, np.minimum(carried, hull)]
     return Motion(
         free,
-        rigid,
+        flow_model.evaluate(body, now.window.shape),
         still,
-        before.window.to_input @ affine @ now.window.from_input,
+        before.window.to_input @ np.vstack([body[:, :3], [0, 0, 1]]) @ now.window.from_input,
         carried,
         ring,
         known,
         departure,
-        noise=2 * scatter + FLOW_NOISE,
-        speed=median(inside),
+        noise=2 * median(departure[::3, ::3][ring[::3, ::3]]) + LEAST_NOISE,
+        speed=max(median(departure[::2, ::2][core[::2, ::2] > 0]) for core in cores),
     )
 
 
-def _terms(affine: np.ndarray) -> np.ndarray:
-    """An affine map as coefficients of x, y, 1, x x, x y and y y."""
-    return np.hstack([affine[:2], np.zeros((2, 3))])
+def places_of(affine: np.ndarray, window: Window) -> np.ndarray:
+    return flow_model.evaluate(flow_model.of_affine(affine), window.shape)
 
 
-@kernel
-def _evaluate(terms: np.ndarray, height: int, width: int) -> np.ndarray:
-    places = np.empty((2, height, width), np.float32)
-    for axis in range(2):
-        a, b, c, d, e, f = terms[axis]
-        for y in range(height):
-            base, slope, curve = (
-                np.float32(c + y * (b + f * y)),
-                np.float32(a + e * y),
-                np.float32(d),
-            )
-            for x in range(width):
-                places[axis, y, x] = base + np.float32(x) * (slope + curve * np.float32(x))
-    return places
+def _background(
+    free: np.ndarray, ring: np.ndarray, far: np.ndarray, guess: np.ndarray
+) -> np.ndarray:
+    """The ring's motion. With scenery at two depths, each pixel takes the layer that fits it."""
+    model = flow_model.fit(free, ring, guess, flow_model.QUADRATIC)
+    first = flow_model.evaluate(model, ring.shape)
+    off_first = _apart(free, first)
+    scatter = quantile(off_first[::3, ::3][ring[::3, ::3]], flow_model.CORE)
+    strays = ring & far & (off_first > LAYER_APART * scatter + 2 * FLOW_NOISE)
+    if np.count_nonzero(strays) <= LAYER_SHARE * np.count_nonzero(ring):
+        return first
+    second = flow_model.evaluate(flow_model.fit(free, strays, model, flow_model.AFFINE), ring.shape)
+    off_second = _apart(free, second)
+    if median(off_second[strays]) > LAYER_FIT * median(off_first[strays]):
+        return first
+    return np.where(off_second < off_first, second, first)
 
 
-def _fit(
-    places: np.ndarray, chosen: np.ndarray, guess: np.ndarray, count: int
-) -> tuple[np.ndarray, float]:
-    """A robust fit of the first `count` terms to the chosen pixels, and its median error."""
-    spacing = FIT_SPACING if np.count_nonzero(chosen) > 50 * FIT_SPACING**2 else 1
-    y, x = (spacing * axis for axis in np.nonzero(chosen[::spacing, ::spacing]))
-    if len(x) < FEWEST_POINTS:
-        return guess, FLOW_NOISE
-    basis = np.array([x, y, np.ones(len(x)), x * x, x * y, y * y])
-    excess = places[:, y, x] - guess @ basis
-    basis = basis[:count]
-    # Shrinking all but the constant term keeps a thin or one-sided sample from extrapolating wildly.
-    shrink = np.diag([20.0, 20.0, 1e-9, 2e5, 2e5, 2e5][:count])
-    change = np.zeros((2, count))
-    change[:, 2] = median(excess[0]), median(excess[1])
-    for _ in range(4):
-        squares = ((excess - change @ basis) ** 2).sum(axis=0)
-        scatter = median(squares) ** 0.5 + 0.05
-        weighted = basis / (1 + squares / scatter**2) ** 2
-        normal = weighted @ basis.T + shrink * (weighted[2].sum() * 0.02)
-        change = np.linalg.solve(normal, weighted @ excess.T).T
-    terms = guess.copy()
-    terms[:, :count] += change
-    return terms, scatter
+def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(*(a - b))

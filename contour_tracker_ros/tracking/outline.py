@@ -71,7 +71,7 @@ def _sharpen(
     scale: float,
 ) -> None:
     height, width = phi.shape
-    # The input's pixels that lie between each pair of window pixels; the outer cells reach the edge.
+    # The input's pixels between each pair of window pixels; the outer cells reach the edge.
     columns = np.empty(width, np.int64)
     rows = np.empty(height, np.int64)
     for u in range(width):

@@ -1,19 +1,21 @@
 """Find one object's contour in a new frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.tracking import evidence, level_set
-from contour_tracker_ros.tracking.appearance import Appearance
-from contour_tracker_ros.tracking.motion import Motion, fetch, mapped, measure_motion
+from contour_tracker_ros.tracking import cues, evidence, level_set
+from contour_tracker_ros.tracking.appearance import COLOUR_FLOOR, Appearance, log_odds
+from contour_tracker_ros.tracking.motion import Motion, fetch, mapped, measure_motion, places_of
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, normalised, shape_window
+from contour_tracker_ros.tracking.trace import Trace
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.tracking.window import (
     Silhouette,
     Window,
+    box_area,
     clipped,
     grown,
     meet,
@@ -23,13 +25,14 @@ from contour_tracker_ros.tracking.window import (
 
 MARGIN = 0.3  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
-START_INERTIA = 0.3
-SMALLEST_PART = 0.01
-PART_REACH = 1.0
-HABIT_RATE = 0.2
+FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no objection
+START_INERTIA = 0.3  # log-odds for each pixel of depth in the last contour, at the start only
+SHAPE_WEIGHT = 0.3
+SMALLEST_PART = 0.01  # share of the object
+STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
+RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
 HIDDEN_HOPE = 1.0
-NEWBORN_DOUBT = 0.5
-NEWBORN_BAR = 0.3
+NEVER = -10.0  # log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,85 +50,83 @@ class Belief:
     """What was known of an object in the previous frame."""
 
     visible: Silhouette
-    whole: Silhouette  # with its hidden parts
-    habit: np.ndarray  # on the window of `visible`: how steadily each pixel was inside, -1..1
+    whole: Silhouette  # with its hidden parts; the same object if there are none
+    trace: Trace
+    appearance: Appearance
+    memory: ShapeMemory
     affine: np.ndarray  # its expected map from this frame to the previous one
-    newborn: bool  # it may be only a part, with the rest taken for its surroundings
+    newborn: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
+    """What one frame shows of an object. All arrays are on the view's window."""
+
     view: View
     motion: Motion
     odds: np.ndarray  # each pixel's log-odds of being the object
     visible: Silhouette
-    habit: np.ndarray
-    expected: Silhouette  # the last whole shape, moved as one piece
-    covered: np.ndarray  # where the object hid the background in the last frame
+    trace: Trace
+    expected: np.ndarray  # the level set of the last whole shape, moved as one piece
+    was_object: np.ndarray  # where the object hid the background in the last frame
     foreign: np.ndarray  # what belongs to other objects, or is ignored
-    moves: np.ndarray  # the flow's opinion alone
+    moves: np.ndarray  # the opinion of motion alone
+
+    @property
+    def certainty(self) -> float:
+        """The overlap with the true object that the odds lead one to expect."""
+        inside, chances = self.visible.mask, 0.5 + 0.5 * np.tanh(self.odds / 2)
+        union = np.count_nonzero(inside) + chances[~inside].sum()
+        return float(chances[inside].sum() / max(union, 1))
 
 
-def sight(
-    step: Step,
-    belief: Belief,
-    appearance: Appearance,
-    memory: ShapeMemory,
-    rivals: list[Silhouette],
-    hull: Silhouette | None,
-) -> Sighting:
+def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | None) -> Sighting:
+    """`rivals` are the other objects in the last frame, and `hull` the bootstrapper's region."""
     now, before = _views(step, belief, hull)
-    phi = belief.visible.on(before.window)
-    taken = _union([each for each in rivals if meet(each.box, before.window.box)], before.window)
-    motion = measure_motion(now, before, phi, taken, (step.camera, belief.affine), step.frame.size)
-    rigid, was_object = fetch(phi, motion.rigid), fetch(phi, motion.still)
+    past_phi = belief.visible.on(before.window)
+    rivals = [each for each in rivals if meet(each.whole.box, before.window.box)]
+    taken = np.max([each.visible.on(before.window) for each in rivals], axis=0) if rivals else None
+    hint = hull.on(now.window) if hull else None
+    guesses = step.camera, belief.affine
+    motion = measure_motion(now, before, past_phi, taken, hint, guesses, step.frame.size)
+
     occluded = belief.whole is not belief.visible
-    expected = fetch(belief.whole.on(before.window), motion.rigid) if occluded else rigid
-    reach = np.maximum(motion.carried, expected)
-    habit = fetch(before.window.take(belief.habit, belief.visible.window, -1), motion.free)
-    last = (motion.carried / 1.5).clip(-1, 1)
-    opinions = {"last": last, "rest": last * np.float32(1 - motion.reliability), "habit": habit}
-    if hull:
-        reach = np.maximum(reach, inside := hull.on(now.window))
-        opinions["hull"] = (inside > 0).astype(np.float32)
-    opinions["distance"] = (reach + 4).clip(-30, 0) / 10
-    opinions |= evidence.appearance_opinions(appearance, now, before, phi, motion, reach)
-    opinions |= evidence.motion_opinions(now, before, was_object, rigid, motion)
-    if belief.newborn:
-        for cue in ("colour", "texture", "band", "distance", "habit", "barrier"):
-            opinions[cue] = np.maximum(opinions[cue], opinions[cue] * np.float32(NEWBORN_DOUBT))
-        opinions["newborn"] = opinions["flow"] - np.float32(NEWBORN_BAR)
+    expected = fetch(belief.whole.on(before.window), motion.rigid)
+    was_object = fetch(past_phi, motion.still) > 0
+    trace = belief.trace.carried(before.window, now.window, motion)
+    reach = np.maximum(motion.carried, expected if hint is None else np.maximum(expected, hint))
+    last = motion.carried.clip(-1, 1)
+    opinions = {
+        "last": last,
+        "rest": last * (1 - motion.reliability),  # what does not move keeps its outline
+        "habit": trace.habit,
+        "drift": cues.by_drift(trace.drift, motion),
+        "distance": ((reach + FREE_GROWTH) / 10).clip(-3, 0),
+        "uncovered": -(was_object & (expected < 0)).astype(np.float32),
+        **cues.by_appearance(belief.appearance, now, before, past_phi, motion, reach),
+        **cues.by_motion(now, before, motion, was_object),
+    }
+    if hint is not None:
+        opinions["hull"] = cues.by_hull(hint, motion.carried > 0)
     if occluded:
         # The last frame saw nothing of the hidden part, so it has no say against its return.
-        hidden = (expected > 0) & (motion.carried < 0)
-        for cue in ("last", "rest", "habit", "band"):
-            opinions[cue] = np.where(
-                hidden,
-                opinions[cue] * np.float32(1 - HIDDEN_HOPE * motion.reliability),
-                opinions[cue],
-            )
+        say = 1 - np.float32(HIDDEN_HOPE * motion.reliability) * ((expected > 0) & (last < 0))
+        opinions |= {cue: opinions[cue] * say for cue in ("rest", "habit", "band", "drift")}
     foreign = np.zeros(now.window.shape, bool)
     if taken is not None:
-        foreign = (fetch(taken, motion.free) > -1.5) & (motion.carried < 0)
-        opinions["rival"] = -foreign.astype(np.float32)
-    odds = evidence.pool(opinions, now)
+        foreign = (fetch(taken, motion.free) > -1.5) & (last < 0)
+        opinions["taken"] = -foreign.astype(np.float32)
+        opinions["rival"] = sum(_objection(each, belief, now, before, motion) for each in rivals)
+
+    odds = evidence.pool(opinions, now, motion.reliability, belief.newborn)
     if (ignored := step.frame.ignored) is not None:
         masked = now.window.take(ignored, Window.of_image(ignored, step.frame), None) > 0
-        odds[masked], foreign[masked] = -10, True
-    phi = outline(odds, motion.carried, now, None if occluded else memory)
-    habit += (np.tanh(odds / 2) - habit) * np.float32(HABIT_RATE)
-    visible = Silhouette(now.window, _attached(phi, reach))
-    return Sighting(
-        now,
-        motion,
-        odds,
-        visible,
-        habit,
-        Silhouette(now.window, expected),
-        was_object > 0,
-        foreign,
-        opinions["flow"],
-    )
+        odds[masked], foreign[masked] = NEVER, True
+    phi = outline(odds, motion.carried, now, None if occluded else belief.memory)
+    visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
+    trace = trace.reinforced(odds)
+    moves = opinions["company"]
+    return Sighting(now, motion, odds, visible, trace, expected, was_object, foreign, moves)
 
 
 def outline(
@@ -139,43 +140,65 @@ def outline(
         if recalled is None:
             return odds
         shape = view.window.take(recalled.shape, shape_window(so_far.centre, so_far.size), 0)
-        return odds + (2 * shape - 1) * np.float32(evidence.WEIGHTS["shape"] * recalled.match**4)
+        return odds + (2 * shape - 1) * (SHAPE_WEIGHT * recalled.match**4)
 
     # A contour cannot make a hole or a separate part by moving, so clear evidence starts those.
-    start = cv2.GaussianBlur(odds, (5, 5), 0) + carried.clip(-2, 2) * np.float32(START_INERTIA)
+    start = cv2.GaussianBlur(odds, (5, 5), 0) + carried.clip(-2, 2) * START_INERTIA
     return level_set.evolve(start, speed, view.stiffness)
 
 
+def compete(sightings: list[Sighting]) -> list[Sighting]:
+    """Give each pixel that two contours claim to the one with the better evidence."""
+    settled = []
+    for own in sightings:
+        window, lost = own.visible.window, np.zeros(own.odds.shape, bool)
+        for other in sightings:
+            if other is not own and meet(own.visible.box, other.visible.box):
+                theirs = window.take(other.odds, other.visible.window, NEVER)
+                lost |= own.visible.mask & (other.visible.on(window) > 0) & (theirs > own.odds)
+        if lost.any():
+            own = replace(own, visible=own.visible.without(lost), foreign=own.foreign | lost)
+        settled.append(own)
+    return settled
+
+
+def _objection(rival: Belief, own: Belief, now: View, before: View, motion: Motion) -> np.ndarray:
+    """Against pixels where another object is due, if they look and move more like that one."""
+    places = places_of(before.window.from_input @ rival.affine @ now.window.to_input, now.window)
+    due = fetch(rival.whole.on(before.window), places) > -RIVAL_REACH
+    colours = log_odds(own.appearance.object.colour, rival.appearance.object.colour, COLOUR_FLOOR)
+    off_theirs, off_ours = (cv2.magnitude(*(motion.free - each)) for each in (places, motion.rigid))
+    return (
+        np.minimum(colours.take(now.bins) + log_odds(off_theirs, off_ours, motion.noise), 0) * due
+    )
+
+
 def _views(step: Step, belief: Belief, hull: Silhouette | None) -> tuple[View, View]:
+    """Crops of this frame and the last, at one scale."""
     whole, size = belief.whole, step.frame.size
     own, camera = (
         mapped(each, whole.centre) - whole.centre for each in (belief.affine, step.camera)
     )
     box = spanning(whole.box, shifted(whole.box, -own), (hull or whole).box)
-    extent = ((box[2] - box[0]) * (box[3] - box[1])) ** 0.5
+    extent = box_area(box) ** 0.5
     box = clipped(grown(box, MARGIN * extent + LEAST_MARGIN * step.frame.scale), size)
     window = Window.fitted(box, whole.size, step.pixels)
     # The last frame's window must hold both the object and the background, in step with this one.
     past = clipped(grown(spanning(shifted(box, own), shifted(box, camera)), 4 * window.scale), size)
-    left, top = (
-        a + np.floor((b - a) / window.scale) * window.scale
-        for a, b in zip(box[:2], past[:2], strict=True)
-    )
-    return View(step.frame, window), View(
-        step.previous, Window.over((left, top, *past[2:]), window.scale)
-    )
+    left, top = (box[k] + (past[k] - box[k]) // window.scale * window.scale for k in (0, 1))
+    past_window = Window.over((left, top, *past[2:]), window.scale)
+    return View(step.frame, window), View(step.previous, past_window)
 
 
-def _union(shapes: list[Silhouette], window: Window) -> np.ndarray | None:
-    return np.max([each.on(window) for each in shapes], axis=0) if shapes else None
-
-
-def _attached(phi: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """Without specks, and without parts that lie nowhere near the expected object."""
+def _attached(phi: np.ndarray, reach: np.ndarray, widest_gap: float) -> np.ndarray:
+    """Without specks, parts that lie nowhere near the expected object, and parts that strayed."""
     count, parts, stats, _ = cv2.connectedComponentsWithStats((phi > 0).view(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    near = np.bincount(parts[reach > -PART_REACH], minlength=count) > 0
-    dropped = ~near | (areas < SMALLEST_PART * areas[1:].sum())
+    low, high, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
+    near = np.bincount(parts[reach > -1], minlength=count) > 0
+    near[0] = False
+    main = (areas * near).argmax()
+    gaps = np.maximum(low - high[main], low[main] - high).max(axis=1) / areas[main] ** 0.5
+    dropped = ~near | (areas < SMALLEST_PART * areas[main]) | (gaps > widest_gap)
     dropped[0] = False
     if not dropped.any():
         return phi

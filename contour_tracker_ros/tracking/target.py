@@ -9,63 +9,65 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.result import Track
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.appearance import Appearance
+from contour_tracker_ros.tracking.course import Course
 from contour_tracker_ros.tracking.level_set import signed_distance
-from contour_tracker_ros.tracking.motion import mapped, shift_of, translation
-from contour_tracker_ros.tracking.occlusion import recover
+from contour_tracker_ros.tracking.motion import mapped
+from contour_tracker_ros.tracking.occlusion import Extent
 from contour_tracker_ros.tracking.outline import Stencil, sharpen
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, ShapeModel, normalised
-from contour_tracker_ros.tracking.sighting import Belief, Sighting, Step, sight
+from contour_tracker_ros.tracking.sighting import LEAST_MARGIN, Belief, Sighting, Step, sight
+from contour_tracker_ros.tracking.trace import Trace
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.tracking.window import Silhouette, Window, clipped, grown, spanning
-from contour_tracker_ros.vision.kalman import PointFilters
 
-BIRTH_ROUNDS = 3
-BIRTH_GROWTH = 1.2
-YOUTH = 5
-SIZE_RATE = 0.1
-OCCLUSION_ONSET = 0.13
-OCCLUSION_END = 0.08
-GLIMPSE = 0.15
-TRACE = 0.04
-WORST_FIT = 0.6
-VELOCITY_RATE = 0.25
-SWALLOW_KEEP = 0.05
-OCCLUDED_SIZE_RATE = 0.003
-MOVING_SURROUND = 0.3
+YOUTH = 5  # frames in which an unseeded track grows freely
+SETTLING = 8  # frames before its size is trusted enough to tell an occlusion by
+GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
+SPECK = 0.04  # share below which it counts as wholly hidden
+VANISHED = 0.25  # share below which whatever shows next has to look like the object
+FAMILIAR = 0.45  # share of its colours that the object must have had
+MOST_ZOOM = 1.1  # a frame
+MOVING = 0.3  # the opinion of motion above which a pixel is not learnt as surroundings
+CONFIDENCE_RATE = 0.5
 
 
 class Target:
     def __init__(self, settings: Settings, frame: Frame, shape: Silhouette, pixels: float) -> None:
-        self.id = 0  # until it is confirmed
+        self.id = 0  # until it is reported
         self.seeded = False
         self.age = 0  # frames
-        self.support = 0
-        self.doubt = 0
-        self.contrast = 0.0
-        self.strangers: set[int] = set()
+        self.support = 0  # frames in which the bootstrapper saw it move
+        self.doubt = 0  # frames since the last of those
+        self.strangers: set[int] = set()  # ids of the tracks that it was seen apart from
+        self.confidence = 1.0
         self.appearance = Appearance(settings.colour_model)
         self.memory = ShapeMemory(settings.memory_capacity)
         self.model = ShapeModel()
-        self.velocity = np.zeros(2)
-        self._warp = np.eye(2)
-        self._filter = PointFilters(jerk=0.3, noise=0.5)
-        self._filter.add(np.zeros((1, 2)))
-        self._travelled = np.zeros(2)
+        self.course = Course()
         self.place(frame, shape, pixels)
+        self.appearance.object.learn(self._view, self.visible.mask)
+
+    @property
+    def whole(self) -> Silhouette:
+        return self.extent.whole
+
+    @property
+    def shown(self) -> float:
+        """The share of the object that is visible."""
+        return self.visible.area / self.extent.size**2
 
     def place(self, frame: Frame, shape: Silhouette, pixels: float) -> None:
         """Take the shape as the whole truth."""
-        box = clipped(grown(shape.box, 0.5 * shape.size + 6 * frame.scale), frame.size)
+        box = clipped(grown(shape.box, shape.size / 2 + LEAST_MARGIN * frame.scale), frame.size)
         window = Window.fitted(box, shape.size, pixels)
-        self.visible = self.whole = Silhouette(window, signed_distance(shape.on(window)))
-        self.view = View(frame, window)
-        self.habit = self.visible.phi.clip(-1, 1)
-        self.centre, self.size = shape.centre, shape.size
-        self.hidden_for = 0.0
-        self.confidence = 1.0
-        self._swallowed: Silhouette | None = None
+        phi = shape.on(window)
+        # A hair-thin shape may fall between the new window's pixels.
+        self.visible = Silhouette(window, signed_distance(phi)) if phi.max() > 0 else shape
+        self.extent, self.trace = Extent(self.visible), Trace.of_shape(self.visible, 1)
+        self.hidden_for = 0.0  # seconds
         self.stencil: Stencil | None = None
-        self._surround = self.visible.phi < -1
+        self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
+        self._vanished = False
 
     def inherit(self, known: "Target") -> None:
         """Continue an earlier track of the same object."""
@@ -76,192 +78,98 @@ class Target:
     def absorb(self, step: Step, part: "Target") -> None:
         """Take in another fragment of the same object."""
         box = grown(spanning(self.visible.box, part.visible.box), 2 * step.frame.scale)
-        window = Window.fitted(box, self.size, step.pixels)
-        both = np.maximum(self.visible.on(window), part.visible.on(window))
-        confidence = self.confidence
-        self.place(step.frame, Silhouette(window, both), step.pixels)
-        self.confidence, self.support = confidence, max(self.support, part.support)
+        window = Window.fitted(box, self.extent.size, step.pixels)
+        both = Silhouette(window, np.maximum(self.visible.on(window), part.visible.on(window)))
+        if part.visible.area > self.visible.area:
+            self.appearance, self.course, self.age = part.appearance, part.course, part.age
+        self.support = max(self.support, part.support)
+        if both.area:
+            self.place(step.frame, both, step.pixels)
 
-    @property
-    def occluded(self) -> bool:
-        return self.whole is not self.visible
+    def belief(self, step: Step) -> Belief:
+        newborn = not self.seeded and self.age < YOUTH
+        models = self.trace, self.appearance, self.memory
+        return Belief(self.visible, self.whole, *models, self._expected(step), newborn)
 
-    def expected_affine(self, step: Step) -> np.ndarray:
-        own = (
-            self.velocity * step.frame.step if self.hidden_for else self._filter.expected_steps()[0]
-        )
-        then = self.whole.centre
-        now = mapped(np.linalg.inv(step.camera), then) + own
-        warp = np.eye(3)
-        warp[:2, :2] = self._warp
-        return translation(then) @ warp @ translation(-now)
-
-    @classmethod
-    def born(
-        cls, settings: Settings, step: Step, hull: Silhouette, rivals: list[Silhouette]
-    ) -> "Target | None":
-        """Spread from a hull, which may cover only a part, over all that moves with it."""
-        shape, shift = hull, shift_of(hull, step.frame, step.previous)
-        for _ in range(BIRTH_ROUNDS):
-            target = cls(settings, step.frame, shape, step.pixels)
-            target.appearance.object.learn(target.view, target.visible.mask)
-            past = target.visible.moved(shift)
-            belief = Belief(past, past, np.zeros_like(past.phi), translation(shift), newborn=True)
-            sighting = sight(step, belief, target.appearance, target.memory, rivals, hull)
-            if not sighting.visible.area:
-                return None
-            growth, shape = sighting.visible.area / shape.area, sighting.visible
-            if growth < BIRTH_GROWTH:
-                break
-        target = cls(settings, step.frame, shape, step.pixels)
-        target.habit *= 0.3
-        target._measure_velocity(step, sighting)
-        target.contrast = sighting.motion.reliability
-        return target
-
-    def look(self, step: Step, rivals: list[Silhouette], hull: Silhouette | None) -> Sighting:
-        belief = Belief(
-            self.visible,
-            self.whole,
-            self.habit,
-            self.expected_affine(step),
-            newborn=not self.seeded and self.age < YOUTH,
-        )
-        return sight(step, belief, self.appearance, self.memory, rivals, hull)
+    def look(self, step: Step, rivals: list[Belief], hull: Silhouette | None) -> Sighting:
+        """Search the new frame. Nothing changes until a sighting is accepted."""
+        sighting = sight(step, self.belief(step), rivals, hull)
+        seen = sighting.visible
+        if seen.area < SPECK * self.extent.size**2 or self._is_impostor(sighting):
+            return replace(sighting, visible=seen.without(seen.mask))
+        return sighting
 
     def accept(self, step: Step, sighting: Sighting) -> None:
-        visible, motion = sighting.visible, sighting.motion
-        measurable = min(visible.area, self.visible.area) > GLIMPSE * self.size**2
-        forward = np.linalg.inv(motion.affine if measurable else self.expected_affine(step))
-        if measurable:
-            self._measure_velocity(step, sighting)
-            self._warp = (np.eye(2) + motion.affine[:2, :2]) / 2
-        if not measurable or self.occluded:
-            # A part's stretch says little about the whole.
-            anchor = self.visible.centre if measurable else self.whole.centre
-            shift, zoom = mapped(forward, anchor) - anchor, np.linalg.det(step.camera) ** -0.5
-            self._warp = np.eye(2)
+        shift, zoom = self._move(step, sighting)
+        self.visible, self.trace, self.stencil = sighting.visible, sighting.trace, None
+        if self.visible.area and not self.seeded and self.age < SETTLING:
+            self.extent = Extent(self.visible)
         else:
-            shift, zoom = (
-                mapped(forward, self.centre) - self.centre,
-                abs(np.linalg.det(forward)) ** 0.5,
-            )
-        self.centre, self.size = self.centre + shift, self.size * float(np.clip(zoom, 0.9, 1.1))
-        if visible.area < TRACE * self.size**2:
-            visible = Silhouette(visible.window, np.full_like(visible.phi, -40))
-        self._update_whole(sighting, visible, shift)
-        self.visible, self.habit, self.view, self.stencil = (
-            visible,
-            sighting.habit,
-            sighting.view,
-            None,
-        )
-        self.hidden_for = 0.0 if visible.area else self.hidden_for + step.frame.step
-        self._surround = (visible.phi < -1) & ~sighting.foreign & (sighting.moves < MOVING_SURROUND)
-        self.confidence = self._confidence(sighting)
+            self.extent.update(sighting, shift, zoom, self._known_shapes())
+        self.hidden_for = 0.0 if self.visible.area else self.hidden_for + step.frame.step
+        self.confidence += (sighting.certainty - self.confidence) * CONFIDENCE_RATE
         self.age += 1
-        self.contrast = motion.reliability
-
-    def _update_whole(self, sighting: Sighting, visible: Silhouette, shift: np.ndarray) -> None:
-        missing = 1 - visible.area / self.size**2
-        expected = self.whole.moved(shift)
-        if not visible.area:
-            self.whole = expected
-            return
-        if self.occluded:
-            hidden = missing > OCCLUSION_END
-        else:
-            hidden = (
-                min(missing, self._swallow(sighting, shift)) > OCCLUSION_ONSET
-                and self.model.lessons > 2
-            )
-        if hidden:
-            whole, centre, fit = recover(
-                visible, expected, self.centre, self.size, self.memory, self.model
-            )
-            if whole.area and (fit > WORST_FIT or missing > 0.7):
-                self.whole, self.centre, self._swallowed = whole, centre, None
-                self.size += (visible.size - self.size) * OCCLUDED_SIZE_RATE
-                return
-        swallowed = self._swallowed.area / self.size**2 if self._swallowed else 0.0
-        self.whole = visible
-        if min(swallowed, missing) < SWALLOW_KEEP:
-            self.centre = visible.centre
-            self.size += (visible.size - self.size) * max(
-                SIZE_RATE, 1 / (self.age + 1), 0.3 * (missing < 0)
-            )
-        else:
-            self.centre = self.centre + (visible.centre - self.centre) * SIZE_RATE
-            self.size += (visible.size - self.size) * SIZE_RATE / 3
-
-    def _swallow(self, sighting: Sighting, shift: np.ndarray) -> float:
-        """The share of the object that has moved under something."""
-        window = sighting.visible.window
-        under = sighting.expected.phi.copy()
-        if self._swallowed:
-            under = np.maximum(under, self._swallowed.moved(shift).on(window))
-        # Where the object was a frame ago, what shows is uncovered background, not an occluder.
-        gone = (sighting.covered & ~sighting.foreign) | sighting.visible.mask
-        under = np.where(gone, np.minimum(under, -0.5), under)
-        self._swallowed = Silhouette(window, under)
-        return self._swallowed.area / self.size**2
-
-    def _measure_velocity(self, step: Step, sighting: Sighting) -> None:
-        """Filter the flow along the boundary, weighted by gradient (Chiverton II-E 1)."""
-        motion, phi = sighting.motion, sighting.visible.phi
-        rim = (phi > 0) & (phi < 6)
-        weights = sighting.view.gradient[rim] + 1e-3
-        against = np.array(
-            [(a[rim] - b[rim]) @ weights for a, b in zip(motion.still, motion.free, strict=True)]
-        )
-        relative = against / weights.sum() * sighting.view.window.scale
-        centre = sighting.visible.centre
-        own = mapped(step.camera, centre) - mapped(motion.affine, centre)
-        self._travelled += (own + relative) / 2
-        self._filter.update(self._travelled[None])
-        self.velocity += (own / step.frame.step - self.velocity) * max(
-            VELOCITY_RATE, 1 / (self.age + 1)
-        )
-
-    def _confidence(self, sighting: Sighting) -> float:
-        inside = sighting.visible.mask
-        belief = 0.5 + 0.5 * np.tanh(sighting.odds / 2)
-        agreement = belief[inside].sum() / max(np.count_nonzero(inside) + belief[~inside].sum(), 1)
-        return float(self.confidence + (agreement - self.confidence) * 0.5)
+        self._view = sighting.view
+        self._surround = (self.visible.phi < -1) & ~sighting.foreign & (sighting.moves < MOVING)
+        self._vanished = self.extent.occluded and (self._vanished or self.shown < VANISHED)
 
     def learn(self) -> None:
-        self.appearance.surround.learn(self.view, self._surround)
-        if self.occluded:
-            return
-        self.appearance.object.learn(self.view, self.visible.phi > 0.5)
-        shape = normalised(self.visible)
-        self.memory.learn(shape)
-        self.model.learn(shape)
+        self.appearance.surround.learn(self._view, self._surround)
+        if not self.extent.occluded:
+            self.appearance.object.learn(self._view, self.visible.phi > 0.5)
+            shape = normalised(self.visible)
+            self.memory.learn(shape)
+            self.model.learn(shape)
 
     def pixels(self, frame: Frame) -> Stencil:
+        """The visible part at the input's resolution."""
         if self.stencil is None:
-            self.stencil = sharpen(self.visible, frame, self.view.bgr)
+            self.stencil = sharpen(self.visible, frame, self._view.bgr)
         return self.stencil
 
     def report(self, frame: Frame) -> Track:
         stencil = self.pixels(frame)
-        if self.occluded:
-            window = Window.over(
-                clipped(grown(self.whole.box, self.size / 4), frame.size), self.visible.window.scale
-            )
+        if self.extent.occluded:
+            box = spanning(self.whole.box, (self.visible if self.visible.area else self.whole).box)
+            scale = self.visible.window.scale
+            window = Window.over(clipped(grown(box, 2 * scale), frame.size), scale)
             both = Silhouette(window, np.maximum(self.whole.on(window), self.visible.on(window)))
             stencil = sharpen(both, frame, np.zeros((*window.shape, 3), np.uint8))
-        polygons = stencil.polygons()
         left, top, width, height = cv2.boundingRect(stencil.mask.view(np.uint8))
-        box = float(left + stencil.left), float(top + stencil.top), float(width), float(height)
-        x, y = self.whole.centre
+        (x, y), (rightward, downward) = self.whole.centre.tolist(), self.course.velocity.tolist()
         return Track(
             self.id,
-            "occluded" if self.occluded else "tracking",
+            "occluded" if self.extent.occluded else "tracking",
             self.confidence,
-            polygons,
-            box,
-            (float(x), float(y)),
-            (float(self.velocity[0]), float(self.velocity[1])),
+            stencil.polygons(),
+            (float(left + stencil.left), float(top + stencil.top), float(width), float(height)),
+            (x, y),
+            (rightward, downward),
             self.memory.status(),
         )
+
+    def _expected(self, step: Step) -> np.ndarray:
+        return self.course.expected(step, self.whole.centre, coasting=self.hidden_for > 0)
+
+    def _is_impostor(self, sighting: Sighting) -> bool:
+        """Whether something else has come out from where the object vanished."""
+        model = self.appearance.object
+        return (
+            self._vanished
+            and model.familiarity(model.colour_of(sighting.view, sighting.visible.mask)) < FAMILIAR
+        )
+
+    def _move(self, step: Step, sighting: Sighting) -> tuple[np.ndarray, float]:
+        """Update the course, and return the whole object's shift and zoom since the last frame."""
+        measurable = min(sighting.visible.area, self.visible.area) > GLIMPSE * self.extent.size**2
+        forward = np.linalg.inv(sighting.motion.affine if measurable else self._expected(step))
+        anchor = self.visible.centre if measurable else self.whole.centre
+        zoom = abs(np.linalg.det(forward)) ** 0.5
+        if measurable:
+            self.course.measure(step, sighting, min(self.shown, 1) ** 2)
+        if self.extent.occluded or not measurable:  # a part's stretch says little about the whole
+            self.course.warp, zoom = np.eye(2), np.linalg.det(step.camera) ** -0.5
+        return mapped(forward, anchor) - anchor, float(np.clip(zoom, 1 / MOST_ZOOM, MOST_ZOOM))
+
+    def _known_shapes(self) -> np.ndarray:
+        return np.concatenate([[self.model.shape()], self.memory.shapes])

@@ -42,6 +42,15 @@ class View:
         )
         return np.sqrt(squares)
 
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """How much each pixel's colour differs from its left and from its upper neighbour's."""
+        contrasts = np.zeros((2, *self.window.shape), np.float32)
+        for plane in self.smooth:
+            contrasts[0, :, 1:] += cv2.absdiff(plane[:, 1:], plane[:, :-1])
+            contrasts[1, 1:] += cv2.absdiff(plane[1:], plane[:-1])
+        return contrasts
+
     @property
     def stiffness(self) -> np.ndarray:
         return 1 / (1 + (self.gradient / np.float32(EDGE_CONTRAST)) ** 2)
@@ -53,5 +62,5 @@ class View:
         diagonal = np.float32(0.5**0.5)
         bands = dx, (dx + dy) * diagonal, dy, (dy - dx) * diagonal
         energies = np.stack([cv2.pyrDown(np.abs(band)) for band in bands])
-        levels = np.log1p(energies) * np.float32(TEXTURE_BINS_AN_E_FOLD)
+        levels = np.log(energies + 1) * np.float32(TEXTURE_BINS_AN_E_FOLD)
         return np.minimum(levels, TEXTURE_BINS - 1).astype(np.int32)

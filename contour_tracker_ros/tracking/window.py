@@ -136,12 +136,20 @@ class Silhouette:
         x, y = self.window.x + float(shift[0]), self.window.y + float(shift[1])
         return Silhouette(replace(self.window, x=x, y=y), self.phi)
 
+    def without(self, pixels: np.ndarray) -> "Silhouette":
+        phi = np.where(pixels, np.float32(-0.5), self.phi)
+        return Silhouette(self.window, signed_distance(phi))
+
     def overlap(self, other: "Silhouette", reach: float = 0.0) -> float:
         """How much of this area lies in the other shape, or within `reach` of it."""
         if not meet(grown(other.box, reach), self.box):
             return 0.0
         shared = self.mask & (other.on(self.window) > -reach / self.window.scale)
         return int(np.count_nonzero(shared)) * self.window.scale**2
+
+
+def box_area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def grown(box: Box, margin: float) -> Box:

@@ -35,15 +35,11 @@ def colour_bins(planes: np.ndarray) -> np.ndarray:
     """Each pixel's index into a flat histogram."""
     values = planes.reshape(3, -1)
     bins = np.empty(values.shape[1], np.int32)
-    zoom = np.float32(1 / BIN_WIDTH)
+    zoom, grey = np.float32(1 / BIN_WIDTH), np.float32(BINS[1] / 2 + 0.5)
     for k in range(len(bins)):
-        light = min(np.int32(values[0, k] * zoom), BINS[0] - 1)
-        red = min(
-            max(np.int32(values[1, k] * zoom + np.float32(BINS[1] / 2 + 0.5)), 0), BINS[1] - 1
-        )
-        yellow = min(
-            max(np.int32(values[2, k] * zoom + np.float32(BINS[2] / 2 + 0.5)), 0), BINS[2] - 1
-        )
+        light = min(int(values[0, k] * zoom), BINS[0] - 1)
+        red = min(max(int(values[1, k] * zoom + grey), 0), BINS[1] - 1)
+        yellow = min(max(int(values[2, k] * zoom + grey), 0), BINS[2] - 1)
         bins[k] = (light * BINS[1] + red) * BINS[2] + yellow
     return bins.reshape(planes.shape[1:])
 

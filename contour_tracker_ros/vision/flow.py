@@ -15,6 +15,8 @@ COARSEST_SIDE = 16
 STRIDE = 4  # between the patches of the dense flow
 DAMPING = 64.0  # added to the structure tensor, so that plain patches stay where they are
 SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbours
+PINNED = 10.0  # pixels squared; the contrast that a gradient is worth
+STRAIGHT = 0.06  # share of the gradients in the weaker direction that a pixel grid gives any line
 NOISE = 2.0 * AREA  # a patch's squared error that noise alone explains
 
 Pyramid = list[np.ndarray]
@@ -22,10 +24,12 @@ Pyramid = list[np.ndarray]
 
 def pyramid(grey: np.ndarray, levels: int) -> Pyramid:
     """Padded float32 copies, each half the size of the one before."""
-    images = [grey.astype(np.float32)]
+    images: Pyramid = [grey.astype(np.float32)]
     for _ in range(levels - 1):
         images.append(cv2.pyrDown(images[-1]))
-    return [cv2.copyMakeBorder(each, *[BORDER] * 4, cv2.BORDER_REPLICATE) for each in images]
+    return [
+        cv2.copyMakeBorder(i, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE) for i in images
+    ]
 
 
 def depth(shape: Sequence[int]) -> int:
@@ -48,7 +52,7 @@ def dense_flow(source: Pyramid, target: Pyramid, guesses: np.ndarray) -> np.ndar
 
 
 @kernel
-def _sample(image: np.ndarray, x: float, y: float) -> Any:
+def _sample(image: np.ndarray, x: Any, y: Any) -> Any:
     """The patch whose corner is at (x, y) of the padded image, or the nearest one inside it."""
     x = min(max(np.float32(x), np.float32(0)), np.float32(image.shape[1] - SIDE - 1))
     y = min(max(np.float32(y), np.float32(0)), np.float32(image.shape[0] - SIDE - 1))
@@ -206,17 +210,25 @@ def _follow(
         template = _sample(source, left, top)
         dx = _centred(_sample(source, left + 1, top) - _sample(source, left - 1, top)) * 0.5
         dy = _centred(_sample(source, left, top + 1) - _sample(source, left, top - 1)) * 0.5
-        best = np.float32(1e30)
+        best, best_x, best_y = np.float32(1e30), np.float32(-1e9), np.float32(-1e9)
         # The guess competes at every level: coarse levels see the background of a small object.
         for starts in (found, guesses):
             x, y = (
                 np.float32(starts[k, 0] * zoom + corner),
                 np.float32(starts[k, 1] * zoom + corner),
             )
-            x, y = _align(template, dx, dy, target, x, y, 8)
+            if abs(x - best_x) + abs(y - best_y) < 1:
+                continue
+            x, y = _align(template, dx, dy, target, x, y, 8 if zoom == 1 else 4)
             cost = _mismatch(template, target, x, y)
             if cost < best:
-                best = cost
-                found[k, 0], found[k, 1] = (x - corner) / zoom, (y - corner) / zoom
+                best, best_x, best_y = cost, x, y
+        found[k, 0], found[k, 1] = (best_x - corner) / zoom, (best_y - corner) / zoom
+        if zoom < 1:
+            continue
         contrast = _centred(template)
-        errors[k] = best / (total(contrast * contrast) + NOISE)
+        xx, xy, yy = total(dx * dx), total(dx * dy), total(dy * dy)
+        weakest = (xx + yy) / 2 - np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+        # Along a line, a patch matches well anywhere; only its weaker direction pins it down.
+        errors[k] = best / (min(total(contrast * contrast), PINNED * weakest) + NOISE)
+        errors[k] += weakest < STRAIGHT * (xx + yy)

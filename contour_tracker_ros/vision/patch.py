@@ -64,7 +64,7 @@ def load(typing: Any, image: Any, top: Any, left: Any) -> Any:
         parts = [builder.load(row, align=4) for row in _rows(context, builder, signature, values)]
         while len(parts) > 1:
             lanes = range(2 * parts[0].type.count)
-            parts = [_pick(builder, *parts[k : k + 2], lanes) for k in range(0, len(parts), 2)]
+            parts = [_pick(builder, parts[k], parts[k + 1], lanes) for k in range(0, len(parts), 2)]
         return parts[0]
 
     return (_PATCH(image, top, left), generate) if _is_plane(image) else None

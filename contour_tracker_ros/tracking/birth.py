@@ -1,0 +1,41 @@
+"""Grow a new object from the bootstrapper's hull, which may cover only a part of it."""
+
+from dataclasses import replace
+
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracking.motion import shift_of, translation
+from contour_tracker_ros.tracking.sighting import Belief, Step, sight
+from contour_tracker_ros.tracking.target import Target
+from contour_tracker_ros.tracking.trace import Trace
+from contour_tracker_ros.tracking.window import Silhouette
+
+ROUNDS = 3
+STILL_GROWING = 1.2  # ratio of areas from one round to the next
+COARSENESS = 0.5  # share of a tracked object's pixels, since a birth takes several rounds
+LEAST_RELIABILITY = 0.5  # of its motion; below this the dense flow does not confirm the features
+TRUST = 0.3  # in its first outline, against 1 for a seed
+
+
+def give_birth(
+    settings: Settings, step: Step, hull: Silhouette, rivals: list[Belief]
+) -> Target | None:
+    """The target that covers all that moves with the hull, or None if nothing does."""
+    step = replace(step, pixels=step.pixels * COARSENESS)
+    shift = shift_of(hull, step.frame, step.previous)
+    target = Target(settings, step.frame, hull, step.pixels)
+    for _ in range(ROUNDS):
+        past = target.visible.moved(shift)
+        trace, affine = Trace.of_shape(past, 0), translation(shift)
+        belief = Belief(past, past, trace, target.appearance, target.memory, affine, newborn=True)
+        sighting = sight(step, belief, rivals, hull)
+        if not sighting.visible.area:
+            return None
+        target = Target(settings, step.frame, sighting.visible, step.pixels)
+        if sighting.visible.area < STILL_GROWING * past.area:
+            break
+    if sighting.motion.reliability < LEAST_RELIABILITY:
+        return None
+    target.trace = Trace.of_shape(target.visible, TRUST)
+    target.course.measure(step, sighting)
+    target.confidence = sighting.certainty
+    return target
