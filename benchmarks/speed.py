@@ -14,7 +14,7 @@ comparing machines, is one medium-preset DIS optical flow on the same frames.
 import argparse
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -35,6 +35,7 @@ from footage import (
     prepare_process,
     print_table,
 )
+from stages import stopwatches
 
 SETTLING_FRAMES = 10  # not timed, since the automatic run may have nothing to track yet
 YARDSTICK_PAIRS = 5
@@ -159,6 +160,7 @@ def main() -> None:
 
     prepare_process()
     seconds, scores, yardsticks = defaultdict(list), defaultdict(list), []
+    by_stage, frames = Counter(), 0
     for clip in tqdm(clips, unit="clip", disable=None):
         whole, used = clip.load(), slice(arguments.frames)
         footage = Footage([in_colour(i) for i in whole.images[used]], whole.masks[used], whole.fps)
@@ -171,6 +173,9 @@ def main() -> None:
             masks, costs = timed(method(footage))
             seconds[name].extend(costs[SETTLING_FRAMES:])
             scores[name].append(accuracy(masks, footage.masks))
+        with stopwatches() as spent:
+            frames += len(list(contour_tracker(footage, seeded=False)))
+        by_stage.update(spent)
 
     unit, rows = np.mean(yardsticks), []
     for name, costs in seconds.items():
@@ -179,6 +184,8 @@ def main() -> None:
         rows.append([name, *times, *(f"{each:.3f}" for each in np.mean(scores[name], axis=0))])
     print(f"Clips: {len(clips)}. OpenCV {cv2.__version__}. Yardstick: {unit * 1e3:.1f} ms.\n")
     print_table(["Method", "Mean ms", "99th percentile", "Yardsticks", "J", "F", "Box J"], rows)
+    rows = [[stage, f"{spent / frames * 1e3:.1f}"] for stage, spent in by_stage.items()]
+    print_table(["Stage of the automatic run", "Mean ms"], rows)
 
 
 if __name__ == "__main__":

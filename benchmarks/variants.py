@@ -1,0 +1,97 @@
+"""The tracker with one part removed or exchanged. Each variant is a context to track in."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+
+from contour_tracker_ros import Settings
+from contour_tracker_ros.tracking import evidence, level_set, shape_memory, sighting
+from contour_tracker_ros.tracking.shape_memory import ShapeMemory
+from contour_tracker_ros.tracking.target import Target
+
+Variant = Callable[[], AbstractContextManager[Settings]]
+ONLY_WITH_OTHERS = "rival", "taken"  # cues that are silent for a lone object
+
+
+def setting(**values: object) -> Variant:
+    return lambda: nullcontext(Settings(**values))
+
+
+@contextmanager
+def thresholded() -> Iterator[Settings]:
+    """The outline is where the evidence changes sign."""
+    with patch.object(sighting, "outline", lambda odds, *_: level_set.signed_distance(odds)):
+        yield Settings()
+
+
+@contextmanager
+def without_hull() -> Iterator[Settings]:
+    """Hulls still start tracks, but no longer guide them."""
+    look = Target.look
+    with patch.object(Target, "look", lambda self, step, rivals, _: look(self, step, rivals, None)):
+        yield Settings()
+
+
+@contextmanager
+def without_cue(cue: str) -> Iterator[Settings]:
+    with patch.dict(evidence.WEIGHTS, {cue: (0.0, 0.0)}):
+        yield Settings()
+
+
+@contextmanager
+def memory_alone(capacity: int = 20) -> Iterator[Settings]:
+    """Hidden parts are recovered without Yilmaz's model."""
+    with patch.object(Target, "_known_shapes", lambda self: self.memory.shapes):
+        yield Settings(memory_capacity=capacity)
+
+
+@contextmanager
+def first_shape_alone() -> Iterator[Settings]:
+    learn = ShapeMemory.learn
+
+    def learn_once(memory: ShapeMemory, shape: np.ndarray) -> None:
+        if not len(memory.shapes):
+            learn(memory, shape)
+
+    with patch.object(ShapeMemory, "learn", learn_once), memory_alone() as settings:
+        yield settings
+
+
+@contextmanager
+def last_shape_alone() -> Iterator[Settings]:
+    """A shape model that forgets at once holds the last whole outline."""
+    with patch.object(shape_memory, "MODEL_RATE", 1.0):
+        yield Settings(memory_capacity=0)
+
+
+@contextmanager
+def randomly_ordered() -> Iterator[Settings]:
+    rng = np.random.default_rng(0)
+    shuffled = patch.object(ShapeMemory, "order", lambda self: rng.permutation(len(self.shapes)))
+    with shuffled, memory_alone() as settings:
+        yield settings
+
+
+DESIGNS: dict[str, Variant] = {
+    "Default": setting(),
+    "Thresholding in place of the level set": thresholded,
+    "No hull in each frame's start": without_hull,
+    "Gaussian mixtures for colour": setting(colour_model="mixture"),
+}
+MEMORIES: dict[str, Variant] = {
+    "Default: memory of 20 and Yilmaz's model": setting(),
+    "Memory of 20": memory_alone,
+    "Memory of 1000, never full here": partial(memory_alone, 1000),
+    "Memory of 20, randomly ordered": randomly_ordered,
+    "One fixed shape": first_shape_alone,
+    "No memory: Yilmaz's model": setting(memory_capacity=0),
+    "No memory: the last shape": last_shape_alone,
+}
+CUES: dict[str, Variant] = {
+    f"No `{cue}`": partial(without_cue, cue)
+    for cue in evidence.WEIGHTS
+    if cue not in ONLY_WITH_OTHERS
+}

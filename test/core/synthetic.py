@@ -1,0 +1,54 @@
+"""Small images and shapes with exact answers."""
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros import Settings
+from contour_tracker_ros.frame import Intake
+from contour_tracker_ros.tracking.level_set import signed_distance
+from contour_tracker_ros.tracking.window import Silhouette, Window
+
+
+def texture(shape, seed=0, tint=(0, 0, 0)):
+    noise = np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+    smooth = cv2.GaussianBlur(noise, (0, 0), 1.5)
+    return (128 + 30 * smooth[..., None] / smooth.std() + tint).clip(0, 255).astype(np.uint8)
+
+
+def shifted(image, x, y):
+    matrix = np.array([[1.0, 0, x], [0, 1, y]])
+    return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
+
+
+def disc(shape, centre, radius):
+    rows, columns = np.indices(shape)
+    return np.hypot(columns - centre[0], rows - centre[1]) <= radius
+
+
+def rectangle(shape, left, top, width, height):
+    mask = np.zeros(shape, bool)
+    mask[top : top + height, left : left + width] = True
+    return mask
+
+
+def silhouette(mask):
+    grid = Window(0, 0, 1, *mask.shape[::-1])
+    return Silhouette(grid, signed_distance(mask.astype(np.float32) - 0.5))
+
+
+def frames_of(images):
+    intake = Intake(Settings())
+    return [intake.prepare(image, index / 30) for index, image in enumerate(images)]
+
+
+def sliding_discs(count, starts=((60, 90),), step=(3, 0), pan=-1, shape=(180, 240)):
+    """Images and label images of tinted, textured discs that cross a panning background."""
+    ground, tints = texture(shape), [(-50, -30, 70), (70, -30, -50), (-40, 60, -40)]
+    for k in range(count):
+        image, labels = shifted(ground, pan * k, 0), np.zeros(shape, np.uint8)
+        for number, start in enumerate(starts, 1):
+            move = np.multiply(step, k)
+            inside = disc(shape, start + move, 24)
+            image[inside] = shifted(texture(shape, number, tints[number - 1]), *move)[inside]
+            labels[inside] = number
+        yield image, labels

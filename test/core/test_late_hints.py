@@ -1,0 +1,43 @@
+"""Seeds and regions that arrive after their frame are carried forward."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.tracking.hints import HISTORY, History, Seed
+from synthetic import frames_of, sliding_discs
+
+IMAGES, TRUTHS = zip(*sliding_discs(12), strict=True)
+FRAMES = frames_of(IMAGES)
+
+
+def history_of(frames):
+    history = History()
+    for frame in frames:
+        history.add(frame)
+    return history
+
+
+def proposals_of(index):
+    frame, regions = FRAMES[index], TRUTHS[index].astype(np.uint16)
+    return Proposals(0, frame.fingerprint, frame.stamp, regions, regions)
+
+
+@pytest.mark.parametrize("index", [11, 10, 2])
+def test_a_late_seed_and_late_regions_land_on_their_object(index):
+    history = history_of(FRAMES)
+    seed = Seed(TRUTHS[index], FRAMES[index].stamp)
+    for found in history.seed(seed), history.regions(replace(proposals_of(index), stamp=0.0)):
+        assert jaccard(found > 0, TRUTHS[-1] > 0) > 0.7
+
+
+def test_regions_of_a_frame_that_was_never_seen_are_dropped():
+    assert history_of(FRAMES[1::2]).regions(proposals_of(8)) is None
+
+
+def test_a_seed_from_before_the_history_is_dropped():
+    history = history_of(replace(FRAMES[0], stamp=10 + k / 30) for k in range(HISTORY))
+    assert history.seed(Seed(TRUTHS[0], 9.0)) is None
