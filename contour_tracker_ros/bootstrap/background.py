@@ -17,6 +17,7 @@ TRIALS = 200
 PLANE_TOLERANCE = 0.4  # working pixels
 TOLERANCE_WITH_SPEED = 0.03  # rolling shutter and lens distortion grow with the camera's speed
 LEAST_NOISE = 0.03  # working pixels
+LEAST_DEPARTURE = 0.1  # working pixels, beyond the noise
 WIDEST_GAP = 30.0  # working pixels of plain surface that a feature may stand for
 CENTRE_WEIGHT = 0.15  # against 1.15 at the edge: what fills the middle is rarely scenery
 MOVER_WEIGHT = 0.05
@@ -32,6 +33,14 @@ class Background:
     off_epipolar: np.ndarray  # the distance from the epipolar line
     strain: np.ndarray  # how much the parallax differs along each edge of the mesh
     noise: float
+
+    @property
+    def leaves_plane(self) -> np.ndarray:
+        return self.off_plane > 3 * self.noise + LEAST_DEPARTURE
+
+    @property
+    def leaves_epipolar_line(self) -> np.ndarray:
+        return self.off_epipolar > 2 * self.noise + LEAST_DEPARTURE
 
 
 def explain(mesh: Mesh, steps: np.ndarray, movers: np.ndarray) -> Background | None:

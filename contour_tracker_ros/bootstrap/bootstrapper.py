@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
@@ -34,6 +35,7 @@ class Bootstrapper:
     def reset(self) -> None:
         self._features, self._regions, self._judge = Features(), Regions(), Judge()
         self._previous: Frame | None = None
+        self._resting = False
 
     def update(self, frame: Frame) -> Proposals:
         """Follow the features, group those that no rigid scene explains, and cut out shapes."""
@@ -49,17 +51,13 @@ class Bootstrapper:
         if len(self._features.ids) < FEWEST_FEATURES:
             self._regions.update([], self._features)
             return proposals
-        mesh = Mesh(self._features.points, frame.grey.shape)
-        self._regions.update(self._clusters(mesh), self._features)
-        for region, members in self._regions.confirmed():
-            # The largest comes first; a part of it is not another region.
-            x, y = mesh.points[members].astype(int).T
-            if hulls[y, x].any():
-                continue
-            hull = mesh.alpha_hull(members)
-            if hull.any() and not hulls[hull].any():
-                hulls[hull] = region.id
-                shapes[self._admitted_shape(frame, region, hull)] = region.id
+        # While all that moves is known, a search in every second frame is enough.
+        self._resting = not self._resting and self._regions.all_proven()
+        if self._resting:
+            self._carry(hulls, shapes)
+        else:
+            self._search(frame, hulls, shapes)
+        self._last = proposals
         return proposals
 
     def features(self) -> FeatureReport:
@@ -73,6 +71,30 @@ class Bootstrapper:
             self._regions.movers(features),
         )
 
+    def _search(self, frame: Frame, hulls: np.ndarray, shapes: np.ndarray) -> None:
+        mesh = Mesh(self._features.points, frame.grey.shape)
+        self._regions.update(self._clusters(mesh), self._features)
+        for region, members in self._regions.confirmed():
+            # The largest comes first; a part of it is not another region.
+            x, y = mesh.points[members].astype(int).T
+            if hulls[y, x].any():
+                continue
+            hull = mesh.alpha_hull(members)
+            if hull.any() and not hulls[hull].any():
+                hulls[hull] = region.id
+                if (shape := self._admitted_shape(frame, region, hull)) is not None:
+                    shapes[shape] = region.id
+
+    def _carry(self, hulls: np.ndarray, shapes: np.ndarray) -> None:
+        """Move the last frame's hulls and shapes with their features."""
+        for region, step in self._regions.advance(self._features):
+            matrix = np.column_stack([np.eye(2), step])
+            for new, old in (hulls, self._last.regions), (shapes, self._last.shapes):
+                if (mask := old == region.id).any():
+                    new[cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1]) > 0] = (
+                        region.id
+                    )
+
     def _clusters(self, mesh: Mesh) -> list[Cluster]:
         features = self._features
         movers = self._regions.movers(features)
@@ -83,13 +105,13 @@ class Bootstrapper:
         movers[mesh.neighbours(movers)] = True  # limbs, which seldom move like the body
         return self._judge.clusters(mesh, features.steps, background, held, movers)
 
-    def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray:
-        """The region's shape if it passes the consistency test, else an empty mask."""
+    def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray | None:
+        """The region's shape, if it passes the consistency test."""
         shape = extraction.extract(frame.small, hull, self.settings.shape_extraction)
         if shape is None:
             region.shapes.clear()
-            return np.zeros_like(hull)
+            return None
         centred = extraction.centred(shape)
         admitted = extraction.consistent(centred, region.shapes)
         region.shapes.append(centred)
-        return shape & admitted
+        return shape if admitted else None

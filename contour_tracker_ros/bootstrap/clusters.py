@@ -15,9 +15,9 @@ VOUCHERS = 10  # features known to move, which vouch for the cluster that holds 
 LONGEST_EDGE = 35.0  # working pixels between neighbours of one cluster
 ALIKE = 0.35  # share of their parallax by which neighbours of one cluster may differ
 COHERENT = 0.2  # the same share, for a feature to count as real depth and not as a mismatch
-LEAST_DEPARTURE = 0.1  # working pixels, beyond the noise
 CLEARANCE = 15.0  # working pixels round a cluster that may be more of the same object
 RIM = 14.0  # working pixels along the image's edge
+BEYOND_DOUBT = 0.7  # surprise
 RELIEF_RATE = 0.15  # a frame; a scene that showed depth a moment ago still has it
 
 
@@ -51,15 +51,14 @@ class Judge:
         coherent = np.zeros(len(steps), bool)
         coherent[mesh.edges[background.strain < noise + COHERENT * lesser]] = True
         speeds = np.hypot(*steps.T)
-        heard = [
-            (members, testimony)
-            for outliers in (
-                held | (off_plane > 3 * noise + LEAST_DEPARTURE),
-                background.off_epipolar > 2 * noise + LEAST_DEPARTURE,
-            )
-            for members in mesh.components(alike & mesh.within(outliers), FEWEST)
-            if (testimony := _hear(members, mesh, speeds, background, coherent, movers))
-        ]
+        heard: list[tuple[np.ndarray, Testimony]] = []
+        convicted = np.zeros(len(steps), bool)
+        for outliers in held | background.leaves_plane, background.leaves_epipolar_line:
+            for members in mesh.components(alike & mesh.within(outliers & ~convicted), FEWEST):
+                if testimony := _hear(members, mesh, speeds, background, coherent, movers):
+                    heard.append((members, testimony))
+                    if self._relief and surprise(testimony, self._relief) > BEYOND_DOUBT:
+                        convicted |= members  # its parts need no hearing of their own
         # The least relief is the one measured without the main mover.
         relief = min((each.relief for _, each in heard), default=quantile(off_plane, 0.9))
         last = relief if self._relief is None else self._relief

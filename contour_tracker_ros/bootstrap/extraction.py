@@ -13,7 +13,7 @@ from contour_tracker_ros.vision.colour import (
     opponent_planes,
 )
 
-WIDENING = 4  # pixels; a hull of features lies inside its object
+WIDENING = 7  # pixels; a hull of features lies inside its object
 BAND = 6  # pixels of background round the widened hull
 FULLEST = 0.95  # share of the region above which colour has separated nothing, (11)
 EMPTIEST = 0.15
@@ -46,11 +46,12 @@ def single_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np.n
     if not band.any() or not region.any():
         return None
     shares = histogram(bins, region | band, BIN_COUNT)
-    seen = shares > 0
+    seen = np.flatnonzero(shares > 0)
     ratio = kernel_density(histogram(bins, band, BIN_COUNT)) / (kernel_density(shares) + 1e-9)
+    ratios, weights = ratio[seen], shares[seen]
     background_prior = 1.0  # with the posterior clipped, it can only fall
     for _ in range(PRIOR_ROUNDS):
-        background_prior = float(np.minimum(ratio[seen] * background_prior, 1) @ shares[seen])
+        background_prior = float(np.minimum(ratios * background_prior, 1) @ weights)
     posterior = (1 - ratio.take(bins) * np.float32(background_prior)).clip(0, 1)
     return posterior if EMPTIEST < (posterior[region] > 0.5).mean() < FULLEST else None
 
@@ -75,9 +76,8 @@ def multiple_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np
 
 def centred(shape: np.ndarray) -> np.ndarray:
     """The mask with its centroid moved to the origin, wrapping round, (17)."""
-    left, top, width, height = cv2.boundingRect(shape.view(np.uint8))
-    y, x = np.nonzero(shape[top : top + height, left : left + width])
-    return np.roll(shape, (-round(top + y.mean()), -round(left + x.mean())), axis=(0, 1))
+    y, x = np.divmod(np.flatnonzero(shape), shape.shape[1])
+    return np.roll(shape, -(round(y.mean()) * shape.shape[1] + round(x.mean())))
 
 
 def consistent(shape: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:

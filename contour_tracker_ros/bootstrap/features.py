@@ -13,14 +13,14 @@ EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
 ROUND_TRIP = 0.5  # pixels by which following a feature back may miss its start
-FINE_LEVELS = 2  # of the pyramid; enough where the guess is close
+RETURN_LEVELS = 2  # of the pyramid; enough where the guess is close
 
 
 class Features:
     """Parallel arrays, a row for each feature that was followed into the last frame."""
 
     def __init__(self) -> None:
-        self.ids = np.zeros(0, np.int64)
+        self.ids = np.zeros(0, np.int64)  # ascending
         self.points = np.zeros((0, 2), np.float32)
         self.steps = np.zeros((0, 2), np.float32)  # from the frame before
         self.filters = PointFilters(jerk=0.5, noise=0.3)
@@ -29,22 +29,18 @@ class Features:
     def follow(self, previous: Frame, frame: Frame) -> None:
         expected = self._replenish(previous)
         start = self.points
-        found, good = _follow(previous.pyramid, frame.pyramid, start, start + expected)
-        # What the camera keeps pace with stands still in an image whose coarse levels race by.
-        lost = np.flatnonzero(~good & (np.hypot(*expected.T) > EDGE))
-        fine = previous.pyramid[:FINE_LEVELS], frame.pyramid[:FINE_LEVELS]
-        found[lost], good[lost] = _follow(*fine, start[lost], start[lost])
+        found, errors = flow.follow_points(previous.pyramid, frame.pyramid, start, start + expected)
+        fine = frame.pyramid[:RETURN_LEVELS], previous.pyramid[:RETURN_LEVELS]
+        back, _ = flow.follow_points(*fine, found, start + 0.5)
+        good = (errors < WORST_MATCH) & (np.hypot(*(back - start).T) < ROUND_TRIP)
         inside = (found >= EDGE) & (found <= np.array(frame.grey.shape[::-1]) - 1 - EDGE)
         self.filters.update(found)
-        self.points, self.steps = found, found - start
-        self._keep(good & inside.all(axis=1))
+        good &= inside[:, 0] & inside[:, 1]
+        self.points, self.steps = found, (found - start).compress(good, axis=0)
+        self._keep(good)
 
     def _keep(self, chosen: np.ndarray) -> None:
-        self.ids, self.points, self.steps = (
-            self.ids[chosen],
-            self.points[chosen],
-            self.steps[chosen],
-        )
+        self.ids, self.points = self.ids[chosen], self.points.compress(chosen, axis=0)
         self.filters.keep(chosen)
 
     def _replenish(self, frame: Frame) -> np.ndarray:
@@ -67,25 +63,17 @@ class Features:
         return np.concatenate([expected, guesses])
 
 
-def _follow(
-    source: flow.Pyramid, target: flow.Pyramid, points: np.ndarray, guesses: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The points in the target, and which of them match well and lead back to their start."""
-    found, errors = flow.follow_points(source, target, points, guesses)
-    back, _ = flow.follow_points(target[:FINE_LEVELS], source[:FINE_LEVELS], found, points + 0.5)
-    return found, (errors < WORST_MATCH) & (np.hypot(*(back - points).T) < ROUND_TRIP)
-
-
 @kernel
 def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each of the others, the index of the nearest point."""
-    indices = np.zeros(len(others), np.int64)
+    indices, xs, ys = np.zeros(len(others), np.int64), points[:, 0].copy(), points[:, 1].copy()
     for k in range(len(others)):
-        least = np.float32(1e30)
-        for n in range(len(points)):
-            square = (points[n, 0] - others[k, 0]) ** 2 + (points[n, 1] - others[k, 1]) ** 2
-            if square < least:
-                least, indices[k] = square, n
+        # With the index in the low bits of the distance, the search is a minimum, and vectorises.
+        least = np.int32(2**31 - 1)
+        for n in range(len(xs)):
+            square = min((xs[n] - others[k, 0]) ** 2 + (ys[n] - others[k, 1]) ** 2, np.float32(3e4))
+            least = np.minimum(least, np.int32(np.int32(square) << 16 | n))
+        indices[k] = least & 0xFFFF
     return indices
 
 

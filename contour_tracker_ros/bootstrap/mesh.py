@@ -18,7 +18,7 @@ class Mesh:
         subdivision = cv2.Subdiv2D((0, 0, shape[1], shape[0]))
         # Insertion walks from the last point, so it is quickest in strips.
         order = np.lexsort((pixels[:, 0], pixels[:, 1] // 32))
-        subdivision.insert(pixels[order].astype(np.float32).tolist())
+        subdivision.insert(pixels.take(order, axis=0).astype(np.float32))
         corners = np.reshape(subdivision.getTriangleList(), (-1, 3, 2)).astype(np.int32)
         self.triangles = index[corners[..., 1], corners[..., 0]]
         sides = self.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
@@ -59,8 +59,7 @@ class Mesh:
         area = np.abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
         small = np.linalg.norm(sides, axis=2).prod(axis=1) <= 4 * area * ALPHA
         hull = np.zeros(self.shape, np.uint8)
-        for triangle in np.rint(corners[small]).astype(np.int32):
-            cv2.fillConvexPoly(hull, triangle, (1,))
+        cv2.fillPoly(hull, list(np.rint(corners[small]).astype(np.int32)), (1,))
         short = self.within(members) & (self.lengths <= ALPHA)
         lines = np.rint(self.points[self.edges[short]]).astype(np.int32)
         cv2.polylines(hull, list(lines), False, (1,))

@@ -33,6 +33,12 @@ class Region:
     def confirmed(self) -> bool:
         return self.evidence > PROOF
 
+    def follow(self, steps: np.ndarray) -> list[float]:
+        """Members come and go, so the filter follows their median step, not their centre."""
+        step = [median(axis) for axis in steps.T]
+        self.filter.update(self.filter.positions + step)
+        return step
+
     def legacy(self, feature_ids: frozenset[int]) -> float:
         """The evidence that passes to a cluster; little, if it swelled far beyond this region."""
         return self.evidence * min(MOST_GROWTH * len(self.feature_ids) / len(feature_ids), 1)
@@ -51,6 +57,20 @@ class Regions:
     def confirmed(self) -> list[tuple[Region, np.ndarray]]:
         """The proven regions that this frame showed, with their members, the largest first."""
         return [(r, r.members) for r in self.all if r.confirmed and r.members is not None]
+
+    def all_proven(self) -> bool:
+        """Whether there are regions beyond doubt, and none that is halfway to being confirmed."""
+        proven = [each for each in self.all if each.evidence >= CEILING]
+        known = frozenset().union(*(each.feature_ids for each in proven))
+        pending = (each for each in self.all if each.evidence > PROOF / 2)
+        return bool(proven) and all(each.feature_ids & known for each in pending)
+
+    def advance(self, features: Features) -> list[tuple[Region, list[float]]]:
+        """Pass a frame without new evidence. Returns each confirmed region's step."""
+        moved = [
+            (each, each.follow(features.steps[self._among(features, each)])) for each in self.all
+        ]
+        return [(region, step) for region, step in moved if region.confirmed]
 
     def held(self, features: Features, parallax: np.ndarray) -> np.ndarray:
         """The members that still move more like their region than like the background.
@@ -91,9 +111,7 @@ class Regions:
             unclaimed -= set(heirs)
             region.feature_ids, region.members = ids, cluster.members
             region.evidence = min(evidence, CEILING)
-            # Members come and go, so the filter follows their steps, not their centre.
-            step = [median(axis) for axis in features.steps[cluster.members].T]
-            region.filter.update(region.filter.positions + step)
+            region.follow(features.steps[cluster.members])
             self.all.append(region)
         for region in earlier:
             if region in unclaimed and region.members is not None:  # one missed frame is forgiven
@@ -102,4 +120,5 @@ class Regions:
 
     @staticmethod
     def _among(features: Features, region: Region) -> np.ndarray:
-        return np.isin(features.ids, list(region.feature_ids), assume_unique=True)
+        ids = np.sort(np.fromiter(region.feature_ids, np.int64))
+        return ids.take(np.searchsorted(ids, features.ids), mode="clip") == features.ids

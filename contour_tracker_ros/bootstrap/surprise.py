@@ -13,11 +13,11 @@ LARGE_COUNT = 30
 FULL_COUNT = 100  # more say nothing new
 
 PLANE_BAR = 2.35
-PLANE_PER_COUNT = 0.15  # for each e-fold of features, as are the next two
+PLANE_PER_COUNT = 0.1  # for each e-fold of features, as are the next two
 PLANE_PER_LARGE_COUNT = 0.8  # furniture of that size would reach the floor or the image's edge
 EPIPOLAR_PER_COUNT = 0.8
 EPIPOLAR_BAR = 1.35
-EPIPOLAR_NOISE = 0.4  # an epipolar distance holds only one of the noise's two components
+EPIPOLAR_NOISE = 0.25  # share of the noise that is added to the scene's own scatter
 RELIEF_WITH_SPEED = 0.055  # share of the camera's speed that any scene may show as parallax
 PAST_RELIEF = 0.9
 

@@ -8,8 +8,8 @@ from contour_tracker_ros.tracking.view import TEXTURE_BINS, View
 from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
 
 OBJECT_RATE = 0.04  # a frame; slow, so that a few bad outlines do not rewrite the object
-SURROUND_RATE = 0.2  # quick, since the object keeps moving to new surroundings
-COLOUR_FLOOR = 2e-5  # density that every colour has, so that rare ones abstain
+SURROUND_RATE = 0.18  # quick, since the object keeps moving to new surroundings
+COLOUR_FLOOR = 1.5e-05  # density that every colour has, so that rare ones abstain
 TEXTURE_FLOOR = 5e-3
 MOST_LOG_ODDS = 4.0
 SMALLEST_PART = 0.3  # share of an object that can be recognised on its own
@@ -42,7 +42,7 @@ class RegionModel:
 
     def familiarity(self, colour: np.ndarray) -> float:
         """The share of a colour density that could be a part of this region."""
-        return float(np.minimum(colour, self.colour / SMALLEST_PART).sum())
+        return float(np.minimum(colour, self.colour / SMALLEST_PART).sum() / (colour.sum() + 1e-9))
 
     def learn(self, view: View, region: np.ndarray) -> None:
         if not region.any():

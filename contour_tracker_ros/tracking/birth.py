@@ -6,14 +6,12 @@ from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.motion import shift_of, translation
 from contour_tracker_ros.tracking.sighting import Belief, Step, sight
 from contour_tracker_ros.tracking.target import Target
-from contour_tracker_ros.tracking.trace import Trace
 from contour_tracker_ros.tracking.window import Silhouette
 
 ROUNDS = 3
 STILL_GROWING = 1.2  # ratio of areas from one round to the next
-COARSENESS = 0.5  # share of a tracked object's pixels, since a birth takes several rounds
-LEAST_RELIABILITY = 0.5  # of its motion; below this the dense flow does not confirm the features
-TRUST = 0.3  # in its first outline, against 1 for a seed
+COARSENESS = 0.7  # share of a tracked object's pixels, since a birth takes several rounds
+LEAST_RELIABILITY = 0.3  # of its motion; below this the dense flow does not confirm the features
 
 
 def give_birth(
@@ -25,17 +23,15 @@ def give_birth(
     target = Target(settings, step.frame, hull, step.pixels)
     for _ in range(ROUNDS):
         past = target.visible.moved(shift)
-        trace, affine = Trace.of_shape(past, 0), translation(shift)
-        belief = Belief(past, past, trace, target.appearance, target.memory, affine, newborn=True)
+        belief = Belief(
+            past, past, target.appearance, target.memory, translation(shift), newborn=True
+        )
         sighting = sight(step, belief, rivals, hull)
-        if not sighting.visible.area:
+        if not sighting.visible.area or sighting.motion.reliability < LEAST_RELIABILITY:
             return None
         target = Target(settings, step.frame, sighting.visible, step.pixels)
         if sighting.visible.area < STILL_GROWING * past.area:
             break
-    if sighting.motion.reliability < LEAST_RELIABILITY:
-        return None
-    target.trace = Trace.of_shape(target.visible, TRUST)
     target.course.measure(step, sighting)
     target.confidence = sighting.certainty
     return target

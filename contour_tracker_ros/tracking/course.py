@@ -28,11 +28,13 @@ class Course:
         return translation(centre) @ warp @ translation(-now)
 
     def measure(self, step: Step, sighting: Sighting, trust: float = 1.0) -> None:
-        """Filter the mean of the body's step and of the flow along its rim, (28) and (29)."""
+        """Filter the mean of the body's step and of the flow along its rim."""
         motion, phi, centre = sighting.motion, sighting.visible.phi, sighting.visible.centre
-        rim = (phi > 0) & (phi < RIM_DEPTH)
-        weights = sighting.view.gradient[rim] + 1e-3
-        along_rim = (motion.still[:, rim] - motion.free[:, rim]) @ weights / weights.sum()
+        # The object may fill its window.
+        rim = np.flatnonzero((phi > 0) & (phi < RIM_DEPTH + max(phi.min(), 0)))
+        weights = sighting.view.gradient.take(rim) + 1e-3
+        steps = (motion.still - motion.free).reshape(2, -1).take(rim, axis=1)
+        along_rim = steps @ weights / weights.sum()
         body = mapped(step.camera, centre) - mapped(motion.affine, centre)
         self._travelled += (body + along_rim * sighting.view.window.scale) / 2
         self._filter.update(self._travelled[None])

@@ -6,22 +6,27 @@ import numpy as np
 from contour_tracker_ros.tracking.appearance import Appearance, log_odds
 from contour_tracker_ros.tracking.evidence import Opinions
 from contour_tracker_ros.tracking.locality import barrier_distance, spread, window_densities
-from contour_tracker_ros.tracking.motion import FLOW_NOISE, Motion, reliability
+from contour_tracker_ros.tracking.motion import Motion
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.statistics import median
 
-BAND_FLOOR = 0.3  # samples; so that a colour which neither side has abstains
-OPEN_GROUND = 7.0  # pixels from the expected object, beyond which all counts as scenery
+BAND_FLOOR = 0.36  # samples; so that a colour which neither side has abstains
+OPEN_GROUND = 7.9  # pixels from the expected object, beyond which all counts as scenery
 BARRIER_MID = 25.0  # range of colour between scenery and a pixel at which this cue abstains
 BARRIER_LIMITS = 8.0, 100.0
-FLOW_SPLIT = 0.4  # share of the object's speed at which a pixel could belong to either side
+FLOW_SPLIT = 0.42  # share of the object's speed at which a pixel could belong to either side
+FLOW_FLOOR = 0.1  # pixels; smaller motions are all alike
 PLAIN = 1.0  # colour change a pixel below which flow is mostly borrowed from the neighbours
-LEAST_MISMATCH = 2.0  # squared colour units that compression alone explains
+LEAST_MISMATCH = 2.4  # squared colour units that compression alone explains
 HULL_REACH = 15.0  # pixels
-COMPANY_REACH = 20.0  # pixels
-COMPANY_CONTRAST = 12.0
-VOTE_FLOW, VOTE_MATCH, VOTE_NEED, VOTE_BAR = 0.8, 0.4, 0.5, 0.4
+COMPANY_REACH = 17.0  # pixels
+COMPANY_CONTRAST = 13.0
+# A pixel's vote on whether it moves: the weights of three opinions, and the bar.
+VOTE_FLOW = 0.87
+VOTE_MATCH = 0.49
+VOTE_NEED = 0.55
+VOTE_BAR = 0.34
 
 
 def by_appearance(
@@ -49,7 +54,7 @@ def by_appearance(
 def by_motion(now: View, before: View, motion: Motion, was_object: np.ndarray) -> Opinions:
     """`was_object` marks where the object hid the background in the last frame."""
     known = motion.known.astype(np.float32)
-    flow = _moves(motion.departure, motion.speed, motion.noise, FLOW_NOISE) * known
+    flow = _moves(motion) * known
     as_background, as_object, at_best = (
         cv2.GaussianBlur(_mismatch(now.colour, before.colour, places), (3, 3), 0)
         for places in (motion.still, motion.rigid, motion.free)
@@ -69,24 +74,16 @@ def by_motion(now: View, before: View, motion: Motion, was_object: np.ndarray) -
     }
 
 
-def by_drift(drift: np.ndarray, motion: Motion) -> np.ndarray:
-    """Slow motion adds up over the frames, while the flow's noise does not."""
-    length = cv2.magnitude(*drift)
-    speed = median(length[::2, ::2][motion.carried[::2, ::2] > 0])
-    noise = 2 * median(length[::3, ::3][motion.ring[::3, ::3]]) + FLOW_NOISE / 2
-    return _moves(length, speed, noise, FLOW_NOISE / 2)
-
-
 def by_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """For what is in the hull. Against what lies far from it, as far as it covers the object."""
     coverage = np.count_nonzero(inside & (hull > 0)) / (np.count_nonzero(inside) + 1)
     return np.where(hull > 0, np.float32(1), np.maximum(hull / HULL_REACH, -1) * float(coverage))
 
 
-def _moves(departure: np.ndarray, speed: float, noise: float, floor: float) -> np.ndarray:
+def _moves(motion: Motion) -> np.ndarray:
     """Whether a departure from the background's motion is more like the object's or like noise."""
-    split = max(FLOW_SPLIT * speed, noise - floor) + floor / 2
-    return np.log((departure + floor / 2) / split).clip(-1.5, 1) * reliability(speed, noise)
+    split = max(FLOW_SPLIT * motion.speed, motion.noise - 2 * FLOW_FLOOR) + FLOW_FLOOR
+    return np.log((motion.departure + FLOW_FLOOR) / split).clip(-1.5, 1) * motion.reliability
 
 
 @kernel

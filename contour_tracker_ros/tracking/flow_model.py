@@ -3,12 +3,12 @@
 import numpy as np
 
 from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import median, quantile
+from contour_tracker_ros.vision.statistics import quantile
 
 AFFINE, QUADRATIC = 3, 6  # terms
 FEWEST_PIXELS = 6
-SAMPLES = 400
-STARTS = 6  # pixels whose own motion is tried as a start
+SAMPLES = 300
+STARTS = 8  # pixels whose own motion is tried as a start
 CORE = 0.35  # share of the pixels that a fit must explain; the rest may be another layer
 LEAST_SCATTER = 0.05  # pixels
 ROUNDS = 4
@@ -27,20 +27,48 @@ def fit(places: np.ndarray, chosen: np.ndarray, guess: np.ndarray, terms: int) -
         return guess
     y, x = np.divmod(indices[:: len(indices) // SAMPLES + 1], chosen.shape[1])
     basis = np.array([x, y, np.ones(len(x)), x * x, x * y, y * y])
-    excess = places[:, y, x] - guess @ basis
-    starts = np.column_stack([[*map(median, excess)], excess[:, :: len(x) // STARTS + 1]])
-    costs = [quantile(each, CORE) for each in ((excess[:, None] - starts[..., None]) ** 2).sum(0)]
-    basis, change = basis[:terms], np.zeros((2, terms))
-    change[:, 2] = starts[:, np.argmin(costs)]
+    excess = np.ascontiguousarray(places[:, y, x] - guess @ basis)
+    starts = excess[:, :: len(x) // STARTS + 1]
+    squares = ((excess[:, None] - starts[..., None]) ** 2).sum(axis=0)
+    rank = int(CORE * len(x))
+    best = np.partition(squares, rank)[:, rank].argmin()
+    squares, model = squares[best].copy(), guess.copy()
     for _ in range(ROUNDS):
-        squares = ((excess - change @ basis) ** 2).sum(axis=0)
         scatter = (quantile(squares, CORE) / CORE / 2) ** 0.5 + LEAST_SCATTER
-        weighted = basis / (1 + squares / scatter**2) ** 2
-        normal = weighted @ basis.T + np.diag(SHRINKAGE[:terms] * weighted[2].sum())
-        change = np.linalg.solve(normal, weighted @ excess.T).T
-    model = guess.copy()
+        change = _regress(basis[:terms], excess, squares, scatter)
     model[:, :terms] += change
     return model
+
+
+@kernel
+def _regress(
+    basis: np.ndarray, excess: np.ndarray, squares: np.ndarray, scatter: float
+) -> np.ndarray:
+    """One round of least squares, weighted by the last `squares` of error, which it updates."""
+    terms, count = basis.shape
+    system = np.zeros((terms, terms + 2))
+    for n in range(count):
+        weight = 1 / (1 + squares[n] / scatter**2) ** 2
+        for i in range(terms):
+            system[i, i] += weight * SHRINKAGE[i]
+            for j in range(terms + 2):
+                other = basis[j, n] if j < terms else excess[j - terms, n]
+                system[i, j] += weight * basis[i, n] * other
+    for i in range(terms):  # Gauss-Jordan; the system is positive definite, so needs no pivoting
+        for k in range(terms):
+            factor = system[k, i] / system[i, i] * (k != i)
+            for j in range(terms + 2):
+                system[k, j] -= factor * system[i, j]
+    change = np.empty((2, terms))
+    for i in range(terms):
+        for axis in range(2):
+            change[axis, i] = system[i, terms + axis] / system[i, i]
+    for n in range(count):
+        x, y = excess[0, n], excess[1, n]
+        for i in range(terms):
+            x, y = x - change[0, i] * basis[i, n], y - change[1, i] * basis[i, n]
+        squares[n] = x * x + y * y
+    return change
 
 
 @kernel

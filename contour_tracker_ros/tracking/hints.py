@@ -1,5 +1,6 @@
 """Seeds and the bootstrapper's regions, brought from their own frame to the current one."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,8 +14,8 @@ from contour_tracker_ros.tracking.motion import fetch
 from contour_tracker_ros.vision import flow
 
 HISTORY = 60  # frames; older seeds and regions are dropped
-HOP = 4  # frames that one flow field may span
-NEIGHBOUR = 0.04  # s between frames that may stand in for each other
+SHORTEST_HOP = 2  # frames that one flow field spans
+MOST_HOPS = 10  # so that a very late seed does not hold up the frame
 MOST_SEEDS = 1000
 
 
@@ -59,30 +60,23 @@ class History:
         for back, (fingerprint, _, _) in enumerate(reversed(self._frames)):
             if fingerprint == proposals.fingerprint:
                 return self._carry(proposals.regions, back)
-        # The tracker skipped that frame. A hull is rough enough for a neighbour to stand in.
-        apart = np.abs(self._stamps() - proposals.stamp)
-        if proposals.stamp and apart.min() <= NEIGHBOUR:
-            return self._carry(proposals.regions, int(apart.argmin()))
         return None
 
     def seed(self, seed: Seed) -> np.ndarray | None:
         """The seed's labels in the newest frame, or None if it is older than the history."""
-        stamps = self._stamps()
+        stamps = np.array([stamp for _, stamp, _ in reversed(self._frames)])
         if not seed.stamp or seed.stamp >= stamps[0]:
             return seed.labels
         if len(stamps) == HISTORY and seed.stamp < stamps.min():
             return None
         return self._carry(seed.labels, int(np.abs(stamps - seed.stamp).argmin()))
 
-    def _stamps(self) -> np.ndarray:
-        """The newest first."""
-        return np.array([stamp for _, stamp, _ in reversed(self._frames)])
-
     def _carry(self, labels: np.ndarray, back: int) -> np.ndarray:
         """Move labels with the flow, from so many frames back to the newest one."""
         if not back:
             return labels
-        greys = [self._frames[k][2] for k in (*range(-1, -1 - back, -HOP), -1 - back)]
+        span = max(SHORTEST_HOP, math.ceil(back / MOST_HOPS))
+        greys = [self._frames[k][2] for k in (*range(-1, -1 - back, -span), -1 - back)]
         pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in greys]
         hops = (flow.dense_flow(*pair, np.eye(2, 3)[None]) for pair in pairwise(pyramids))
         places = next(hops)

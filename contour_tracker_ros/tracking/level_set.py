@@ -12,7 +12,7 @@ ROUNDS = 2  # of STEPS iterations, each with a fresh band and fresh speeds
 STEPS = 7
 COURANT = 0.7  # pixels that the fastest point of the contour may move in an iteration
 LEAST_STEP = 0.3  # the floor of the time step: a few fast points must not stall the rest
-CURVATURE = 1.5
+CURVATURE = 1.6
 SETTLED = 0.002  # share of the band that changes side in an iteration once the contour is at rest
 
 

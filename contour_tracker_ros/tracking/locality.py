@@ -1,11 +1,12 @@
 """Opinions from a pixel's neighbourhood, where one model for the whole object is too blunt."""
 
+import cv2
 import numpy as np
 
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.patch import SIDE, larger, load, total
 
-BANDWIDTH = 14.0  # of the Epanechnikov kernel, in colour units
+BANDWIDTH = 12.0  # of the Epanechnikov kernel, in colour units
 SPACING = 3  # pixels between a window's 8x8 samples
 _TAPER = np.exp(-((np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 2) ** 2) / 18)
 _WINDOW = np.outer(_TAPER, _TAPER)
@@ -19,12 +20,14 @@ def window_densities(
     For each pixel: the kernel density of its colour among the object's, and among the background's,
     pixels in a window round its place in the last frame.
     """
-    planes = np.concatenate(
-        [past_colour[:, ::SPACING, ::SPACING], [past_phi[::SPACING, ::SPACING]]]
+    inside = (past_phi[::SPACING, ::SPACING] > 0).astype(np.float32)
+    planes, half = (
+        [*past_colour[:, ::SPACING, ::SPACING] / np.float32(BANDWIDTH), inside],
+        SIDE // 2,
     )
-    planes[:3] /= BANDWIDTH
-    planes[3] = planes[3] > 0
-    padded = np.pad(planes, ((0, 0), (SIDE // 2, SIDE // 2), (SIDE // 2, SIDE // 2)), "edge")
+    padded = np.array(
+        [cv2.copyMakeBorder(each, half, half, half, half, cv2.BORDER_REPLICATE) for each in planes]
+    )
     return _window_densities(colour / np.float32(BANDWIDTH), places, padded, SPACING, _WINDOW)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from contour_tracker_ros.vision.compiled import kernel
 
-ITERATIONS = 6
+ITERATIONS = 15
 LEAST_VARIANCE = 0.4  # in bins squared; a component may not collapse on to one bin
 
 

@@ -25,8 +25,7 @@ LAYER_GAP = 8.0  # the same for a second layer of scenery, which could be mistak
 LAYER_APART = 5.0  # times the first layer's scatter
 LAYER_SHARE = 0.1  # of the ring
 LAYER_FIT = 0.3  # of the first layer's error
-LEAST_NOISE = 0.3  # pixels
-FLOW_NOISE = 0.2  # pixels; no smaller motion is believed
+LEAST_NOISE = 0.31  # pixels
 
 
 def camera_motion(
@@ -82,11 +81,6 @@ def fetch(values: np.ndarray, places: np.ndarray, outside: float | None = None) 
     return cv2.remap(values, places[0], places[1], cv2.INTER_LINEAR, None, border, (outside or 0,))
 
 
-def reliability(speed: float, noise: float) -> float:
-    """0 for an object that motion cannot tell from its surroundings, up to 1."""
-    return speed**2 / (speed**2 + noise**2)
-
-
 @dataclass(frozen=True, eq=False)
 class Motion:
     """Three accounts of where each pixel of a window was, as planes of x and y."""
@@ -104,7 +98,8 @@ class Motion:
 
     @property
     def reliability(self) -> float:
-        return reliability(self.speed, self.noise)
+        """0 for an object that motion cannot tell from its surroundings, up to 1."""
+        return self.speed**2 / (self.speed**2 + self.noise**2)
 
 
 def measure_motion(
@@ -165,7 +160,7 @@ def _background(
     first = flow_model.evaluate(model, ring.shape)
     off_first = _apart(free, first)
     scatter = quantile(off_first[::3, ::3][ring[::3, ::3]], flow_model.CORE)
-    strays = ring & far & (off_first > LAYER_APART * scatter + 2 * FLOW_NOISE)
+    strays = ring & far & (off_first > LAYER_APART * scatter + LEAST_NOISE)
     if np.count_nonzero(strays) <= LAYER_SHARE * np.count_nonzero(ring):
         return first
     second = flow_model.evaluate(flow_model.fit(free, strays, model, flow_model.AFFINE), ring.shape)

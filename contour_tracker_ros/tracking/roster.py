@@ -13,11 +13,10 @@ from contour_tracker_ros.tracking.sighting import Step
 from contour_tracker_ros.tracking.target import SETTLING, VANISHED, Target
 from contour_tracker_ros.tracking.window import Silhouette, Window, box_area, clipped
 
-WINDOW_PIXELS = 28_000  # for a lone object
+WINDOW_PIXELS = 18_000  # for a lone object
 CROWDING = 0.6  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 CLAIM = 0.25  # share of a hull or seed that a track must cover to own it
 TOUCH = 3.0  # working pixels
-BIRTHS_A_FRAME = 2  # attempts; more would hold up the frame
 ESTABLISHED = 4  # frames of support after which a track may stand still or hide
 PATIENCE = 12  # frames without support that end a track before then
 WEAK = 0.4  # confidence below which a track gives its place to a newcomer
@@ -31,10 +30,12 @@ class Roster:
     def __init__(self) -> None:
         self.targets: list[Target] = []  # the oldest first
         self._identities = Identities()
+        self._failures = 0  # births in a row
 
     def clear(self) -> None:
         """Ids are not used again."""
         self.targets.clear()
+        self._failures = 0
         self._identities.forget()
 
     @property
@@ -46,21 +47,23 @@ class Roster:
         return [each.visible for each in self.targets if each.visible.area]
 
     def admit(self, settings: Settings, step: Step, hulls: list[Silhouette]) -> None:
-        """Start a track on each hull that none explains, or continue the track that it once was."""
-        reach = TOUCH * step.frame.scale
-        unclaimed = [hull for hull in hulls if not self._claimed(hull, reach)]
-        for hull in unclaimed[:BIRTHS_A_FRAME]:
-            strong = [each for each in self.targets if each.seeded or each.confidence >= WEAK]
-            if len(strong) >= settings.max_tracks or self._claimed(hull, reach):
-                continue
-            newcomer = give_birth(settings, step, hull, [t.belief(step) for t in self.targets])
-            if newcomer is None or self._claimed(newcomer.visible, 0):
-                continue
-            hidden = [each for each in self.targets if each.id and each.shown < VANISHED]
-            if known := self._identities.recognise(newcomer, hidden):
-                newcomer.inherit(known)
-                self.targets = [each for each in self.targets if each is not known]
-            self.targets.append(newcomer)
+        """Start a track on a hull that none explains, or continue the track that it once was."""
+        unclaimed = [hull for hull in hulls if not self._claimed(hull, TOUCH * step.frame.scale)]
+        strong = [each for each in self.targets if each.seeded or each.confidence >= WEAK]
+        if not unclaimed or len(strong) >= settings.max_tracks:
+            return
+        # One attempt a frame bounds the frame's time. Hulls that fail take turns.
+        hull = unclaimed[self._failures % len(unclaimed)]
+        newcomer = give_birth(settings, step, hull, [each.belief(step) for each in self.targets])
+        if newcomer is None or self._claimed(newcomer.visible, 0):
+            self._failures += 1
+            return
+        self._failures = 0
+        hidden = [each for each in self.targets if each.shown < VANISHED]
+        if known := self._identities.recognise(newcomer, hidden):
+            newcomer.inherit(known)
+            self.targets = [each for each in self.targets if each is not known]
+        self.targets.append(newcomer)
 
     def join(self, step: Step) -> None:
         """Merge tracks that touch and move alike, unless they were once seen apart."""

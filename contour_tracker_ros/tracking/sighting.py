@@ -10,7 +10,6 @@ from contour_tracker_ros.tracking import cues, evidence, level_set
 from contour_tracker_ros.tracking.appearance import COLOUR_FLOOR, Appearance, log_odds
 from contour_tracker_ros.tracking.motion import Motion, fetch, mapped, measure_motion, places_of
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, normalised, shape_window
-from contour_tracker_ros.tracking.trace import Trace
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.tracking.window import (
     Silhouette,
@@ -23,15 +22,17 @@ from contour_tracker_ros.tracking.window import (
     spanning,
 )
 
-MARGIN = 0.3  # of the object's box, searched on each side
+MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
 FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no objection
-START_INERTIA = 0.3  # log-odds for each pixel of depth in the last contour, at the start only
-SHAPE_WEIGHT = 0.3
+INERTIA = 0.8  # log-odds for each pixel of depth in the last contour, at the start only
+NEW_PART = 1.8  # log-odds that start a part far from the last contour
+NEW_HOLE = 1.8  # and a hole deep inside it
+REST_WEIGHT = 0.5
+SHAPE_WEIGHT = 0.31
 SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
-HIDDEN_HOPE = 1.0
 NEVER = -10.0  # log-odds
 
 
@@ -51,7 +52,6 @@ class Belief:
 
     visible: Silhouette
     whole: Silhouette  # with its hidden parts; the same object if there are none
-    trace: Trace
     appearance: Appearance
     memory: ShapeMemory
     affine: np.ndarray  # its expected map from this frame to the previous one
@@ -66,7 +66,6 @@ class Sighting:
     motion: Motion
     odds: np.ndarray  # each pixel's log-odds of being the object
     visible: Silhouette
-    trace: Trace
     expected: np.ndarray  # the level set of the last whole shape, moved as one piece
     was_object: np.ndarray  # where the object hid the background in the last frame
     foreign: np.ndarray  # what belongs to other objects, or is ignored
@@ -93,14 +92,8 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
     occluded = belief.whole is not belief.visible
     expected = fetch(belief.whole.on(before.window), motion.rigid)
     was_object = fetch(past_phi, motion.still) > 0
-    trace = belief.trace.carried(before.window, now.window, motion)
     reach = np.maximum(motion.carried, expected if hint is None else np.maximum(expected, hint))
-    last = motion.carried.clip(-1, 1)
     opinions = {
-        "last": last,
-        "rest": last * (1 - motion.reliability),  # what does not move keeps its outline
-        "habit": trace.habit,
-        "drift": cues.by_drift(trace.drift, motion),
         "distance": ((reach + FREE_GROWTH) / 10).clip(-3, 0),
         "uncovered": -(was_object & (expected < 0)).astype(np.float32),
         **cues.by_appearance(belief.appearance, now, before, past_phi, motion, reach),
@@ -108,42 +101,44 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
     }
     if hint is not None:
         opinions["hull"] = cues.by_hull(hint, motion.carried > 0)
+    last = motion.carried
     if occluded:
         # The last frame saw nothing of the hidden part, so it has no say against its return.
-        say = 1 - np.float32(HIDDEN_HOPE * motion.reliability) * ((expected > 0) & (last < 0))
-        opinions |= {cue: opinions[cue] * say for cue in ("rest", "habit", "band", "drift")}
+        say = 1 - np.float32(motion.reliability) * ((expected > 0) & (last < 0))
+        opinions["band"], last = opinions["band"] * say, last * say
     foreign = np.zeros(now.window.shape, bool)
     if taken is not None:
-        foreign = (fetch(taken, motion.free) > -1.5) & (last < 0)
+        foreign = (fetch(taken, motion.free) > -1.5) & (motion.carried < 0)
         opinions["taken"] = -foreign.astype(np.float32)
         opinions["rival"] = sum(_objection(each, belief, now, before, motion) for each in rivals)
 
-    odds = evidence.pool(opinions, now, motion.reliability, belief.newborn)
+    odds = evidence.pool(opinions, motion.reliability, belief.newborn)
     if (ignored := step.frame.ignored) is not None:
         masked = now.window.take(ignored, Window.of_image(ignored, step.frame), None) > 0
         odds[masked], foreign[masked] = NEVER, True
-    phi = outline(odds, motion.carried, now, None if occluded else belief.memory)
+    phi = outline(odds, last, motion.reliability, now, None if occluded else belief.memory)
     visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
-    trace = trace.reinforced(odds)
     moves = opinions["company"]
-    return Sighting(now, motion, odds, visible, trace, expected, was_object, foreign, moves)
+    return Sighting(now, motion, odds, visible, expected, was_object, foreign, moves)
 
 
 def outline(
-    odds: np.ndarray, carried: np.ndarray, view: View, memory: ShapeMemory | None
+    odds: np.ndarray, last: np.ndarray, reliability: float, view: View, memory: ShapeMemory | None
 ) -> np.ndarray:
-    """Run the level set on the evidence, pulled towards the recalled shape, (33)."""
+    """Run the level set from the `last` one, pulled by the odds and the recalled shape, (33)."""
+    # An object that stands still shows no motion to hold its outline, so the outline holds itself.
+    held = odds + last.clip(-1, 1) * (REST_WEIGHT * (1 - reliability))
 
     def speed(phi: np.ndarray) -> np.ndarray:
         so_far = Silhouette(view.window, phi)
         recalled = memory.recall(normalised(so_far)) if memory and so_far.area else None
         if recalled is None:
-            return odds
+            return held
         shape = view.window.take(recalled.shape, shape_window(so_far.centre, so_far.size), 0)
-        return odds + (2 * shape - 1) * (SHAPE_WEIGHT * recalled.match**4)
+        return held + (2 * shape - 1) * (SHAPE_WEIGHT * recalled.match**4)
 
     # A contour cannot make a hole or a separate part by moving, so clear evidence starts those.
-    start = cv2.GaussianBlur(odds, (5, 5), 0) + carried.clip(-2, 2) * START_INERTIA
+    start = cv2.GaussianBlur(held, (5, 5), 0) + (last * INERTIA).clip(-NEW_PART, NEW_HOLE)
     return level_set.evolve(start, speed, view.stiffness)
 
 

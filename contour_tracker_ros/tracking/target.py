@@ -16,7 +16,6 @@ from contour_tracker_ros.tracking.occlusion import Extent
 from contour_tracker_ros.tracking.outline import Stencil, sharpen
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, ShapeModel, normalised
 from contour_tracker_ros.tracking.sighting import LEAST_MARGIN, Belief, Sighting, Step, sight
-from contour_tracker_ros.tracking.trace import Trace
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.tracking.window import Silhouette, Window, clipped, grown, spanning
 
@@ -63,7 +62,7 @@ class Target:
         phi = shape.on(window)
         # A hair-thin shape may fall between the new window's pixels.
         self.visible = Silhouette(window, signed_distance(phi)) if phi.max() > 0 else shape
-        self.extent, self.trace = Extent(self.visible), Trace.of_shape(self.visible, 1)
+        self.extent = Extent(self.visible)
         self.hidden_for = 0.0  # seconds
         self.stencil: Stencil | None = None
         self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
@@ -88,7 +87,7 @@ class Target:
 
     def belief(self, step: Step) -> Belief:
         newborn = not self.seeded and self.age < YOUTH
-        models = self.trace, self.appearance, self.memory
+        models = self.appearance, self.memory
         return Belief(self.visible, self.whole, *models, self._expected(step), newborn)
 
     def look(self, step: Step, rivals: list[Belief], hull: Silhouette | None) -> Sighting:
@@ -101,7 +100,7 @@ class Target:
 
     def accept(self, step: Step, sighting: Sighting) -> None:
         shift, zoom = self._move(step, sighting)
-        self.visible, self.trace, self.stencil = sighting.visible, sighting.trace, None
+        self.visible, self.stencil = sighting.visible, None
         if self.visible.area and not self.seeded and self.age < SETTLING:
             self.extent = Extent(self.visible)
         else:

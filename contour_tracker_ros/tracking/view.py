@@ -8,10 +8,11 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.tracking.window import Window
 from contour_tracker_ros.vision.colour import colour_bins, opponent_planes
+from contour_tracker_ros.vision.compiled import kernel
 
 TEXTURE_BINS = 24
 TEXTURE_BINS_AN_E_FOLD = 4.0
-EDGE_CONTRAST = 6.0  # colour change a pixel at which the contour's length costs half
+EDGE_CONTRAST = 5.5  # colour change a pixel at which the contour's length costs half
 
 
 class View:
@@ -35,21 +36,12 @@ class View:
     @cached_property
     def gradient(self) -> np.ndarray:
         """The colour's change a pixel."""
-        squares = sum(
-            cv2.Sobel(plane, cv2.CV_32F, *axis, ksize=1, scale=0.5) ** 2
-            for plane in self.smooth
-            for axis in ((1, 0), (0, 1))
-        )
-        return np.sqrt(squares)
+        return _gradient(self.smooth)
 
     @cached_property
     def contrasts(self) -> np.ndarray:
         """How much each pixel's colour differs from its left and from its upper neighbour's."""
-        contrasts = np.zeros((2, *self.window.shape), np.float32)
-        for plane in self.smooth:
-            contrasts[0, :, 1:] += cv2.absdiff(plane[:, 1:], plane[:, :-1])
-            contrasts[1, 1:] += cv2.absdiff(plane[1:], plane[:-1])
-        return contrasts
+        return _contrasts(self.smooth)
 
     @property
     def stiffness(self) -> np.ndarray:
@@ -64,3 +56,30 @@ class View:
         energies = np.stack([cv2.pyrDown(np.abs(band)) for band in bands])
         levels = np.log(energies + 1) * np.float32(TEXTURE_BINS_AN_E_FOLD)
         return np.minimum(levels, TEXTURE_BINS - 1).astype(np.int32)
+
+
+@kernel
+def _gradient(planes: np.ndarray) -> np.ndarray:
+    height, width = planes.shape[1:]
+    squares = np.zeros((height, width), np.float32)
+    for c in range(3):
+        for y in range(1, height - 1):
+            above, row, below, out = planes[c, y - 1], planes[c, y], planes[c, y + 1], squares[y]
+            for x in range(width - 2):
+                out[x + 1] += (row[x + 2] - row[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2
+    return np.sqrt(squares) * np.float32(0.5)
+
+
+@kernel
+def _contrasts(planes: np.ndarray) -> np.ndarray:
+    height, width = planes.shape[1:]
+    contrasts = np.zeros((2, height, width), np.float32)
+    for c in range(3):
+        for y in range(height):
+            above, row = planes[c, max(y - 1, 0)], planes[c, y]
+            across, down = contrasts[0, y], contrasts[1, y]
+            for x in range(width - 1):
+                across[x + 1] += abs(row[x + 1] - row[x])
+            for x in range(width):
+                down[x] += abs(row[x] - above[x])
+    return contrasts

@@ -93,7 +93,9 @@ class Silhouette:
     @classmethod
     def of_mask(cls, mask: np.ndarray, grid: Window, pixels: float) -> "Silhouette":
         """From a mask, which is not empty, on any grid."""
-        rough = cls(grid, mask.astype(np.float32) - 0.5)
+        u, v, width, height = cv2.boundingRect(mask.view(np.uint8))
+        grid = Window(grid.x + u * grid.scale, grid.y + v * grid.scale, grid.scale, width, height)
+        rough = cls(grid, mask[v : v + height, u : u + width].astype(np.float32) - 0.5)
         window = Window.fitted(
             grown(rough.box, 2 * grid.scale + rough.size / 8), rough.size, pixels
         )

@@ -4,11 +4,15 @@ import numpy as np
 
 from contour_tracker_ros.vision.compiled import kernel
 
-BINS = (32, 24, 24)
+BINS = (34, 24, 24)  # the outermost ones stay empty, so that the kernel can spread into them
 BIN_WIDTH = 4.0
 BIN_COUNT = BINS[0] * BINS[1] * BINS[2]
 CHROMA_GAIN = 0.9
 BANDWIDTH = 1.9  # bins; the radius of the Epanechnikov kernel
+_NEIGHBOURS = np.indices((3, 3, 3)).reshape(3, -1).T - 1
+_OFFSETS = _NEIGHBOURS @ (BINS[1] * BINS[2], BINS[2], 1)
+_KERNEL = 1 - (_NEIGHBOURS**2).sum(axis=1, dtype=np.float32) / BANDWIDTH**2
+_KERNEL /= _KERNEL.sum()
 
 
 def opponent_planes(bgr: np.ndarray) -> np.ndarray:
@@ -37,9 +41,9 @@ def colour_bins(planes: np.ndarray) -> np.ndarray:
     bins = np.empty(values.shape[1], np.int32)
     zoom, grey = np.float32(1 / BIN_WIDTH), np.float32(BINS[1] / 2 + 0.5)
     for k in range(len(bins)):
-        light = min(int(values[0, k] * zoom), BINS[0] - 1)
-        red = min(max(int(values[1, k] * zoom + grey), 0), BINS[1] - 1)
-        yellow = min(max(int(values[2, k] * zoom + grey), 0), BINS[2] - 1)
+        light = min(int(values[0, k] * zoom) + 1, BINS[0] - 2)
+        red = min(max(int(values[1, k] * zoom + grey), 1), BINS[1] - 2)
+        yellow = min(max(int(values[2, k] * zoom + grey), 1), BINS[2] - 2)
         bins[k] = (light * BINS[1] + red) * BINS[2] + yellow
     return bins.reshape(planes.shape[1:])
 
@@ -59,16 +63,9 @@ def histogram(bins: np.ndarray, chosen: np.ndarray, length: int) -> np.ndarray:
 @kernel
 def kernel_density(shares: np.ndarray) -> np.ndarray:
     """A colour histogram spread by the Epanechnikov kernel (Yilmaz 2.1)."""
-    reach = int(BANDWIDTH)
-    density, mass = np.zeros(BINS, np.float32), 0.0
-    for index in range(len(shares)):
-        if shares[index] < 1e-6:
-            continue
-        a, b, c = index // (BINS[1] * BINS[2]), index // BINS[2] % BINS[1], index % BINS[2]
-        for i in range(max(a - reach, 0), min(a + reach + 1, BINS[0])):
-            for j in range(max(b - reach, 0), min(b + reach + 1, BINS[1])):
-                for k in range(max(c - reach, 0), min(c + reach + 1, BINS[2])):
-                    weight = 1 - ((i - a) ** 2 + (j - b) ** 2 + (k - c) ** 2) / BANDWIDTH**2
-                    density[i, j, k] += shares[index] * weight
-                    mass += shares[index] * weight
-    return density.reshape(-1) * np.float32(1 / max(mass, 1e-9))
+    density, margin = np.zeros(len(shares), np.float32), _OFFSETS[-1]
+    for index in range(margin, len(shares) - margin):
+        if shares[index] > 0:
+            for k in range(len(_OFFSETS)):
+                density[np.uint32(index + _OFFSETS[k])] += shares[index] * _KERNEL[k]
+    return density

@@ -16,7 +16,7 @@ STRIDE = 4  # between the patches of the dense flow
 DAMPING = 64.0  # added to the structure tensor, so that plain patches stay where they are
 SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbours
 PINNED = 10.0  # pixels squared; the contrast that a gradient is worth
-STRAIGHT = 0.06  # share of the gradients in the weaker direction that a pixel grid gives any line
+STRAIGHT = 0.08  # share of the gradients in the weaker direction that a pixel grid gives any line
 NOISE = 2.0 * AREA  # a patch's squared error that noise alone explains
 
 Pyramid = list[np.ndarray]
@@ -68,6 +68,13 @@ def _sample(image: np.ndarray, x: Any, y: Any) -> Any:
 def _centred(patch: Any) -> Any:
     """Without its mean, so that a change of exposure is no mismatch."""
     return patch - total(patch) * np.float32(1 / AREA)
+
+
+@kernel
+def _gradients(image: np.ndarray, top: int, left: int) -> tuple[Any, Any]:
+    dx = load(image, top, left + 1) - load(image, top, left - 1)
+    dy = load(image, top + 1, left) - load(image, top - 1, left)
+    return _centred(dx) * 0.5, _centred(dy) * 0.5
 
 
 @kernel
@@ -133,10 +140,9 @@ def _search(
                         if k and abs(try_u - u) + abs(try_v - v) < 0.3:
                             continue
                     else:
-                        dx = _centred(load(source, top, left + 1) - load(source, top, left - 1))
-                        dy = _centred(load(source, top + 1, left) - load(source, top - 1, left))
+                        dx, dy = _gradients(source, top, left)
                         x, y = np.float32(left) + u, np.float32(top) + v
-                        x, y = _align(template, dx * 0.5, dy * 0.5, target, x, y, 2)
+                        x, y = _align(template, dx, dy, target, x, y, 2)
                         try_u, try_v = x - np.float32(left), y - np.float32(top)
                     strain = np.float32(0)
                     for r, c in ((above, column), (below, column), (row, before), (row, after)):
@@ -187,11 +193,12 @@ def follow_points(
 
     Returns the points in the target, and the share of each patch's contrast left unexplained.
     """
-    found, errors = guesses.astype(np.float32), np.zeros(len(points), np.float32)
-    points, guesses = points.astype(np.float32), found.copy()
+    points, errors = points.astype(np.float32, order="C"), np.zeros(len(points), np.float32)
+    guessed = (guesses - points).astype(np.float32, order="C")
+    steps = guessed.copy()
     for level in reversed(range(len(source))):
-        _follow(source[level], target[level], 0.5**level, points, guesses, found, errors)
-    return found, errors
+        _follow(source[level], target[level], 0.5**level, points, guessed, steps, errors)
+    return points + steps, errors
 
 
 @kernel
@@ -200,30 +207,36 @@ def _follow(
     target: np.ndarray,
     zoom: float,
     points: np.ndarray,
-    guesses: np.ndarray,
-    found: np.ndarray,
+    guessed: np.ndarray,
+    steps: np.ndarray,
     errors: np.ndarray,
 ) -> None:
-    corner = BORDER - CENTRE
+    """Refine `steps` on one level."""
+    height, width = source.shape
+    solved_by = np.full((height // STRIDE + 1, width // STRIDE + 1), -1, np.int32)
     for k in range(len(points)):
-        left, top = points[k, 0] * zoom + corner, points[k, 1] * zoom + corner
-        template = _sample(source, left, top)
-        dx = _centred(_sample(source, left + 1, top) - _sample(source, left - 1, top)) * 0.5
-        dy = _centred(_sample(source, left, top + 1) - _sample(source, left, top - 1)) * 0.5
+        # The patch at the nearest whole pixel moves alike, and needs no interpolation.
+        left = min(max(int(points[k, 0] * zoom + BORDER - CENTRE + 0.5), 1), width - SIDE - 1)
+        top = min(max(int(points[k, 1] * zoom + BORDER - CENTRE + 0.5), 1), height - SIDE - 1)
+        # On coarse levels, neighbours have nearly the same patch.
+        twin = solved_by[top // STRIDE, left // STRIDE]
+        if zoom < 0.25 and twin >= 0:
+            steps[k, 0], steps[k, 1] = steps[twin, 0], steps[twin, 1]
+            continue
+        solved_by[top // STRIDE, left // STRIDE] = k
+        template = load(source, top, left)
+        dx, dy = _gradients(source, top, left)
         best, best_x, best_y = np.float32(1e30), np.float32(-1e9), np.float32(-1e9)
         # The guess competes at every level: coarse levels see the background of a small object.
-        for starts in (found, guesses):
-            x, y = (
-                np.float32(starts[k, 0] * zoom + corner),
-                np.float32(starts[k, 1] * zoom + corner),
-            )
+        for starts in (steps, guessed):
+            x, y = np.float32(left + starts[k, 0] * zoom), np.float32(top + starts[k, 1] * zoom)
             if abs(x - best_x) + abs(y - best_y) < 1:
                 continue
-            x, y = _align(template, dx, dy, target, x, y, 8 if zoom == 1 else 4)
+            x, y = _align(template, dx, dy, target, x, y, 6 if zoom == 1 else 4)
             cost = _mismatch(template, target, x, y)
             if cost < best:
                 best, best_x, best_y = cost, x, y
-        found[k, 0], found[k, 1] = (best_x - corner) / zoom, (best_y - corner) / zoom
+        steps[k, 0], steps[k, 1] = (best_x - left) / zoom, (best_y - top) / zoom
         if zoom < 1:
             continue
         contrast = _centred(template)

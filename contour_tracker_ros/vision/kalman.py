@@ -34,7 +34,8 @@ class PointFilters:
         self._covariances = np.concatenate([self._covariances, covariances])
 
     def keep(self, chosen: np.ndarray) -> None:
-        self.states, self._covariances = self.states[chosen], self._covariances[chosen]
+        self.states = self.states.compress(chosen, axis=0)
+        self._covariances = self._covariances.compress(chosen, axis=0)
 
     def expected_steps(self) -> np.ndarray:
         """How far each point should move in the next frame."""
