@@ -47,13 +47,12 @@ class Bootstrapper:
         # A repeated image says nothing new, and must not count against what is moving.
         if previous is None or np.array_equal(previous.grey, frame.grey):
             return proposals
-        self._features.follow(previous, frame)
-        if len(self._features.ids) < FEWEST_FEATURES:
-            self._regions.update([], self._features)
-            return proposals
         # While all that moves is known, a search in every second frame is enough.
         self._resting = not self._resting and self._regions.all_proven()
-        if self._resting:
+        self._features.follow(previous, frame, replenish=not self._resting)
+        if len(self._features.ids) < FEWEST_FEATURES:
+            self._regions.update([], self._features)
+        elif self._resting:
             self._carry(hulls, shapes)
         else:
             self._search(frame, hulls, shapes)

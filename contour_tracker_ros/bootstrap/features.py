@@ -12,6 +12,7 @@ CELL = 9  # working pixels; one feature a cell, so that a count of features meas
 EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
+SURE_MATCH = 0.05  # below this share, a feature need not be followed back
 ROUND_TRIP = 0.5  # pixels by which following a feature back may miss its start
 RETURN_LEVELS = 2  # of the pyramid; enough where the guess is close
 
@@ -26,13 +27,15 @@ class Features:
         self.filters = PointFilters(jerk=0.5, noise=0.3)
         self._next_id = 0
 
-    def follow(self, previous: Frame, frame: Frame) -> None:
-        expected = self._replenish(previous)
+    def follow(self, previous: Frame, frame: Frame, replenish: bool = True) -> None:
+        expected = self._replenish(previous) if replenish else self.filters.expected_steps()
         start = self.points
         found, errors = flow.follow_points(previous.pyramid, frame.pyramid, start, start + expected)
+        good = errors < WORST_MATCH
+        doubtful = np.flatnonzero(good & (errors > SURE_MATCH))
         fine = frame.pyramid[:RETURN_LEVELS], previous.pyramid[:RETURN_LEVELS]
-        back, _ = flow.follow_points(*fine, found, start + 0.5)
-        good = (errors < WORST_MATCH) & (np.hypot(*(back - start).T) < ROUND_TRIP)
+        back, _ = flow.follow_points(*fine, found[doubtful], start[doubtful] + 0.5)
+        good[doubtful] = np.hypot(*(back - start[doubtful]).T) < ROUND_TRIP
         inside = (found >= EDGE) & (found <= np.array(frame.grey.shape[::-1]) - 1 - EDGE)
         self.filters.update(found)
         good &= inside[:, 0] & inside[:, 1]

@@ -18,7 +18,7 @@ class Mesh:
         subdivision = cv2.Subdiv2D((0, 0, shape[1], shape[0]))
         # Insertion walks from the last point, so it is quickest in strips.
         order = np.lexsort((pixels[:, 0], pixels[:, 1] // 32))
-        subdivision.insert(pixels.take(order, axis=0).astype(np.float32))
+        subdivision.insert(pixels.take(order, axis=0).astype(np.float32).tolist())
         corners = np.reshape(subdivision.getTriangleList(), (-1, 3, 2)).astype(np.int32)
         self.triangles = index[corners[..., 1], corners[..., 0]]
         sides = self.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)

@@ -7,8 +7,8 @@ from contour_tracker_ros.tracking.mixture import component_densities, fit_mixtur
 from contour_tracker_ros.tracking.view import TEXTURE_BINS, View
 from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
 
-OBJECT_RATE = 0.04  # a frame; slow, so that a few bad outlines do not rewrite the object
-SURROUND_RATE = 0.18  # quick, since the object keeps moving to new surroundings
+OBJECT_RATE = 0.02  # a frame; slow, so that a few bad outlines do not rewrite the object
+SURROUND_RATE = 0.17  # quick, since the object keeps moving to new surroundings
 COLOUR_FLOOR = 1.5e-05  # density that every colour has, so that rare ones abstain
 TEXTURE_FLOOR = 5e-3
 MOST_LOG_ODDS = 4.0
@@ -44,11 +44,11 @@ class RegionModel:
         """The share of a colour density that could be a part of this region."""
         return float(np.minimum(colour, self.colour / SMALLEST_PART).sum() / (colour.sum() + 1e-9))
 
-    def learn(self, view: View, region: np.ndarray) -> None:
+    def learn(self, view: View, region: np.ndarray, lessons: int = 1) -> None:
         if not region.any():
             return
-        self._lessons += 1
-        rate = np.float32(max(self._rate, 1 / self._lessons))
+        self._lessons += lessons
+        rate = np.float32(min(max(self._rate, 1 / self._lessons) * lessons, 1))
         self.colour += (self.colour_of(view, region) - self.colour) * rate
         halved = np.ascontiguousarray(region[::2, ::2])
         for model, band in zip(self.texture, view.texture, strict=True):

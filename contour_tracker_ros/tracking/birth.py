@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracking.confidence import judge
 from contour_tracker_ros.tracking.motion import shift_of, translation
 from contour_tracker_ros.tracking.sighting import Belief, Step, sight
 from contour_tracker_ros.tracking.target import Target
@@ -33,5 +34,5 @@ def give_birth(
         if sighting.visible.area < STILL_GROWING * past.area:
             break
     target.course.measure(step, sighting)
-    target.confidence = sighting.certainty
+    target.confidence = judge(sighting)
     return target

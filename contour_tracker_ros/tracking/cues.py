@@ -11,22 +11,22 @@ from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.statistics import median
 
-BAND_FLOOR = 0.36  # samples; so that a colour which neither side has abstains
-OPEN_GROUND = 7.9  # pixels from the expected object, beyond which all counts as scenery
+BAND_FLOOR = 0.34  # samples; so that a colour which neither side has abstains
+OPEN_GROUND = 7.2  # pixels from the expected object, beyond which all counts as scenery
 BARRIER_MID = 25.0  # range of colour between scenery and a pixel at which this cue abstains
 BARRIER_LIMITS = 8.0, 100.0
-FLOW_SPLIT = 0.42  # share of the object's speed at which a pixel could belong to either side
+FLOW_SPLIT = 0.36  # share of the object's speed at which a pixel could belong to either side
 FLOW_FLOOR = 0.1  # pixels; smaller motions are all alike
 PLAIN = 1.0  # colour change a pixel below which flow is mostly borrowed from the neighbours
 LEAST_MISMATCH = 2.4  # squared colour units that compression alone explains
-HULL_REACH = 15.0  # pixels
-COMPANY_REACH = 17.0  # pixels
-COMPANY_CONTRAST = 13.0
+HULL_REACH = 13.0  # pixels
+COMPANY_REACH = 18.0  # pixels
+COMPANY_CONTRAST = 12.0
 # A pixel's vote on whether it moves: the weights of three opinions, and the bar.
-VOTE_FLOW = 0.87
-VOTE_MATCH = 0.49
-VOTE_NEED = 0.55
-VOTE_BAR = 0.34
+VOTE_FLOW = 1.1
+VOTE_MATCH = 0.45
+VOTE_NEED = 0.62
+VOTE_BAR = 0.42
 
 
 def by_appearance(

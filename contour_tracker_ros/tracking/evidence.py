@@ -9,28 +9,28 @@ Opinions = dict[str, np.ndarray]
 # The weight of each cue where it speaks against the object, and where it speaks for it.
 # The cues share pixels, so each counts for less than an independent opinion would.
 WEIGHTS = {
-    "colour": (0.3, 0.2),
-    "scenery": (0.35, 0.3),
-    "texture": (0.65, 0.1),
-    "band": (0.2, 0.3),
-    "barrier": (0.2, 0.7),
-    "flow": (0.65, 0.15),
-    "match": (0.3, 0.05),
-    "change": (0.0, 0.5),
-    "company": (0.85, 0.75),
-    "uncovered": (0.55, 0.0),
-    "distance": (0.15, 0.0),
-    "hull": (0.7, 0.35),
+    "colour": (0.4, 0.2),
+    "scenery": (0.4, 0.3),
+    "texture": (0.75, 0.2),
+    "band": (0.25, 0.35),
+    "barrier": (0.0, 0.5),
+    "flow": (0.7, 0.15),
+    "match": (0.25, 0.05),
+    "change": (0.0, 0.55),
+    "company": (0.95, 0.85),
+    "uncovered": (0.6, 0.0),
+    "distance": (0.1, 0.0),
+    "hull": (0.65, 0.3),
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
-PRIOR = 0.7
-MOTION_BAR = 1.0  # the clearer an object's motion, the more a pixel needs to show some
+PRIOR = 0.72
+MOTION_BAR = 1.1  # the clearer an object's motion, the more a pixel needs to show some
 
 # A newborn track may be a mere part, with the rest of its object taken for its surroundings.
 SELF_TAUGHT = ("colour", "scenery", "texture", "band", "barrier", "distance")
-NEWBORN_TRUST = 0.78
-NEWBORN_BAR = 0.46
+NEWBORN_TRUST = 0.71
+NEWBORN_BAR = 0.67
 
 
 def pool(opinions: Opinions, reliability: float, newborn: bool) -> np.ndarray:

@@ -12,7 +12,7 @@ ROUNDS = 2  # of STEPS iterations, each with a fresh band and fresh speeds
 STEPS = 7
 COURANT = 0.7  # pixels that the fastest point of the contour may move in an iteration
 LEAST_STEP = 0.3  # the floor of the time step: a few fast points must not stall the rest
-CURVATURE = 1.6
+CURVATURE = 1.9
 SETTLED = 0.002  # share of the band that changes side in an iteration once the contour is at rest
 
 
@@ -27,7 +27,7 @@ def evolve(
     phi = signed_distance(phi)
     stiffness = stiffness * np.float32(CURVATURE)
     for _ in range(ROUNDS):
-        settled = _advance(phi, speed(phi), stiffness, STEPS, LEAST_STEP)
+        settled = _advance(phi, speed(phi), stiffness)
         phi = signed_distance(phi)
         if settled:
             break
@@ -35,19 +35,17 @@ def evolve(
 
 
 @kernel
-def _advance(
-    phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray, steps: int, least_step: float
-) -> bool:
+def _advance(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> bool:
     """Iterate in place, and say whether the contour came to rest."""
     height, width = phi.shape
     rows, columns = np.nonzero(np.abs(phi) < BAND)
     fastest = 1e-6
     for k in range(len(rows)):
         fastest = max(fastest, abs(speed[rows[k], columns[k]]) + 2 * stiffness[rows[k], columns[k]])
-    step = np.float32(max(COURANT / fastest, least_step))
+    step = np.float32(max(COURANT / fastest, LEAST_STEP))
     limit, zero, half = np.float32(COURANT), np.float32(0), np.float32(0.5)
     changes = np.empty(len(rows), np.float32)
-    for _ in range(steps):
+    for iteration in range(STEPS):
         for k in range(len(rows)):
             y, x = rows[k], columns[k]
             up, down = max(y - 1, 0), min(y + 1, height - 1)
@@ -75,7 +73,7 @@ def _advance(
             before = phi[rows[k], columns[k]]
             phi[rows[k], columns[k]] = before + changes[k]
             crossed += (before > 0) != (before + changes[k] > 0)
-        if crossed <= SETTLED * len(rows) and _ > 1:
+        if crossed <= SETTLED * len(rows) and iteration > 1:
             return True
     return False
 

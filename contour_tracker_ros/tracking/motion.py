@@ -16,7 +16,7 @@ from contour_tracker_ros.tracking.window import Silhouette, Window
 from contour_tracker_ros.vision import flow
 from contour_tracker_ros.vision.statistics import median, quantile
 
-CAMERA_SPACING = 24  # working pixels between the points that measure the camera's motion
+CAMERA_SPACING = 30  # working pixels between the points that measure the camera's motion
 CAMERA_TOLERANCE = 1.5  # working pixels
 WORST_MATCH = 0.4  # share of a patch's contrast left unexplained
 FEWEST_POINTS = 6
@@ -25,7 +25,7 @@ LAYER_GAP = 8.0  # the same for a second layer of scenery, which could be mistak
 LAYER_APART = 5.0  # times the first layer's scatter
 LAYER_SHARE = 0.1  # of the ring
 LAYER_FIT = 0.3  # of the first layer's error
-LEAST_NOISE = 0.31  # pixels
+LEAST_NOISE = 0.43  # pixels
 
 
 def camera_motion(

@@ -8,7 +8,6 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.birth import give_birth
 from contour_tracker_ros.tracking.identity import Identities
-from contour_tracker_ros.tracking.outline import Stencil
 from contour_tracker_ros.tracking.sighting import Step
 from contour_tracker_ros.tracking.target import SETTLING, VANISHED, Target
 from contour_tracker_ros.tracking.window import Silhouette, Window, box_area, clipped
@@ -19,7 +18,7 @@ CLAIM = 0.25  # share of a hull or seed that a track must cover to own it
 TOUCH = 3.0  # working pixels
 ESTABLISHED = 4  # frames of support after which a track may stand still or hide
 PATIENCE = 12  # frames without support that end a track before then
-WEAK = 0.4  # confidence below which a track gives its place to a newcomer
+WEAK = 0.3  # confidence below which a track gives its place to a newcomer
 KIN = 0.5  # share of their speed by which two fragments of one object may differ
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
@@ -95,7 +94,7 @@ class Roster:
             else:
                 target = Target(settings, frame, shape, self.pixels)
                 self.targets.append(target)
-            target.seeded, target.confidence, target.stencil = True, 1.0, Stencil.of_mask(mask)
+            target.take_seed(mask)
 
     def settle(self, settings: Settings, frame: Frame) -> None:
         """End the tracks that are gone, false or surplus, and name the new ones."""

@@ -35,11 +35,12 @@ def cover(phi: np.ndarray) -> np.ndarray:
     return (phi + np.float32(0.5)).clip(0, 1)
 
 
-def dice(shapes: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """The overlap of one soft shape with each of a stack."""
+def dice(shapes: np.ndarray, shape: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
+    """The overlap of one soft shape with each of a stack, whose summed `squares` may be known."""
     stack, single = shapes.reshape(len(shapes), -1), shape.ravel()
-    squares = np.einsum("ij,ij->i", stack, stack) + np.einsum("i,i", single, single)
-    return 2 * np.einsum("ij,j->i", stack, single) / np.maximum(squares, 1e-6)
+    squares = np.einsum("ij,ij->i", stack, stack) if squares is None else squares
+    both = squares + np.einsum("i,i", single, single)  # einsum, since BLAS would start threads
+    return 2 * np.einsum("ij,j->i", stack, single) / np.maximum(both, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class ShapeMemory:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.shapes = np.zeros((0, GRID, GRID), np.float32)
-        self.priorities = np.zeros(0)
+        self.priorities, self._squares = np.zeros(0), np.zeros(0)
         self.match = 0.0
         self._added = 0
 
@@ -63,7 +64,7 @@ class ShapeMemory:
         """The most similar shape, (23) and (25)."""
         if not len(self.shapes):
             return None
-        matches = np.array([dice(self.shapes, _turned(shape, tilt)) for tilt in TILTS])
+        matches = np.array([dice(self.shapes, _turned(shape, t), self._squares) for t in TILTS])
         turn, index = np.unravel_index(matches.argmax(), matches.shape)
         found = _turned(self.shapes[index], -TILTS[turn])
         return Recollection(int(index), float(matches.max()), found)
@@ -83,6 +84,7 @@ class ShapeMemory:
         kept = self.order()[: self.capacity - 1]
         self.shapes = np.concatenate([self.shapes[kept], [shape]])
         self.priorities = np.append(self.priorities[kept], NEWCOMER_CREDIT)
+        self._squares = np.append(self._squares[kept], (shape * shape).sum())
         self._added += 1
 
     def order(self) -> np.ndarray:

@@ -25,11 +25,11 @@ from contour_tracker_ros.tracking.window import (
 MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
 FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no objection
-INERTIA = 0.8  # log-odds for each pixel of depth in the last contour, at the start only
-NEW_PART = 1.8  # log-odds that start a part far from the last contour
-NEW_HOLE = 1.8  # and a hole deep inside it
-REST_WEIGHT = 0.5
-SHAPE_WEIGHT = 0.31
+INERTIA = 0.76  # log-odds for each pixel of depth in the last contour, at the start only
+NEW_PART = 1.6  # log-odds that start a part far from the last contour
+NEW_HOLE = 1.9  # and a hole deep inside it
+REST_WEIGHT = 0.54
+SHAPE_WEIGHT = 0.32
 SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
@@ -69,14 +69,6 @@ class Sighting:
     expected: np.ndarray  # the level set of the last whole shape, moved as one piece
     was_object: np.ndarray  # where the object hid the background in the last frame
     foreign: np.ndarray  # what belongs to other objects, or is ignored
-    moves: np.ndarray  # the opinion of motion alone
-
-    @property
-    def certainty(self) -> float:
-        """The overlap with the true object that the odds lead one to expect."""
-        inside, chances = self.visible.mask, 0.5 + 0.5 * np.tanh(self.odds / 2)
-        union = np.count_nonzero(inside) + chances[~inside].sum()
-        return float(chances[inside].sum() / max(union, 1))
 
 
 def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | None) -> Sighting:
@@ -118,8 +110,7 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
         odds[masked], foreign[masked] = NEVER, True
     phi = outline(odds, last, motion.reliability, now, None if occluded else belief.memory)
     visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
-    moves = opinions["company"]
-    return Sighting(now, motion, odds, visible, expected, was_object, foreign, moves)
+    return Sighting(now, motion, odds, visible, expected, was_object, foreign)
 
 
 def outline(

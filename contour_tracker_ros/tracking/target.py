@@ -9,6 +9,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.result import Track
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.appearance import Appearance
+from contour_tracker_ros.tracking.confidence import judge
 from contour_tracker_ros.tracking.course import Course
 from contour_tracker_ros.tracking.level_set import signed_distance
 from contour_tracker_ros.tracking.motion import mapped
@@ -26,7 +27,7 @@ SPECK = 0.04  # share below which it counts as wholly hidden
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 FAMILIAR = 0.45  # share of its colours that the object must have had
 MOST_ZOOM = 1.1  # a frame
-MOVING = 0.3  # the opinion of motion above which a pixel is not learnt as surroundings
+SEED_LESSONS = 50  # frames of its own outlines that a seed is worth
 CONFIDENCE_RATE = 0.5
 
 
@@ -68,6 +69,11 @@ class Target:
         self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
         self._vanished = False
 
+    def take_seed(self, mask: np.ndarray) -> None:
+        """The shape just placed came from outside, so it counts for more than an own outline."""
+        self.seeded, self.confidence, self.stencil = True, 1.0, Stencil.of_mask(mask)
+        self.appearance.object.learn(self._view, self.visible.mask, SEED_LESSONS)
+
     def inherit(self, known: "Target") -> None:
         """Continue an earlier track of the same object."""
         self.id, self.seeded, self.support = known.id, known.seeded, known.support
@@ -106,10 +112,10 @@ class Target:
         else:
             self.extent.update(sighting, shift, zoom, self._known_shapes())
         self.hidden_for = 0.0 if self.visible.area else self.hidden_for + step.frame.step
-        self.confidence += (sighting.certainty - self.confidence) * CONFIDENCE_RATE
+        self.confidence += (judge(sighting) - self.confidence) * CONFIDENCE_RATE
         self.age += 1
         self._view = sighting.view
-        self._surround = (self.visible.phi < -1) & ~sighting.foreign & (sighting.moves < MOVING)
+        self._surround = (self.visible.phi < -1) & ~sighting.foreign
         self._vanished = self.extent.occluded and (self._vanished or self.shown < VANISHED)
 
     def learn(self) -> None:

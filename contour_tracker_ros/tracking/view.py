@@ -12,7 +12,7 @@ from contour_tracker_ros.vision.compiled import kernel
 
 TEXTURE_BINS = 24
 TEXTURE_BINS_AN_E_FOLD = 4.0
-EDGE_CONTRAST = 5.5  # colour change a pixel at which the contour's length costs half
+EDGE_CONTRAST = 5.4  # colour change a pixel at which the contour's length costs half
 
 
 class View:

@@ -7,7 +7,7 @@ from contour_tracker_ros.vision.compiled import kernel
 BINS = (34, 24, 24)  # the outermost ones stay empty, so that the kernel can spread into them
 BIN_WIDTH = 4.0
 BIN_COUNT = BINS[0] * BINS[1] * BINS[2]
-CHROMA_GAIN = 0.9
+RED_GAIN, YELLOW_GAIN = 0.675, 0.54  # against 0.5 for lightness
 BANDWIDTH = 1.9  # bins; the radius of the Epanechnikov kernel
 _NEIGHBOURS = np.indices((3, 3, 3)).reshape(3, -1).T - 1
 _OFFSETS = _NEIGHBOURS @ (BINS[1] * BINS[2], BINS[2], 1)
@@ -17,11 +17,11 @@ _KERNEL /= _KERNEL.sum()
 
 def opponent_planes(bgr: np.ndarray) -> np.ndarray:
     """Lightness (0..128) and two chroma planes. Lightness counts less, since shading moves it."""
-    return _opponent_planes(np.ascontiguousarray(bgr), np.float32(CHROMA_GAIN))
+    return _opponent_planes(np.ascontiguousarray(bgr))
 
 
 @kernel
-def _opponent_planes(bgr: np.ndarray, gain: float) -> np.ndarray:
+def _opponent_planes(bgr: np.ndarray) -> np.ndarray:
     height, width = bgr.shape[:2]
     planes = np.empty((3, height * width), np.float32)
     pixels = bgr.reshape(-1)
@@ -29,8 +29,8 @@ def _opponent_planes(bgr: np.ndarray, gain: float) -> np.ndarray:
         blue, green = np.float32(pixels[3 * k]), np.float32(pixels[3 * k + 1])
         red = np.float32(pixels[3 * k + 2])
         planes[0, k] = (blue + green + green + red) * np.float32(0.125)
-        planes[1, k] = (red - green) * gain * np.float32(0.75)
-        planes[2, k] = ((red + green) * np.float32(0.5) - blue) * gain * np.float32(0.6)
+        planes[1, k] = (red - green) * np.float32(RED_GAIN)
+        planes[2, k] = ((red + green) * np.float32(0.5) - blue) * np.float32(YELLOW_GAIN)
     return planes.reshape(3, height, width)
 
 
