@@ -13,7 +13,7 @@ from contour_tracker_ros.tracking.shape_memory import ShapeMemory
 from contour_tracker_ros.tracking.target import Target
 
 Variant = Callable[[], AbstractContextManager[Settings]]
-ONLY_WITH_OTHERS = "rival", "taken"  # cues that are silent for a lone object
+SPECIAL = "rival", "taken", "half_maximum"  # cues that are silent for a lone, sizeable object
 
 
 def setting(**values: object) -> Variant:
@@ -93,5 +93,5 @@ MEMORIES: dict[str, Variant] = {
 CUES: dict[str, Variant] = {
     f"No `{cue}`": partial(without_cue, cue)
     for cue in evidence.WEIGHTS
-    if cue not in ONLY_WITH_OTHERS
+    if cue not in SPECIAL
 }

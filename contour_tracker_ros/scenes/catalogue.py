@@ -22,7 +22,7 @@ def demo(seed: int) -> Scene:
     actors = (
         Actor(_walker(0, seed), 6.4, {0: -3.7, 4: 1.3}),
         Actor(Dog(default_rng(seed)), 5.7, {0: -2.1, 4: 3.3}),
-        Actor(Rover(default_rng(seed)), 8.6, {0: 1.9, 4: -1.1}),
+        Actor(Rover(default_rng(seed)), 8.6, {0: 2.9, 4: -2.3}),
     )
     return Scene(park(seed), camera, actors, frames=120)
 

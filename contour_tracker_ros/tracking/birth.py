@@ -25,7 +25,7 @@ def give_birth(
     for _ in range(ROUNDS):
         past = target.visible.moved(shift)
         belief = Belief(
-            past, past, target.appearance, target.memory, translation(shift), newborn=True
+            past, past, target.appearance, target.memory, translation(shift), 1.0, newborn=True
         )
         sighting = sight(step, belief, rivals, hull)
         if not sighting.visible.area or sighting.motion.reliability < LEAST_RELIABILITY:

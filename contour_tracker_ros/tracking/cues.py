@@ -74,6 +74,17 @@ def by_motion(now: View, before: View, motion: Motion, was_object: np.ndarray) -
     }
 
 
+def by_half_maximum(view: View, carried: np.ndarray) -> np.ndarray:
+    """A target of a few pixels is a blur with no edge. It ends halfway to the colour round it."""
+    core, ring = carried > carried.max() / 2, (carried < 0) & (carried > -OPEN_GROUND)
+    if not (core.any() and ring.any()):
+        return np.zeros_like(carried)
+    ground = np.median(view.colour[:, ring], axis=1)
+    rise = view.colour[:, core].mean(axis=1) - ground
+    along = np.einsum("c,cyx->yx", rise, view.colour - ground[:, None, None])
+    return (2 * along / np.float32(rise @ rise + LEAST_MISMATCH) - 1).clip(-1, 1)
+
+
 def by_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """For what is in the hull. Against what lies far from it, as far as it covers the object."""
     coverage = np.count_nonzero(inside & (hull > 0)) / (np.count_nonzero(inside) + 1)

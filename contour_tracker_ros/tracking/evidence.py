@@ -21,6 +21,7 @@ WEIGHTS = {
     "uncovered": (0.6, 0.0),
     "distance": (0.1, 0.0),
     "hull": (0.65, 0.3),
+    "half_maximum": (8.0, 1.0),
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }

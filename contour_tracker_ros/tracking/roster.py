@@ -16,6 +16,7 @@ WINDOW_PIXELS = 18_000  # for a lone object
 CROWDING = 0.6  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 CLAIM = 0.25  # share of a hull or seed that a track must cover to own it
 TOUCH = 3.0  # working pixels
+JUST_HIDDEN = 0.2  # s
 ESTABLISHED = 4  # frames of support after which a track may stand still or hide
 PATIENCE = 12  # frames without support that end a track before then
 WEAK = 0.3  # confidence below which a track gives its place to a newcomer
@@ -110,7 +111,9 @@ class Roster:
             target.id = target.id or self._identities.new_id(self.targets)
 
     def _claimed(self, shape: Silhouette, reach: float) -> bool:
-        return sum(shape.overlap(each, reach) for each in self.shapes()) > CLAIM * shape.area
+        # The last features of something that is just vanishing must not start another track.
+        owned = [each.whole for each in self.targets if each.hidden_for < JUST_HIDDEN]
+        return sum(shape.overlap(each, reach) for each in owned) > CLAIM * shape.area
 
 
 def _one_object(a: Target, b: Target, reach: float) -> bool:

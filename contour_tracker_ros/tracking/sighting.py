@@ -28,11 +28,13 @@ FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no
 INERTIA = 0.76  # log-odds for each pixel of depth in the last contour, at the start only
 NEW_PART = 1.6  # log-odds that start a part far from the last contour
 NEW_HOLE = 1.9  # and a hole deep inside it
-REST_WEIGHT = 0.54
+REST_WEIGHT = 3.0
 SHAPE_WEIGHT = 0.32
 SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
+BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
+POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere blur
 NEVER = -10.0  # log-odds
 
 
@@ -55,6 +57,7 @@ class Belief:
     appearance: Appearance
     memory: ShapeMemory
     affine: np.ndarray  # its expected map from this frame to the previous one
+    reliability: float  # of its motion, when it last showed whole
     newborn: bool
 
 
@@ -93,10 +96,12 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
     }
     if hint is not None:
         opinions["hull"] = cues.by_hull(hint, motion.carried > 0)
-    last = motion.carried
+    if now.window.scale < POINT_SCALE:
+        opinions["half_maximum"] = cues.by_half_maximum(now, motion.carried)
+    last, mobility = motion.carried, max(motion.reliability, belief.reliability)
     if occluded:
         # The last frame saw nothing of the hidden part, so it has no say against its return.
-        say = 1 - np.float32(motion.reliability) * ((expected > 0) & (last < 0))
+        say = 1 - np.float32(mobility) * ((expected > 0) & (last < 0))
         opinions["band"], last = opinions["band"] * say, last * say
     foreign = np.zeros(now.window.shape, bool)
     if taken is not None:
@@ -104,11 +109,11 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
         opinions["taken"] = -foreign.astype(np.float32)
         opinions["rival"] = sum(_objection(each, belief, now, before, motion) for each in rivals)
 
-    odds = evidence.pool(opinions, motion.reliability, belief.newborn)
+    odds = evidence.pool(opinions, mobility if occluded else motion.reliability, belief.newborn)
     if (ignored := step.frame.ignored) is not None:
         masked = now.window.take(ignored, Window.of_image(ignored, step.frame), None) > 0
         odds[masked], foreign[masked] = NEVER, True
-    phi = outline(odds, last, motion.reliability, now, None if occluded else belief.memory)
+    phi = outline(odds, last, mobility, now, None if occluded else belief.memory)
     visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
     return Sighting(now, motion, odds, visible, expected, was_object, foreign)
 
@@ -118,7 +123,7 @@ def outline(
 ) -> np.ndarray:
     """Run the level set from the `last` one, pulled by the odds and the recalled shape, (33)."""
     # An object that stands still shows no motion to hold its outline, so the outline holds itself.
-    held = odds + last.clip(-1, 1) * (REST_WEIGHT * (1 - reliability))
+    held = odds + last.clip(-1, 1) * (REST_WEIGHT * (1 - reliability) ** 2)
 
     def speed(phi: np.ndarray) -> np.ndarray:
         so_far = Silhouette(view.window, phi)
@@ -152,11 +157,12 @@ def _objection(rival: Belief, own: Belief, now: View, before: View, motion: Moti
     """Against pixels where another object is due, if they look and move more like that one."""
     places = places_of(before.window.from_input @ rival.affine @ now.window.to_input, now.window)
     due = fetch(rival.whole.on(before.window), places) > -RIVAL_REACH
-    colours = log_odds(own.appearance.object.colour, rival.appearance.object.colour, COLOUR_FLOOR)
     off_theirs, off_ours = (cv2.magnitude(*(motion.free - each)) for each in (places, motion.rigid))
-    return (
-        np.minimum(colours.take(now.bins) + log_odds(off_theirs, off_ours, motion.noise), 0) * due
-    )
+    odds = log_odds(off_theirs, off_ours, motion.noise) + BENEFIT_OF_DOUBT
+    if rival.visible.area:  # or the colours of one that has gone would haunt its place
+        colours = own.appearance.object.colour, rival.appearance.object.colour
+        odds += log_odds(*colours, COLOUR_FLOOR).take(now.bins)
+    return np.minimum(odds, 0) * due
 
 
 def _views(step: Step, belief: Belief, hull: Silhouette | None) -> tuple[View, View]:

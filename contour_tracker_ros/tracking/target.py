@@ -28,6 +28,7 @@ VANISHED = 0.25  # share below which whatever shows next has to look like the ob
 FAMILIAR = 0.45  # share of its colours that the object must have had
 MOST_ZOOM = 1.1  # a frame
 SEED_LESSONS = 50  # frames of its own outlines that a seed is worth
+STANDING = 0.2  # reliability of its motion below which an object counts as still
 CONFIDENCE_RATE = 0.5
 
 
@@ -37,9 +38,10 @@ class Target:
         self.seeded = False
         self.age = 0  # frames
         self.support = 0  # frames in which the bootstrapper saw it move
-        self.doubt = 0  # frames since the last of those
+        self.doubt = 0  # grows with each frame since the last of those
         self.strangers: set[int] = set()  # ids of the tracks that it was seen apart from
         self.confidence = 1.0
+        self._reliability = 1.0
         self.appearance = Appearance(settings.colour_model)
         self.memory = ShapeMemory(settings.memory_capacity)
         self.model = ShapeModel()
@@ -55,6 +57,10 @@ class Target:
     def shown(self) -> float:
         """The share of the object that is visible."""
         return self.visible.area / self.extent.size**2
+
+    @property
+    def moving(self) -> bool:
+        return self._reliability > STANDING
 
     def place(self, frame: Frame, shape: Silhouette, pixels: float) -> None:
         """Take the shape as the whole truth."""
@@ -94,7 +100,9 @@ class Target:
     def belief(self, step: Step) -> Belief:
         newborn = not self.seeded and self.age < YOUTH
         models = self.appearance, self.memory
-        return Belief(self.visible, self.whole, *models, self._expected(step), newborn)
+        return Belief(
+            self.visible, self.whole, *models, self._expected(step), self._reliability, newborn
+        )
 
     def look(self, step: Step, rivals: list[Belief], hull: Silhouette | None) -> Sighting:
         """Search the new frame. Nothing changes until a sighting is accepted."""
@@ -121,7 +129,10 @@ class Target:
     def learn(self) -> None:
         self.appearance.surround.learn(self._view, self._surround)
         if not self.extent.occluded:
-            self.appearance.object.learn(self._view, self.visible.phi > 0.5)
+            if (
+                self.moving
+            ):  # otherwise nothing checks the outline, and errors would teach themselves
+                self.appearance.object.learn(self._view, self.visible.phi > 0.5)
             shape = normalised(self.visible)
             self.memory.learn(shape)
             self.model.learn(shape)
@@ -172,7 +183,9 @@ class Target:
         zoom = abs(np.linalg.det(forward)) ** 0.5
         if measurable:
             self.course.measure(step, sighting, min(self.shown, 1) ** 2)
-        if self.extent.occluded or not measurable:  # a part's stretch says little about the whole
+        if measurable and not self.extent.occluded:
+            self._reliability = sighting.motion.reliability
+        else:  # a part's stretch says little about the whole, and a still part may be the occluder
             self.course.warp, zoom = np.eye(2), np.linalg.det(step.camera) ** -0.5
         return mapped(forward, anchor) - anchor, float(np.clip(zoom, 1 / MOST_ZOOM, MOST_ZOOM))
 

@@ -10,13 +10,14 @@ from contour_tracker_ros.result import Result
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.hints import History, Seed, objects
 from contour_tracker_ros.tracking.motion import camera_motion
-from contour_tracker_ros.tracking.roster import CLAIM, Roster
+from contour_tracker_ros.tracking.roster import CLAIM, JUST_HIDDEN, Roster
 from contour_tracker_ros.tracking.shape_memory import normalised
 from contour_tracker_ros.tracking.sighting import Step, compete
 from contour_tracker_ros.tracking.target import Target
 from contour_tracker_ros.tracking.window import Silhouette, Window
 
 HULL_PIXELS = 4_000
+STILL_DOUBT = 4  # frames of doubt for each in which even the dense flow shows no motion
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
 Hulls = dict[int, Silhouette]  # by the id of the bootstrapper's region
@@ -91,7 +92,8 @@ class Tracker:
         targets = self._roster.targets
         guides: dict[Target, Silhouette] = {}
         for hull in hulls.values():
-            owners = [each for each in targets if hull.overlap(each.whole)]
+            near = [each for each in targets if hull.overlap(each.whole)]
+            owners = [each for each in near if each.hidden_for < JUST_HIDDEN]
             if len(owners) == 1 and _agree(owners[0].visible, hull):
                 guides.setdefault(owners[0], hull)
         beliefs = [each.belief(step) for each in targets]
@@ -107,7 +109,7 @@ class Tracker:
         for target in self._roster.targets:
             region = next((k for k, hull in hulls.items() if _agree(target.visible, hull)), 0)
             if not region:
-                target.doubt += 1
+                target.doubt += 1 if target.moving else STILL_DOUBT
                 continue
             target.support, target.doubt = target.support + 1, 0
             if not target.extent.occluded and (mask := proposals.shapes == region).any():

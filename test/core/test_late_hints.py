@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from contour_tracker_ros import Settings
 from contour_tracker_ros.evaluation.metrics import jaccard
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.tracking.hints import HISTORY, History, Seed
+from contour_tracker_ros.tracking.tracker import Tracker
 from synthetic import frames_of, sliding_discs
 
 IMAGES, TRUTHS = zip(*sliding_discs(12), strict=True)
@@ -31,7 +33,17 @@ def test_a_late_seed_and_late_regions_land_on_their_object(index):
     history = history_of(FRAMES)
     seed = Seed(TRUTHS[index], FRAMES[index].stamp)
     for found in history.seed(seed), history.regions(replace(proposals_of(index), stamp=0.0)):
-        assert jaccard(found > 0, TRUTHS[-1] > 0) > 0.7
+        truth = TRUTHS[-1] > 0
+        assert found[truth].mean() > 0.9
+        # Background that the object uncovered on its way may trail behind, but no more.
+        assert np.count_nonzero(found[~truth]) <= 0.1 * (11 - index) * truth.sum()
+
+
+def test_a_late_seed_ends_as_the_exact_outline():
+    tracker = Tracker(Settings(automatic_births=False))
+    for index, frame in enumerate(FRAMES):
+        result = tracker.update(frame, seeds=[Seed(TRUTHS[1], FRAMES[1].stamp)] * (index == 7))
+    assert jaccard(result.labels == 1, TRUTHS[-1] > 0) > 0.9
 
 
 def test_regions_of_a_frame_that_was_never_seen_are_dropped():
