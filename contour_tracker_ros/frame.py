@@ -16,7 +16,7 @@ from contour_tracker_ros.vision import flow
 WORKING_PIXELS = 427 * 240  # the bootstrapper's image area; larger inputs are reduced to it
 MAX_SIDE = 8192
 RANGE_TAIL = 0.001  # share of a 16-bit image's pixels, at each end, that may be dead or hot
-RANGE_MARGIN = 0.15  # headroom, since a small warm target lies in the tail
+RANGE_MARGIN = 0.35  # headroom, since a small warm target lies in the tail
 RANGE_TIME = 2.0  # s that the 16-bit range takes to follow the scene, so that it does not flicker
 NARROWEST_RANGE = 64  # levels; stretching fewer would turn sensor noise into texture
 

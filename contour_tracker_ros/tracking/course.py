@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contour_tracker_ros.tracking.motion import mapped, translation
+from contour_tracker_ros.tracking.motion import inverse, mapped, translation
 from contour_tracker_ros.tracking.sighting import Sighting, Step
 from contour_tracker_ros.vision.kalman import PointFilters
 
@@ -24,7 +24,7 @@ class Course:
         own = self.velocity * step.frame.step if coasting else self._filter.expected_steps()[0]
         warp = np.eye(3)
         warp[:2, :2] = self.warp
-        now = mapped(np.linalg.inv(step.camera), centre) + own
+        now = mapped(inverse(step.camera), centre) + own
         return translation(centre) @ warp @ translation(-now)
 
     def measure(self, step: Step, sighting: Sighting, trust: float = 1.0) -> None:

@@ -59,7 +59,7 @@ class History:
             return None
         for back, (fingerprint, _, _) in enumerate(reversed(self._frames)):
             if fingerprint == proposals.fingerprint:
-                return self._carry(proposals.regions, back)
+                return _shifted(proposals.regions, self._stops(back))
         return None
 
     def seed(self, seed: Seed) -> np.ndarray | None:
@@ -69,24 +69,44 @@ class History:
             return seed.labels
         if len(stamps) == HISTORY and seed.stamp < stamps.min():
             return None
-        return self._carry(seed.labels, int(np.abs(stamps - seed.stamp).argmin()))
+        return _warped(seed.labels, self._stops(int(np.abs(stamps - seed.stamp).argmin())))
 
-    def _carry(self, labels: np.ndarray, back: int) -> np.ndarray:
-        """Move labels with the flow, from so many frames back to the newest one."""
-        if not back:
-            return labels
+    def _stops(self, back: int) -> list[np.ndarray]:
+        """Images from the newest frame to the one so many frames back."""
         span = max(SHORTEST_HOP, math.ceil(back / MOST_HOPS))
-        greys = [self._frames[k][2] for k in (*range(-1, -1 - back, -span), -1 - back)]
-        pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in greys]
-        hops = (flow.dense_flow(*pair, np.eye(2, 3)[None]) for pair in pairwise(pyramids))
-        places = next(hops)
-        for hop in hops:
-            places = np.stack([fetch(plane, places) for plane in hop])
-        y, x = (
-            ((cv2.resize(plane, labels.shape[::-1]) + 0.5) * (size / small)).clip(0, size - 1)
-            for plane, size, small in zip(places[::-1], labels.shape, greys[0].shape, strict=True)
-        )
-        return labels[y.astype(np.int32), x.astype(np.int32)]
+        return [self._frames[k][2] for k in (*range(-1, -1 - back, -span), -1 - back)]
+
+
+def _warped(labels: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
+    """Move labels with the dense flow, from the last of the images to the first."""
+    if len(greys) == 1:
+        return labels
+    pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in greys]
+    hops = (flow.dense_flow(*pair, np.eye(2, 3)[None]) for pair in pairwise(pyramids))
+    places = next(hops)
+    for hop in hops:
+        places = np.stack([fetch(plane, places) for plane in hop])
+    y, x = (
+        ((cv2.resize(plane, labels.shape[::-1]) + 0.5) * (size / small)).clip(0, size - 1)
+        for plane, size, small in zip(places[::-1], labels.shape, greys[0].shape, strict=True)
+    )
+    return labels[y.astype(np.int32), x.astype(np.int32)]
+
+
+def _shifted(regions: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
+    """The same for hulls, which come with every frame and are rough enough to move in one piece."""
+    if len(greys) == 1:
+        return regions
+    pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in reversed(greys)]
+    moved = np.zeros_like(regions)
+    for label, mask in objects(regions, MOST_SEEDS).items():
+        points = np.column_stack(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1])
+        shift = np.zeros(2)
+        for earlier, later in pairwise(pyramids):
+            shift += flow.common_step(earlier, later, points + shift)
+        matrix = np.column_stack([np.eye(2), shift])
+        moved[cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1]) > 0] = label
+    return moved
 
 
 def objects(labels: np.ndarray, most: int) -> dict[int, np.ndarray]:

@@ -61,14 +61,17 @@ def shift_of(shape: Silhouette, frame: Frame, previous: Frame) -> np.ndarray:
     """The median step from this frame to the previous one of the points in a shape."""
     grid = Window.of_image(frame.grey, frame)
     inside = np.argwhere(shape.mask)[:, ::-1]
-    points = mapped(grid.from_input @ shape.window.to_input, inside[:: len(inside) // 50 + 1])
-    found, errors = flow.follow_points(frame.pyramid, previous.pyramid, points, points)
-    better = errors <= median(errors)
-    return np.median((found - points)[better], axis=0) * grid.scale
+    points = mapped(grid.from_input @ shape.window.to_input, inside)
+    return flow.common_step(frame.pyramid, previous.pyramid, points) * grid.scale
 
 
 def mapped(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ affine[:2, :2].T + affine[:2, 2]
+
+
+def inverse(affine: np.ndarray) -> np.ndarray:
+    """Not numpy's: with an older OpenBLAS, that leaves a thread spinning on every other core."""
+    return cv2.invert(affine)[1]
 
 
 def translation(shift: np.ndarray) -> np.ndarray:

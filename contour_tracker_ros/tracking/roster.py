@@ -13,7 +13,7 @@ from contour_tracker_ros.tracking.target import SETTLING, VANISHED, Target
 from contour_tracker_ros.tracking.window import Silhouette, Window, box_area, clipped
 
 WINDOW_PIXELS = 18_000  # for a lone object
-CROWDING = 0.6  # each of n objects gets the share n to the minus this, so a crowd stays affordable
+CROWDING = 0.8  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 CLAIM = 0.25  # share of a hull or seed that a track must cover to own it
 TOUCH = 3.0  # working pixels
 JUST_HIDDEN = 0.2  # s

@@ -12,7 +12,7 @@ from contour_tracker_ros.tracking.appearance import Appearance
 from contour_tracker_ros.tracking.confidence import judge
 from contour_tracker_ros.tracking.course import Course
 from contour_tracker_ros.tracking.level_set import signed_distance
-from contour_tracker_ros.tracking.motion import mapped
+from contour_tracker_ros.tracking.motion import inverse, mapped
 from contour_tracker_ros.tracking.occlusion import Extent
 from contour_tracker_ros.tracking.outline import Stencil, sharpen
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, ShapeModel, normalised
@@ -178,7 +178,7 @@ class Target:
     def _move(self, step: Step, sighting: Sighting) -> tuple[np.ndarray, float]:
         """Update the course, and return the whole object's shift and zoom since the last frame."""
         measurable = min(sighting.visible.area, self.visible.area) > GLIMPSE * self.extent.size**2
-        forward = np.linalg.inv(sighting.motion.affine if measurable else self._expected(step))
+        forward = inverse(sighting.motion.affine if measurable else self._expected(step))
         anchor = self.visible.centre if measurable else self.whole.centre
         zoom = abs(np.linalg.det(forward)) ** 0.5
         if measurable:

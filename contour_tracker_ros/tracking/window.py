@@ -11,7 +11,7 @@ from contour_tracker_ros.tracking.level_set import FAR, signed_distance
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in the input's pixels
 
-FINEST_SCALE = 0.8  # input pixels to a window pixel; enlarging further shows nothing new
+FINEST_SCALE = 1.0  # input pixels to a window pixel; enlarging further shows nothing new
 FEWEST_ACROSS = 16.0  # window pixels across an object, so that a tiny one is enlarged all the same
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
 

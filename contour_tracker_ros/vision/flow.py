@@ -8,11 +8,13 @@ import numpy as np
 
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.patch import AREA, SIDE, larger, load, store, total
+from contour_tracker_ros.vision.statistics import median
 
 BORDER = 8  # pixels of padding round each level, so that patches may hang over the edge
 CENTRE = (SIDE - 1) / 2
 COARSEST_SIDE = 16
 STRIDE = 4  # between the patches of the dense flow
+STEP_SAMPLE = 50  # points
 DAMPING = 64.0  # added to the structure tensor, so that plain patches stay where they are
 SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbours
 PINNED = 10.0  # pixels squared; the contrast that a gradient is worth
@@ -199,6 +201,13 @@ def follow_points(
     for level in reversed(range(len(source))):
         _follow(source[level], target[level], 0.5**level, points, guessed, steps, errors)
     return points + steps, errors
+
+
+def common_step(source: Pyramid, target: Pyramid, points: np.ndarray) -> np.ndarray:
+    """The median step of a sample of the points, among the half of it that matches best."""
+    points = points[:: len(points) // STEP_SAMPLE + 1]
+    found, errors = follow_points(source, target, points, points)
+    return np.array([median(axis) for axis in (found - points)[errors <= median(errors)].T])
 
 
 @kernel
