@@ -6,6 +6,7 @@ import numpy as np
 from contour_tracker_ros.tracking.mixture import component_densities, fit_mixture
 from contour_tracker_ros.tracking.view import TEXTURE_BINS, View
 from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
+from contour_tracker_ros.vision.statistics import clamp
 
 OBJECT_RATE = 0.02  # a frame; slow, so that a few bad outlines do not rewrite the object
 SURROUND_RATE = 0.17  # quick, since the object keeps moving to new surroundings
@@ -64,23 +65,27 @@ class Appearance:
 
     def colour_opinion(self, view: View) -> np.ndarray:
         """Each pixel's log-odds of being the object."""
-        return log_odds(self.object.colour, self.surround.colour, COLOUR_FLOOR).take(view.bins)
+        return colour_odds(self.object.colour, self.surround.colour, view)
 
     def scenery_opinion(self, view: View, scenery: np.ndarray) -> np.ndarray:
         """The same against distant pixels alone, which no lost limb can have tainted."""
         density = self.surround.colour_of(view, scenery)
-        return log_odds(self.object.colour, density, COLOUR_FLOOR).take(view.bins)
+        return colour_odds(self.object.colour, density, view)
 
     def texture_opinion(self, view: View) -> np.ndarray:
         """The sub-bands' mean log-odds; they overlap too much to count as four opinions."""
         tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR)
         opinions = [table.take(band) for table, band in zip(tables, view.texture, strict=True)]
         height, width = view.window.shape
-        return cv2.pyrUp(np.mean(opinions, axis=0), dstsize=(width, height))
+        return cv2.pyrUp(np.add.reduce(opinions) / len(opinions), dstsize=(width, height))
+
+
+def colour_odds(density: np.ndarray, other: np.ndarray, view: View) -> np.ndarray:
+    return log_odds(density.take(view.bins), other.take(view.bins), COLOUR_FLOOR)
 
 
 def log_odds(
     for_it: np.ndarray, against: np.ndarray | np.float32, floor: float, limit: float = MOST_LOG_ODDS
 ) -> np.ndarray:
     odds = (for_it + np.float32(floor)) / (against + np.float32(floor))
-    return np.log(odds).clip(-limit, limit)
+    return clamp(np.log(odds), -limit, limit)

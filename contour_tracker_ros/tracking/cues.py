@@ -9,7 +9,7 @@ from contour_tracker_ros.tracking.locality import barrier_distance, spread, wind
 from contour_tracker_ros.tracking.motion import Motion
 from contour_tracker_ros.tracking.view import View
 from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import median
+from contour_tracker_ros.vision.statistics import clamp, median
 
 BAND_FLOOR = 0.34  # samples; so that a colour which neither side has abstains
 OPEN_GROUND = 7.2  # pixels from the expected object, beyond which all counts as scenery
@@ -94,7 +94,7 @@ def by_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:
 def _moves(motion: Motion) -> np.ndarray:
     """Whether a departure from the background's motion is more like the object's or like noise."""
     split = max(FLOW_SPLIT * motion.speed, motion.noise - 2 * FLOW_FLOOR) + FLOW_FLOOR
-    return np.log((motion.departure + FLOW_FLOOR) / split).clip(-1.5, 1) * motion.reliability
+    return clamp(np.log((motion.departure + FLOW_FLOOR) / split), -1.5, 1) * motion.reliability
 
 
 @kernel

@@ -7,11 +7,11 @@ from contour_tracker_ros.vision.statistics import quantile
 
 AFFINE, QUADRATIC = 3, 6  # terms
 FEWEST_PIXELS = 6
-SAMPLES = 300
+SAMPLES = 250
 STARTS = 8  # pixels whose own motion is tried as a start
 CORE = 0.35  # share of the pixels that a fit must explain; the rest may be another layer
 LEAST_SCATTER = 0.05  # pixels
-ROUNDS = 4
+ROUNDS = 3
 # Shrinking all but the constant term keeps a thin or one-sided sample from extrapolating wildly.
 SHRINKAGE = np.array([0.4, 0.4, 1e-9, 4e3, 4e3, 4e3])
 

@@ -99,13 +99,17 @@ def _shifted(regions: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
         return regions
     pyramids = [flow.pyramid(grey, flow.depth(grey.shape)) for grey in reversed(greys)]
     moved = np.zeros_like(regions)
-    for label, mask in objects(regions, MOST_SEEDS).items():
-        points = np.column_stack(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1])
+    height, width = regions.shape
+    pixels = np.flatnonzero(regions > 0)
+    labels = regions.take(pixels)
+    for label in np.flatnonzero(np.bincount(labels)):
+        points = np.column_stack(np.divmod(pixels[labels == label], width)[::-1])
         shift = np.zeros(2)
         for earlier, later in pairwise(pyramids):
             shift += flow.common_step(earlier, later, points + shift)
-        matrix = np.column_stack([np.eye(2), shift])
-        moved[cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1]) > 0] = label
+        x, y = (points + np.rint(shift).astype(int)).T
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        moved[y[inside], x[inside]] = label
     return moved
 
 

@@ -1,6 +1,7 @@
 """The finite shape memory (Chiverton II-D) and the Gaussian shape model (Yilmaz 2.4)."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from contour_tracker_ros.result import MemoryStatus
 from contour_tracker_ros.tracking.level_set import signed_distance
 from contour_tracker_ros.tracking.window import Silhouette, Window
+from contour_tracker_ros.vision.statistics import clamp
 
 GRID = 64  # cells a side of a normalised shape
 CELLS_ACROSS = 16.0  # cells to the square root of its area
@@ -32,7 +34,7 @@ def normalised(silhouette: Silhouette) -> np.ndarray:
 
 def cover(phi: np.ndarray) -> np.ndarray:
     """The share of each pixel that lies inside."""
-    return (phi + np.float32(0.5)).clip(0, 1)
+    return clamp(phi + np.float32(0.5), 0, 1)
 
 
 def dice(shapes: np.ndarray, shape: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
@@ -109,9 +111,8 @@ class ShapeModel:
     def learn(self, shape: np.ndarray) -> None:
         self.lessons += 1
         rate = np.float32(max(MODEL_RATE, 1 / self.lessons))
-        surprise = (
-            signed_distance(shape - np.float32(0.5)).clip(-MODEL_DEPTH, MODEL_DEPTH) - self.mean
-        )
+        depth = clamp(signed_distance(shape - np.float32(0.5)), -MODEL_DEPTH, MODEL_DEPTH)
+        surprise = depth - self.mean
         self.mean += rate * surprise
         self.variance = (1 - rate) * (self.variance + rate * surprise**2)
 
@@ -121,9 +122,13 @@ class ShapeModel:
 
 
 def _turned(shape: np.ndarray, degrees: float) -> np.ndarray:
-    if not degrees:
-        return shape
+    return shape.take(_turning(degrees)) if degrees else shape
+
+
+@cache
+def _turning(degrees: float) -> np.ndarray:
+    """For each cell of a turned shape, the nearest one of the original."""
     middle = (GRID - 1) / 2
-    return cv2.warpAffine(
-        shape, cv2.getRotationMatrix2D((middle, middle), degrees, 1), (GRID, GRID)
-    )
+    matrix = cv2.getRotationMatrix2D((middle, middle), degrees, 1)
+    cells = np.arange(GRID * GRID, dtype=np.float32).reshape(GRID, GRID)
+    return cv2.warpAffine(cells, matrix, (GRID, GRID), flags=cv2.INTER_NEAREST).astype(np.intp)

@@ -7,7 +7,7 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.tracking import cues, evidence, level_set
-from contour_tracker_ros.tracking.appearance import COLOUR_FLOOR, Appearance, log_odds
+from contour_tracker_ros.tracking.appearance import Appearance, colour_odds, log_odds
 from contour_tracker_ros.tracking.motion import Motion, fetch, mapped, measure_motion, places_of
 from contour_tracker_ros.tracking.shape_memory import ShapeMemory, normalised, shape_window
 from contour_tracker_ros.tracking.view import View
@@ -21,6 +21,7 @@ from contour_tracker_ros.tracking.window import (
     shifted,
     spanning,
 )
+from contour_tracker_ros.vision.statistics import clamp
 
 MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
@@ -89,7 +90,7 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
     was_object = fetch(past_phi, motion.still) > 0
     reach = np.maximum(motion.carried, expected if hint is None else np.maximum(expected, hint))
     opinions = {
-        "distance": ((reach + FREE_GROWTH) / 10).clip(-3, 0),
+        "distance": clamp((reach + FREE_GROWTH) / 10, -3, 0),
         "uncovered": -(was_object & (expected < 0)).astype(np.float32),
         **cues.by_appearance(belief.appearance, now, before, past_phi, motion, reach),
         **cues.by_motion(now, before, motion, was_object),
@@ -107,7 +108,8 @@ def sight(step: Step, belief: Belief, rivals: list[Belief], hull: Silhouette | N
     if taken is not None:
         foreign = (fetch(taken, motion.free) > -1.5) & (motion.carried < 0)
         opinions["taken"] = -foreign.astype(np.float32)
-        opinions["rival"] = sum(_objection(each, belief, now, before, motion) for each in rivals)
+        objections = [_objection(each, belief, now, before, motion) for each in rivals]
+        opinions["rival"] = np.add.reduce(objections)
 
     odds = evidence.pool(opinions, mobility if occluded else motion.reliability, belief.newborn)
     if (ignored := step.frame.ignored) is not None:
@@ -123,7 +125,7 @@ def outline(
 ) -> np.ndarray:
     """Run the level set from the `last` one, pulled by the odds and the recalled shape, (33)."""
     # An object that stands still shows no motion to hold its outline, so the outline holds itself.
-    held = odds + last.clip(-1, 1) * (REST_WEIGHT * (1 - reliability) ** 2)
+    held = odds + clamp(last, -1, 1) * (REST_WEIGHT * (1 - reliability) ** 2)
 
     def speed(phi: np.ndarray) -> np.ndarray:
         so_far = Silhouette(view.window, phi)
@@ -134,7 +136,7 @@ def outline(
         return held + (2 * shape - 1) * (SHAPE_WEIGHT * recalled.match**4)
 
     # A contour cannot make a hole or a separate part by moving, so clear evidence starts those.
-    start = cv2.GaussianBlur(held, (5, 5), 0) + (last * INERTIA).clip(-NEW_PART, NEW_HOLE)
+    start = cv2.GaussianBlur(held, (5, 5), 0) + clamp(last * INERTIA, -NEW_PART, NEW_HOLE)
     return level_set.evolve(start, speed, view.stiffness)
 
 
@@ -160,8 +162,7 @@ def _objection(rival: Belief, own: Belief, now: View, before: View, motion: Moti
     off_theirs, off_ours = (cv2.magnitude(*(motion.free - each)) for each in (places, motion.rigid))
     odds = log_odds(off_theirs, off_ours, motion.noise) + BENEFIT_OF_DOUBT
     if rival.visible.area:  # or the colours of one that has gone would haunt its place
-        colours = own.appearance.object.colour, rival.appearance.object.colour
-        odds += log_odds(*colours, COLOUR_FLOOR).take(now.bins)
+        odds += colour_odds(own.appearance.object.colour, rival.appearance.object.colour, now)
     return np.minimum(odds, 0) * due
 
 

@@ -187,7 +187,7 @@ class Target:
             self._reliability = sighting.motion.reliability
         else:  # a part's stretch says little about the whole, and a still part may be the occluder
             self.course.warp, zoom = np.eye(2), np.linalg.det(step.camera) ** -0.5
-        return mapped(forward, anchor) - anchor, float(np.clip(zoom, 1 / MOST_ZOOM, MOST_ZOOM))
+        return mapped(forward, anchor) - anchor, float(min(max(zoom, 1 / MOST_ZOOM), MOST_ZOOM))
 
     def _known_shapes(self) -> np.ndarray:
         return np.concatenate([[self.model.shape()], self.memory.shapes])

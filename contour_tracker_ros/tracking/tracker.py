@@ -16,7 +16,7 @@ from contour_tracker_ros.tracking.sighting import Step, compete
 from contour_tracker_ros.tracking.target import Target
 from contour_tracker_ros.tracking.window import Silhouette, Window
 
-HULL_PIXELS = 4_000
+HULL_PIXELS = 2_500
 STILL_DOUBT = 4  # frames of doubt for each in which even the dense flow shows no motion
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 

@@ -66,9 +66,12 @@ class Window:
 
     def take(self, values: np.ndarray, source: "Window", outside: float | None) -> np.ndarray:
         """Resample values from another window. With no `outside`, its edge is repeated."""
+        zoom, x, y = (
+            each / source.scale for each in (self.scale, self.x - source.x, self.y - source.y)
+        )
         return cv2.warpAffine(
             values,
-            (source.from_input @ self.to_input)[:2],
+            np.array([[zoom, 0, x], [0, zoom, y]]),
             (self.width, self.height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,

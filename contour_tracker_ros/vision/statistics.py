@@ -1,4 +1,4 @@
-"""Order statistics of small flat arrays, at a tenth of the cost of numpy's general ones."""
+"""Order statistics of small arrays, at a fraction of the cost of numpy's general functions."""
 
 import numpy as np
 
@@ -13,3 +13,7 @@ def quantile(values: np.ndarray, share: float) -> float:
 
 def median(values: np.ndarray) -> float:
     return quantile(values, 0.5)
+
+
+def clamp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.minimum(np.maximum(values, low), high)
