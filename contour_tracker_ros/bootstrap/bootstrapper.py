@@ -36,6 +36,7 @@ class Bootstrapper:
         self._features, self._regions, self._judge = Features(), Regions(), Judge()
         self._previous: Frame | None = None
         self._resting = False
+        self._labels: tuple[np.ndarray, ...] = ()  # the last hulls and shapes
 
     def update(self, frame: Frame) -> Proposals:
         """Follow the features, group those that no rigid scene explains, and cut out shapes."""
@@ -56,7 +57,7 @@ class Bootstrapper:
             self._carry(hulls, shapes)
         else:
             self._search(frame, hulls, shapes)
-        self._last = proposals
+        self._labels = hulls, shapes
         return proposals
 
     def features(self) -> FeatureReport:
@@ -88,11 +89,10 @@ class Bootstrapper:
         """Move the last frame's hulls and shapes with their features."""
         for region, step in self._regions.advance(self._features):
             matrix = np.column_stack([np.eye(2), step])
-            for new, old in (hulls, self._last.regions), (shapes, self._last.shapes):
+            for new, old in zip((hulls, shapes), self._labels, strict=True):
                 if (mask := old == region.id).any():
-                    new[cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1]) > 0] = (
-                        region.id
-                    )
+                    moved = cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1])
+                    new[moved > 0] = region.id
 
     def _clusters(self, mesh: Mesh) -> list[Cluster]:
         features = self._features

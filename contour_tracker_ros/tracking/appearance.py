@@ -8,8 +8,8 @@ from contour_tracker_ros.tracking.view import TEXTURE_BINS, View
 from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
 from contour_tracker_ros.vision.statistics import clamp
 
-OBJECT_RATE = 0.02  # a frame; slow, so that a few bad outlines do not rewrite the object
-SURROUND_RATE = 0.17  # quick, since the object keeps moving to new surroundings
+OBJECT_RATE = 0.03  # a lesson; slow, so that a few bad outlines do not rewrite the object
+SURROUND_RATE = 0.28  # quick, since the object keeps moving to new surroundings
 COLOUR_FLOOR = 1.5e-05  # density that every colour has, so that rare ones abstain
 TEXTURE_FLOOR = 5e-3
 MOST_LOG_ODDS = 4.0

@@ -29,7 +29,7 @@ PRIOR = 0.72
 MOTION_BAR = 1.1  # the clearer an object's motion, the more a pixel needs to show some
 
 # A newborn track may be a mere part, with the rest of its object taken for its surroundings.
-SELF_TAUGHT = ("colour", "scenery", "texture", "band", "barrier", "distance")
+SELF_TAUGHT = ("colour", "scenery", "texture", "band", "distance")
 NEWBORN_TRUST = 0.71
 NEWBORN_BAR = 0.67
 

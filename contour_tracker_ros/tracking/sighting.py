@@ -26,11 +26,11 @@ from contour_tracker_ros.vision.statistics import clamp
 MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
 FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no objection
-INERTIA = 0.76  # log-odds for each pixel of depth in the last contour, at the start only
+INERTIA = 0.75  # log-odds for each pixel of depth in the last contour, at the start only
 NEW_PART = 1.6  # log-odds that start a part far from the last contour
 NEW_HOLE = 1.9  # and a hole deep inside it
-REST_WEIGHT = 3.0
-SHAPE_WEIGHT = 0.32
+REST_WEIGHT = 3.0  # log-odds for the last contour, if the object stands still
+SHAPE_WEIGHT = 0.3  # log-odds for a recalled shape that matches perfectly
 SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course

@@ -27,7 +27,7 @@ SPECK = 0.04  # share below which it counts as wholly hidden
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 FAMILIAR = 0.45  # share of its colours that the object must have had
 MOST_ZOOM = 1.1  # a frame
-SEED_LESSONS = 50  # frames of its own outlines that a seed is worth
+SEED_LESSONS = 30  # own outlines that a seed is worth
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 CONFIDENCE_RATE = 0.5
 
@@ -127,12 +127,14 @@ class Target:
         self._vanished = self.extent.occluded and (self._vanished or self.shown < VANISHED)
 
     def learn(self) -> None:
-        self.appearance.surround.learn(self._view, self._surround)
-        if not self.extent.occluded:
-            if (
-                self.moving
-            ):  # otherwise nothing checks the outline, and errors would teach themselves
+        """Once the track has settled, appearance and shape take turns: neither changes quickly."""
+        young, whole = self.age <= SETTLING, not self.extent.occluded
+        if young or self.age % 2:
+            self.appearance.surround.learn(self._view, self._surround)
+            # Without motion nothing checks the outline, and its errors would teach themselves.
+            if whole and self.moving:
                 self.appearance.object.learn(self._view, self.visible.phi > 0.5)
+        if whole and (young or not self.age % 2):
             shape = normalised(self.visible)
             self.memory.learn(shape)
             self.model.learn(shape)
