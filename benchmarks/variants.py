@@ -91,7 +91,5 @@ MEMORIES: dict[str, Variant] = {
     "No memory: the last shape": last_shape_alone,
 }
 CUES: dict[str, Variant] = {
-    f"No `{cue}`": partial(without_cue, cue)
-    for cue in evidence.WEIGHTS
-    if cue not in SPECIAL
+    f"No `{cue}`": partial(without_cue, cue) for cue in evidence.WEIGHTS if cue not in SPECIAL
 }
