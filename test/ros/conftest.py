@@ -10,15 +10,11 @@ from contour_tracker_ros.warmup import warm_up
 def ros(tmp_path_factory):
     from live_rig import LARGE_IMAGES_PROFILE, private_ros
 
-    # The tests' camera has the shipped profile: with Fast DDS's own, a killed subscriber can
-    # block its images for good. The segment is halved to fit a container's /dev/shm.
-    profile = tmp_path_factory.mktemp("fastdds") / LARGE_IMAGES_PROFILE.name
-    profile.write_text(LARGE_IMAGES_PROFILE.read_text().replace(str(64 << 20), str(32 << 20)))
-
     warm_up(Settings(), print)  # once here, and not in every node
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("ros-logs")))
-        with private_ros(profile):
+        # With Fast DDS's own profile, a killed subscriber can block a camera's images for good.
+        with private_ros(LARGE_IMAGES_PROFILE):
             yield
 
 
@@ -29,3 +25,10 @@ def bench(ros):
 
     with Bench() as bench:
         yield bench
+
+
+@pytest.fixture
+def tracker(running):
+    """A module's own `running` bench, started once and reset for each test."""
+    running.reset()
+    return running

@@ -25,12 +25,6 @@ def running(ros):
         yield bench
 
 
-@pytest.fixture
-def tracker(running):
-    running.reset()
-    return running
-
-
 def test_a_camera_that_starts_late_and_restarts_as_another_kind_is_matched(bench):
     elsewhere = bench.probe.advertise("front/image_raw", Image)
     node = bench.start("tracker_node")

@@ -44,12 +44,6 @@ def running(ros, tmp_path_factory):
         yield bench
 
 
-@pytest.fixture
-def tracker(running):
-    running.reset()
-    return running
-
-
 def test_a_parameter_file_applies_under_a_namespace_and_a_misspelt_name_is_named(tracker):
     names = ["occlusion_timeout", "nominal_depth"]
     answer = tracker.probe.call("tracker_node/get_parameters", GetParameters, names=names)

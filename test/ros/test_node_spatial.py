@@ -36,12 +36,6 @@ def running(ros):
         yield bench
 
 
-@pytest.fixture
-def tracker(running):
-    running.reset()
-    return running
-
-
 def coordinates(marker):
     return np.array([(point.x, point.y, point.z) for point in marker.points])
 
