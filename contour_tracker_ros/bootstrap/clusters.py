@@ -9,7 +9,7 @@ from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.surprise import Testimony, surprise
 from contour_tracker_ros.vision.statistics import median, quantile
 
-FEWEST = 3  # features in a cluster
+FEWEST = 2  # features in a cluster
 FEWEST_OTHERS = 20  # features that must be left to speak for the scene
 VOUCHERS = 10  # features known to move, which vouch for the cluster that holds them
 LONGEST_EDGE = 35.0  # working pixels between neighbours of one cluster

@@ -29,6 +29,7 @@ FREE_RIM = 0.5  # sides; a person cut off by the edge takes less
 
 STILL_SPEED = 0.3  # working pixels a frame
 STILL_CAMERA = 1.3  # a camera that hardly moves cannot make parallax
+MERE_PAIR = 1.0  # under a moving camera, two features may well be mismatched alike
 PINNED_SPEED = 0.05  # a small thing this still in the image is a caption or dirt on the lens
 
 
@@ -69,7 +70,8 @@ def surprise(seen: Testimony, past_relief: float) -> float:
 
     still = STILL_SPEED / (STILL_SPEED + seen.scene_speed)
     along_rim = max(seen.at_rim / sqrt(seen.total) - FREE_RIM, 0)
-    return max(plane, epipolar) + STILL_CAMERA * still - ALONG_RIM * along_rim * (1 - still)
+    doubt = ALONG_RIM * along_rim + MERE_PAIR * (seen.count == 2)
+    return max(plane, epipolar) + STILL_CAMERA * still - doubt * (1 - still)
 
 
 def _log_ratio(value: float, reference: float) -> float:

@@ -85,6 +85,10 @@ class Target:
         self.id, self.seeded, self.support = known.id, known.seeded, known.support
         self.memory, self.model, self.strangers = known.memory, known.model, known.strangers
         self.appearance.object = known.appearance.object
+        emerging = known.extent.occluded and self.visible.size < known.extent.size
+        if emerging and self.visible.overlap(known.whole) > self.visible.area / 2:
+            self.extent, self.course, self.age = known.extent, known.course, known.age
+            self.appearance = known.appearance
 
     def absorb(self, step: Step, part: "Target") -> None:
         """Take in another fragment of the same object."""
@@ -93,9 +97,13 @@ class Target:
         both = Silhouette(window, np.maximum(self.visible.on(window), part.visible.on(window)))
         if part.visible.area > self.visible.area:
             self.appearance, self.course, self.age = part.appearance, part.course, part.age
+            self.strangers = part.strangers  # the smaller one may have stood apart from other parts
         self.support = max(self.support, part.support)
+        extent = self.extent
         if both.area:
             self.place(step.frame, both, step.pixels)
+        if extent.occluded and both.size < extent.size:  # the two are still not all of it
+            self.extent = extent
 
     def belief(self, step: Step) -> Belief:
         newborn = not self.seeded and self.age < YOUTH

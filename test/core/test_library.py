@@ -42,7 +42,7 @@ def test_a_track_reports_its_object():
 @pytest.mark.parametrize(
     "change",
     [
-        lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+        lambda image: image[..., 2],
         lambda image: image[..., 2:].astype(np.uint16) * 4 + 7000,
         lambda image: image.astype(np.uint16) * 257,
         lambda image: np.asfortranarray(image),
@@ -51,6 +51,14 @@ def test_a_track_reports_its_object():
 )
 def test_every_kind_of_image_is_tracked(change):
     assert jaccard(run([change(each) for each in IMAGES])[-1].labels > 0, TRUTHS[-1] > 0) > 0.9
+
+
+def test_a_perfectly_camouflaged_object_is_outlined_by_its_motion():
+    greys = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in IMAGES]
+    assert greys[0][TRUTHS[0] > 0].mean() == pytest.approx(greys[0].mean(), abs=8)
+    found, truth = run(greys)[-1].labels > 0, TRUTHS[-1] > 0
+    assert found[disc(SHAPE, (99, 90), 19)].all() and not found[~disc(SHAPE, (99, 90), 28)].any()
+    assert jaccard(found, truth) > 0.85
 
 
 @pytest.mark.parametrize(
