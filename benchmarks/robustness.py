@@ -122,6 +122,8 @@ def print_scores(outcomes: dict[Run, Outcome], clips: list[Clip], copies: list[s
         return [f"{title}: J", f"{means[0]:.3f}", *altered]
 
     groups = {clip.group: [c for c in clips if c.group == clip.group] for clip in clips}
+    if labelled := [clip for clip in clips if clip.group != STATIC]:
+        groups["all labelled"] = labelled
     print_table(["Clip", *copies], [row(clip.name, [clip]) for clip in clips])
     print_table(["Group", *copies], [row(*group) for group in groups.items()])
 
