@@ -106,6 +106,8 @@ def _check(image: np.ndarray) -> None:
         raise ValueError(f"the image must be an array of uint8 or uint16, not {found}")
     if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,)) or not image.size:
         raise ValueError(f"the image must be grey or BGR, but its shape is {image.shape}")
+    if image.shape[:2] == (1, 1):  # older OpenCVs cannot resample one
+        raise ValueError("the image is a single pixel")
     if max(image.shape) > MAX_SIDE:
         raise ValueError(
             f"the image is {image.shape[1]}x{image.shape[0]}; the limit is {MAX_SIDE} a side"

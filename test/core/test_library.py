@@ -131,6 +131,7 @@ def test_the_ignore_mask_hides_a_mover_at_any_size(tmp_path):
         ((IMAGES[0].astype(float), 1.0), "uint8 or uint16"),
         ((np.zeros((9, 9, 4), np.uint8), 1.0), "grey or BGR"),
         ((np.zeros((1, 9000), np.uint8), 1.0), "limit is 8192"),
+        ((np.zeros((1, 1), np.uint8), 1.0), "single pixel"),
         ((IMAGES[0], float("nan")), "finite"),
         ((IMAGES[0], 1.0, np.zeros((3, 3), int)), "seed's shape"),
         ((IMAGES[0], 1.0, np.zeros(SHAPE)), "whole numbers"),
@@ -147,7 +148,7 @@ def test_bad_input_is_named_and_loses_nothing(arguments, cause):
 @pytest.mark.parametrize("seed", range(40))
 def test_odd_sizes_seeds_and_cuts_keep_the_result_consistent(seed):
     rng = np.random.default_rng(seed)
-    shape = tuple(rng.choice([1, 2, 7, 33, 90, 700], 2).tolist())
+    shape = max(tuple(rng.choice([1, 2, 7, 33, 90, 700], 2).tolist()), (1, 2))
     tracker, image = ContourTracker(), texture((700, 700), seed)[: shape[0], : shape[1]]
     for index in range(8):
         image = [np.roll(image, 3, axis=1), image[::-1], image // 8][
