@@ -2,7 +2,8 @@
 
     .venv-robot/bin/python benchmarks/live_start.py
 
-The first start is cold, with an empty cache of kernels; the others are warm.
+The first start is cold, with an empty cache of kernels; the others are warm. All use the Fast DDS
+profile in config/.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from sensor_msgs.msg import Image
 from contour_tracker_ros import scenes
 from footage import print_table
 from live_camera import NAMESPACE, NODES, as_messages
-from live_rig import NodeProcess, Probe, private_ros, wait_until
+from live_rig import LARGE_IMAGES_PROFILE, NodeProcess, Probe, private_ros, wait_until
 
 WARM_STARTS = 3
 
@@ -37,7 +38,7 @@ def start(frame: Image, namespace: str) -> list[str]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
     [frame] = as_messages(shot.image for shot in scenes.render("demo", (640, 480), frames=1))
-    with private_ros(), tempfile.TemporaryDirectory() as cache:
+    with private_ros(LARGE_IMAGES_PROFILE), tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
         kinds = ["cold"] + ["warm"] * WARM_STARTS
         rows = [[kind, *start(frame, f"{NAMESPACE}_{n}")] for n, kind in enumerate(kinds)]

@@ -35,20 +35,21 @@ MEMORY_REPORTS = 10
 START_FRAMES = 30  # enough for a birth, so that a kernel that compiles late shows as a slow frame
 
 
-def cost(count: int, size: tuple[int, int], frames: int) -> np.ndarray:
+def cost(count: int, size: tuple[int, int], frames: int) -> Iterator[tuple[float, ...]]:
     """A row for each frame: CPU milliseconds, tracks and J."""
-    tracker, rows = ContourTracker(), []
+    tracker = ContourTracker()
     for index, shot in enumerate(scenes.crowd(count, size, SETTLING_FRAMES + frames)):
         seed = shot.visible if count and not index else None
         began = time.process_time()
         result = tracker.update(shot.image, shot.stamp, seed=seed)
         spent = time.process_time() - began
-        rows.append((spent * 1e3, len(result.tracks), jaccard(result.labels > 0, shot.visible > 0)))
-    return np.array(rows[SETTLING_FRAMES:])
+        yield spent * 1e3, len(result.tracks), jaccard(result.labels > 0, shot.visible > 0)
 
 
 def print_costs(cases: list[tuple[int, tuple[int, int]]], frames: int) -> None:
-    costs = {case: cost(*case, frames) for case in cases}
+    # The cases take turns frame by frame, since a shared machine's speed drifts.
+    turns = np.array(list(zip(*(cost(*case, frames) for case in cases), strict=True)))
+    costs = dict(zip(cases, turns[SETTLING_FRAMES:].swapaxes(0, 1), strict=True))
     usual, rows = costs[1, USUAL_SIZE][:, 0].mean(), []
     for (count, (width, height)), by_frame in costs.items():
         mean, tracks, overlap = by_frame.mean(axis=0)

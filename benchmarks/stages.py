@@ -35,9 +35,9 @@ def stopwatches() -> Iterator[dict[str, float]]:
     seconds: dict[str, float] = dict.fromkeys(STAGES, 0.0)
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any) -> Any:
+        def run(*arguments: Any, **options: Any) -> Any:
             began = time.process_time()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             seconds[stage] += time.process_time() - began
             return result
 
