@@ -16,7 +16,8 @@ class Description:
     live: bool = True  # whether a running tracker can take a new value
 
 
-def _setting(default: Any, text: str, **details: Any) -> Any:
+def described(default: Any, text: str, **details: Any) -> Any:
+    """A dataclass field that carries its Description."""
     return field(default=default, metadata={"description": Description(text, **details)})
 
 
@@ -24,39 +25,39 @@ def _setting(default: Any, text: str, **details: Any) -> Any:
 class Settings:
     """Checked on construction: a bad value raises ValueError with its name and the reason."""
 
-    automatic_births: bool = _setting(
+    automatic_births: bool = described(
         True, "Start tracks on whatever moves on its own. If false, only seeds start them."
     )
-    max_tracks: int = _setting(
+    max_tracks: int = described(
         10, "The most objects followed at once; the best ones are kept.", limits=(1, 100)
     )
-    occlusion_timeout: float = _setting(
+    occlusion_timeout: float = described(
         2.0, "How long a wholly hidden track coasts before it ends.", unit="s", limits=(0, 60)
     )
-    return_timeout: float = _setting(
+    return_timeout: float = described(
         30.0,
         "How long after its track ended an object can get its id back.",
         unit="s",
         limits=(0, 3600),
     )
-    memory_capacity: int = _setting(
+    memory_capacity: int = described(
         20,
         "Shapes that each track remembers; 0 turns the memory off.",
         limits=(0, 1000),
         live=False,
     )
-    colour_model: str = _setting(
+    colour_model: str = described(
         "kernel",
         "Colour by Epanechnikov kernel density, or by Gaussian mixtures.",
         choices=("kernel", "mixture"),
         live=False,
     )
-    shape_extraction: str = _setting(
+    shape_extraction: str = described(
         "sb_fb",
         "Cut shapes from moving regions with one colour model, or with many local ones.",
         choices=("sb_fb", "mb_fb"),
     )
-    ignore_mask: str = _setting(
+    ignore_mask: str = described(
         "",
         "An image file whose non-black pixels are never tracked, such as the robot's own body.",
         live=False,

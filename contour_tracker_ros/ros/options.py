@@ -1,13 +1,8 @@
 """The parameters that only the nodes have, described like the settings. Imports no ROS."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, fields
 
-from contour_tracker_ros.settings import Description
-
-
-def _option(default: Any, text: str, **details: Any) -> Any:
-    return field(default=default, metadata={"description": Description(text, **details)})
+from contour_tracker_ros.settings import described
 
 
 @dataclass(frozen=True)
@@ -28,20 +23,20 @@ class Options:
 
 @dataclass(frozen=True)
 class BootstrapOptions(Options):
-    publish_clouds: bool = _option(
+    publish_clouds: bool = described(
         False, "Publish `features` and `points`, which needs sensor_msgs_py.", live=False
     )
 
 
 @dataclass(frozen=True)
 class TrackerOptions(BootstrapOptions):
-    depth_tolerance: float = _option(
+    depth_tolerance: float = described(
         0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
     )
-    nominal_depth: float = _option(
+    nominal_depth: float = described(
         2.0, "Where a marker stands until its object's depth is known.", unit="m", limits=(0.1, 100)
     )
-    nominal_field_of_view: float = _option(
+    nominal_field_of_view: float = described(
         60.0,
         "The horizontal field of view that markers assume without a calibration.",
         unit="degrees",
@@ -51,18 +46,18 @@ class TrackerOptions(BootstrapOptions):
 
 @dataclass(frozen=True)
 class PlayerOptions(Options):
-    input: str = _option(
+    input: str = described(
         "", "A video, a folder of images or a bag. Empty plays the demo scene.", live=False
     )
-    input_topic: str = _option("", "The bag's image topic, if it has several.", live=False)
-    fps: float = _option(
+    input_topic: str = described("", "The bag's image topic, if it has several.", live=False)
+    fps: float = described(
         30.0, "The frame rate of a folder of images.", unit="Hz", limits=(0.01, 1000), live=False
     )
-    speed: float = _option(1.0, "Playback speed; 1 is real time.", limits=(0.01, 100))
-    loop: bool = _option(False, "Rewind at the end instead of exiting.")
-    publish_clock: bool = _option(False, "Publish each frame's stamp on `/clock`.", live=False)
-    frame_id: str = _option("", "Replaces the input's frame id, if not empty.", live=False)
-    wait_for_subscribers: int = _option(
+    speed: float = described(1.0, "Playback speed; 1 is real time.", limits=(0.01, 100))
+    loop: bool = described(False, "Rewind at the end instead of exiting.")
+    publish_clock: bool = described(False, "Publish each frame's stamp on `/clock`.", live=False)
+    frame_id: str = described("", "Replaces the input's frame id, if not empty.", live=False)
+    wait_for_subscribers: int = described(
         0, "Reliable subscribers to wait for before the first frame.", limits=(0, 100), live=False
     )
 
