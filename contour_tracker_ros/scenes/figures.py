@@ -1,4 +1,4 @@
-"""Jointed figures, seen from the side and facing +x, with the ground at y = 0."""
+"""Jointed figures, with the ground at y = 0. Those seen from the side face +x."""
 
 from dataclasses import dataclass
 from math import cos, pi, sin
@@ -104,12 +104,15 @@ class Walker:
         thigh.box(-0.05, -0.27, 0.045, -0.15, cloth * 1.3)
         thigh.box(-0.05, -0.17, 0.045, -0.15, cloth * 0.6)
         shin.limb((0, 0, 0.072), (0, -0.38, 0.052), cloth)
+        self._paint_shoe(shin, light)
+        return _finish(thigh, 0.12), _finish(shin, 0.12)
+
+    def _paint_shoe(self, shin: Sketch, light: float) -> None:
         shin.blob(
             [(-0.07, -0.37), (0.04, -0.38), (0.2, -0.43), (0.2, -0.48), (-0.09, -0.49)],
             np.array(WHITE) * light,
         )
         shin.limb((-0.05, -0.472, 0.01), (0.17, -0.472, 0.01), DARK)
-        return _finish(thigh, 0.12), _finish(shin, 0.12)
 
     def _paint_arm(self, light: float) -> tuple[Sprite, Sprite]:
         upper, lower = (Sketch((-0.09, -0.38, 0.09, 0.09), DENSITY, self._rng) for _ in range(2))
@@ -132,6 +135,42 @@ class Walker:
                 if pattern == "spots":
                     for x in np.arange(-0.2, 0.2, 0.1) + self._rng.uniform(0, 0.1):
                         sketch.oval(x, offset, 0.023, 0.023, trim)
+
+
+class OncomingWalker(Walker):
+    """Seen from the front. Its limbs swing as a walker's do, and so only look shorter."""
+
+    def pose(self, travelled: float, vigour: float) -> Pose:
+        phase = 2 * pi * travelled / self.STRIDE
+        height = self.THIGH + self.SHIN - 0.03 * vigour * sin(phase) ** 2
+        trunk = _joint(0.02 * vigour * cos(phase), height, 0.02 * vigour * cos(phase))
+        limbs: Pose = []
+        for side, sign in enumerate((1, -1)):
+            lift, swing = (vigour * max(sign * wave(phase), 0) for wave in (cos, sin))
+            shortened = height / (self.THIGH + self.SHIN) - 0.15 * lift
+            hip = trunk @ _joint(0.09 * sign, 0, 0.02 * sign) @ np.diag([0.85, shortened, 1])
+            limbs += _chain(self._legs[side], hip, self.THIGH, 0)
+            shoulder = trunk @ _joint(0.2 * sign, 0.5, 0.13 * sign)
+            shoulder = shoulder @ np.diag([0.9, 1 - 0.2 * swing, 1])
+            limbs += _chain(self._arms[1], shoulder, self.UPPER_ARM, -sign * (0.1 + 0.3 * swing))
+        return [*limbs, (self._body, trunk)]
+
+    def _paint_body(self) -> Sprite:
+        outfit, sketch = self._outfit, Sketch((-0.3, -0.15, 0.3, 0.95), DENSITY, self._rng)
+        half = [(0.19, -0.08), (0.19, 0.0), (0.16, 0.22), (0.23, 0.56), (0.07, 0.61)]
+        sketch.blob([*half, *((-x, y) for x, y in reversed(half))], outfit.top)
+        self._print_pattern(sketch, 1)
+        sketch.limb((0, 0.6, 0.048), (0, 0.68, 0.046), np.array(outfit.skin) * 0.85)
+        sketch.oval(0, 0.775, 0.094, 0.1, outfit.hair)
+        sketch.oval(0, 0.73, 0.08, 0.095, outfit.skin)
+        for x in -0.033, 0.033:
+            sketch.oval(x, 0.752, 0.01, 0.008, DARK)
+        sketch.oval(0, 0.685, 0.024, 0.005, np.array(outfit.skin) * 0.6)
+        return _finish(sketch)
+
+    def _paint_shoe(self, shin: Sketch, light: float) -> None:
+        shin.oval(0, -0.43, 0.066, 0.055, np.array(WHITE) * light)
+        shin.limb((-0.05, -0.472, 0.01), (0.05, -0.472, 0.01), DARK)
 
 
 class Dog:

@@ -80,6 +80,13 @@ def draw_ground(tile: Sprite, view: np.ndarray, size: tuple[int, int]) -> np.nda
     return canvas
 
 
+def plane_inverse_depth(view: np.ndarray, window: tuple[slice, slice]) -> np.ndarray:
+    """One over the depth of a sprite's plane, at each pixel of a window; 0 above its horizon."""
+    rows, columns = (np.arange(side.start, side.stop, dtype=np.float32) for side in window)
+    along, down, offset = np.linalg.inv(view)[2].tolist()
+    return np.maximum(np.add.outer(down * rows + offset, along * columns), 0)
+
+
 def _in_front(corners: np.ndarray) -> np.ndarray:
     """The part of a polygon of homogeneous pixels that lies in front of the camera."""
     gaps = corners[:, 2] - NEAREST_DEPTH

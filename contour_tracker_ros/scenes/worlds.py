@@ -57,6 +57,17 @@ def street(seed: int) -> World:
     return World(scenery.ground(rng, paved=(0, 24)), tuple(backdrop), tuple(props))
 
 
+@lru_cache(maxsize=2)
+def pedestrian_street(seed: int) -> World:
+    """The street, with a pillar, benches and bushes within a depth camera's range."""
+    rng, plain = np.random.default_rng(seed), street(seed)
+    bench, bush = scenery.bench(rng), scenery.bush(rng, scenery.BLOSSOMS[2])
+    places = (bench, -1.9, 10.5), (bench, 2.6, 12.5), (bush, -4.4, 9), (bush, 4.5, 9.4)
+    props = [stand(scenery.masonry(rng, 0.7, 3.4), -1.65, 5.3), *(stand(*each) for each in places)]
+    shadows = [shadow(x, z, 1.3, 0.5) for _, x, z in places] + [shadow(-1.65, 5.3, 0.6, 0.3)]
+    return World(plain.ground, (*plain.backdrop, *shadows), (*plain.props, *props))
+
+
 def stand(sprite: Sprite, x: float, z: float, elevation: float = 0.0) -> Prop:
     return Prop(sprite, plane((x, elevation, z)))
 

@@ -70,6 +70,16 @@ def test_the_farther_of_two_crossing_walkers_is_mostly_hidden():
     assert share.min() < 0.4 and (share[:30] == 1).all() and (share[-25:] == 1).all()
 
 
+def test_the_demo_has_a_mover_head_on_one_behind_a_pillar_and_one_behind_another():
+    first, last = shots("demo")[0], shots("demo")[-1]
+    assert (last.pose - first.pose)[:3, 3] == pytest.approx([2.38, 0, 0])
+    assert np.allclose(first.velocities, [(-0.9, 0, 0), (0, -0.85, 0), (0, 0.8, 0)])
+    assert np.array_equal(*areas("demo", 1))
+    for actor, least in (2, 0.0), (3, 0.65):
+        share = np.divide(*areas("demo", actor))
+        assert share.min() <= least and min(share[0], share[-1]) > 0.95
+
+
 def test_the_replacement_happens_out_of_sight():
     first, second = (np.flatnonzero(areas("replacement", actor)[0]) for actor in (1, 2))
     assert second[0] - first[-1] > 8 and min(len(first), len(second)) >= 40
