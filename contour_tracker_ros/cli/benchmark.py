@@ -20,7 +20,7 @@ from contour_tracker_ros.cli.process import (
     tell,
 )
 from contour_tracker_ros.cli.track import track_source
-from contour_tracker_ros.evaluation.chapter import Chapter, evaluate
+from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
@@ -57,24 +57,24 @@ def run(arguments: argparse.Namespace) -> None:
     load_kernels(settings)  # so that the workers find them compiled
     arguments.out.mkdir(parents=True, exist_ok=True)
 
-    chapters = {job.clip.name: Chapter(job.clip.name, "interrupted") for job in jobs}
+    reports = {job.clip.name: ClipReport(job.clip.name, "interrupted") for job in jobs}
     with deferred_interrupt() as checkpoint:
         try:
             finished = _in_processes(jobs, arguments.jobs, checkpoint)
-            for chapter in tqdm(
-                finished, total=len(jobs), unit=" clips", leave=False, disable=None
-            ):
-                chapters[chapter.name] = chapter
+            for report in tqdm(finished, total=len(jobs), unit=" clips", leave=False, disable=None):
+                reports[report.name] = report
         finally:
-            present(arguments.out, arguments.dataset.resolve().name, list(chapters.values()))
-    failed = [chapter for chapter in chapters.values() if chapter.error]
-    for chapter in failed:
-        tell(f"{chapter.name}: {chapter.error}")
+            present(arguments.out, arguments.dataset.resolve().name, list(reports.values()))
+    failed = [report for report in reports.values() if report.error]
+    for report in failed:
+        tell(f"{report.name}: {report.error}")
     if failed:
         raise ValueError(f"{len(failed)} of {len(jobs)} clips failed")
 
 
-def _in_processes(jobs: list[_Job], most: int, checkpoint: Callable[[], None]) -> Iterator[Chapter]:
+def _in_processes(
+    jobs: list[_Job], most: int, checkpoint: Callable[[], None]
+) -> Iterator[ClipReport]:
     """Each clip has a process of its own, since in a pool one crash would end them all."""
     context = multiprocessing.get_context("spawn")
     waiting = deque(jobs)
@@ -108,14 +108,14 @@ def _start_deaf_to_ctrl_c(process: Any) -> None:
         signal.signal(signal.SIGINT, handler)
 
 
-def _collect(receiver: Any, job: _Job, process: Any) -> Chapter:
+def _collect(receiver: Any, job: _Job, process: Any) -> ClipReport:
     try:
-        chapter = receiver.recv()
+        report = receiver.recv()
     except (EOFError, OSError):
-        chapter = None
+        report = None
     receiver.close()
     process.join()
-    return chapter or Chapter(job.clip.name, f"its process ended with code {process.exitcode}")
+    return report or ClipReport(job.clip.name, f"its process ended with code {process.exitcode}")
 
 
 def _work(job: _Job, sender: Connection) -> None:
@@ -125,12 +125,12 @@ def _work(job: _Job, sender: Connection) -> None:
     try:
         sender.send(_track_and_score(job))
     except (ValueError, OSError) as error:
-        sender.send(Chapter(job.clip.name, describe(error)))
+        sender.send(ClipReport(job.clip.name, describe(error)))
     except KeyboardInterrupt:
-        sender.send(Chapter(job.clip.name, "interrupted"))
+        sender.send(ClipReport(job.clip.name, "interrupted"))
 
 
-def _track_and_score(job: _Job) -> Chapter:
+def _track_and_score(job: _Job) -> ClipReport:
     source, truth = open_source(job.clip.frames, fps=job.fps), load_truth(job.clip.masks)
     seed = None
     if job.seeded:
@@ -140,4 +140,4 @@ def _track_and_score(job: _Job) -> Chapter:
             raise ValueError(f"the first frame, {first_frame.name}, has no object to seed from")
     warm_up(job.settings, tell)  # keeps the loading of the kernels out of the timings
     track_source(source, job.out, job.settings, seed, show_progress=False)
-    return evaluate(job.clip.name, load_run(job.out), truth, job.seeded)
+    return report_clip(job.clip.name, load_run(job.out), truth, job.seeded)

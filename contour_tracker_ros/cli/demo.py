@@ -9,7 +9,7 @@ from contour_tracker_ros import scenes
 from contour_tracker_ros.cli.eval import present
 from contour_tracker_ros.cli.process import load_kernels
 from contour_tracker_ros.cli.track import summary_line, track_source
-from contour_tracker_ros.evaluation.chapter import evaluate
+from contour_tracker_ros.evaluation.clip_report import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
 from contour_tracker_ros.io.parameters import load_settings
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     load_kernels(settings)
     details = track_source(_Scene(arguments.frames, out / TRUTH), out, settings)
     print(summary_line(details))
-    present(out, SCENE, [evaluate(SCENE, load_run(out), load_truth(out / TRUTH))])
+    present(out, SCENE, [report_clip(SCENE, load_run(out), load_truth(out / TRUTH))])
     print(f"The video is {out / OVERLAY}")
 
 

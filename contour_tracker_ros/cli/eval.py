@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from contour_tracker_ros.cli.process import tell
-from contour_tracker_ros.evaluation.chapter import Chapter, evaluate
+from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.report import format_table, write_report
 from contour_tracker_ros.evaluation.runs import Run, load_run
 from contour_tracker_ros.evaluation.series import Truth, load_truth
@@ -23,22 +23,22 @@ def run(arguments: argparse.Namespace) -> None:
     truth_topics = [topic for topic in (arguments.truth, arguments.truth_topic) if topic]
     results = load_run(arguments.results, arguments.topic, exclude=truth_topics)
     truth = _find_truth(results, arguments.truth, arguments.truth_topic)
-    chapter = evaluate(
+    report = report_clip(
         name, results, truth, arguments.seeded, arguments.fps, arguments.first_number
     )
     if truth:
-        print(f"Truth: {chapter.facts['Truth']}, paired {chapter.facts['Paired']}")
-    present(out, name, [chapter])
+        print(f"Truth: {report.facts['Truth']}, paired {report.facts['Paired']}")
+    present(out, name, [report])
 
 
-def present(out: Path, title: str, chapters: list[Chapter]) -> None:
+def present(out: Path, title: str, reports: list[ClipReport]) -> None:
     """Write the report, then print the warnings and the scores."""
-    write_report(out, title, chapters)
-    for chapter in chapters:
-        for warning in chapter.warnings:
+    write_report(out, title, reports)
+    for report in reports:
+        for warning in report.warnings:
             tell(f"warning: {warning}")
-    if any(chapter.score for chapter in chapters):
-        print(format_table(chapters))
+    if any(report.score for report in reports):
+        print(format_table(reports))
     print(f"The report is {out / REPORT}")
 
 

@@ -16,8 +16,9 @@ from contour_tracker_ros.cli.timings import Timings
 from contour_tracker_ros.frame import Intake
 from contour_tracker_ros.io.masks import read_seed
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import RUN, RunWriter, Step, check_run_folder
+from contour_tracker_ros.io.results import RUN, RunWriter, check_run_folder
 from contour_tracker_ros.io.sources import Source, open_source
+from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracking.tracker import Seed, Tracker
 
@@ -72,10 +73,11 @@ def track_source(
     if first is None:
         causes = [f"frame {name}: {cause}" for name, cause in source.skipped.items()][:1]
         raise ValueError("; ".join([f"{source.path} has no usable frame", *causes]))
+    height, width = first.image.shape[:2]
     details: dict[str, Any] = {
         "input": source.path and str(source.path.resolve()),
         "topic": source.topic,
-        "size": first.frame.size,
+        "size": (width, height),
         "fps": round(source.fps, 3),
         "seeded": seed is not None,
         "settings": asdict(settings),
@@ -83,7 +85,7 @@ def track_source(
     hidden = None if show_progress else True  # None leaves the bar out of logs and pipes
     with (
         deferred_interrupt() as checkpoint,
-        RunWriter(folder, details, first.frame.size, source.fps, write_bag) as writer,
+        RunWriter(folder, details, (width, height), source.fps, write_bag) as writer,
         tqdm(total=source.count, unit=" frames", leave=False, disable=hidden) as progress,
     ):
         try:
@@ -122,4 +124,5 @@ def _steps(
             with timings.measure("tracker"):
                 result = tracker.update(frame, proposals, seeds)
         seed = None
-        yield Step(item, frame, proposals, result, tracker.remembered_shapes())
+        regions, shapes = frame.enlarge(proposals.regions), frame.enlarge(proposals.shapes)
+        yield Step(item, frame.image, result, tracker.remembered_shapes(), regions, shapes)

@@ -1,4 +1,4 @@
-"""Present chapters: as a table for the terminal, as spreadsheets and as one HTML page."""
+"""Present reports: as a table for the terminal, as spreadsheets and as one HTML page."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ from typing import Any
 
 import jinja2
 
-from contour_tracker_ros.evaluation.chapter import LANES, Chapter
+from contour_tracker_ros.evaluation.clip_report import LANES, ClipReport, report_clip
+from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.scoring import FrameScore, Summary, overall
 from contour_tracker_ros.io.results import FRAME_SCORES, REPORT, SCORES, write_whole
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
@@ -30,9 +31,9 @@ HEADINGS = {
 CSV_DECIMALS = 4
 
 
-def format_table(chapters: Sequence[Chapter]) -> str:
+def format_table(reports: Sequence[ClipReport]) -> str:
     rows = [["clip", *HEADINGS.values()]]
-    rows += [[name, *_cells(summary)] for name, summary in _summaries(chapters)]
+    rows += [[name, *_cells(summary)] for name, summary in _summaries(reports)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
@@ -40,26 +41,33 @@ def format_table(chapters: Sequence[Chapter]) -> str:
     )
 
 
-def write_report(folder: Path, title: str, chapters: Sequence[Chapter]) -> None:
+def write_report(folder: Path, title: str, reports: Sequence[ClipReport]) -> None:
     """Write report.html, and the two spreadsheets if there are scores or failures to list."""
     folder.mkdir(parents=True, exist_ok=True)
-    if any(chapter.score or chapter.error for chapter in chapters):
-        rows: list[Sequence[Any]] = [(name, *row, "") for name, row in _summaries(chapters)]
+    if any(report.score or report.error for report in reports):
+        rows: list[Sequence[Any]] = [(name, *row, "") for name, row in _summaries(reports)]
         blank = [None] * len(Summary._fields)
-        rows += [(chapter.name, *blank, chapter.error) for chapter in chapters if chapter.error]
+        rows += [(report.name, *blank, report.error) for report in reports if report.error]
         write_whole(folder / SCORES, _csv(["clip", *Summary._fields, "error"], rows))
-        rows = [(c.name, *frame) for c in chapters if c.score for frame in c.score.frames]
+        rows = [(c.name, *frame) for c in reports if c.score for frame in c.score.frames]
         write_whole(folder / FRAME_SCORES, _csv(["clip", *FrameScore._fields], rows))
     else:  # an earlier evaluation's would no longer match the page
         (folder / SCORES).unlink(missing_ok=True)
         (folder / FRAME_SCORES).unlink(missing_ok=True)
-    write_whole(folder / REPORT, _page(title, chapters))
+    write_whole(folder / REPORT, _page(title, reports))
 
 
-def _summaries(chapters: Sequence[Chapter]) -> list[tuple[str, Summary]]:
-    rows = [(chapter.name, chapter.score.summary) for chapter in chapters if chapter.score]
-    if rows and len(chapters) > 1:
-        name = "all" if len(rows) == len(chapters) else f"{len(rows)} of {len(chapters)}"
+def write_run_report(folder: Path) -> Path:
+    """Write the report of a run that has no truth into its folder."""
+    name = folder.resolve().name
+    write_report(folder, name, [report_clip(name, load_run(folder), None)])
+    return folder / REPORT
+
+
+def _summaries(reports: Sequence[ClipReport]) -> list[tuple[str, Summary]]:
+    rows = [(report.name, report.score.summary) for report in reports if report.score]
+    if rows and len(reports) > 1:
+        name = "all" if len(rows) == len(reports) else f"{len(rows)} of {len(reports)}"
         rows.append((f"({name})", overall([summary for _, summary in rows])))
     return rows
 
@@ -87,7 +95,7 @@ def _csv_cell(value: Any) -> Any:
     return round(value, CSV_DECIMALS) if isinstance(value, float) else value
 
 
-def _page(title: str, chapters: Sequence[Chapter]) -> str:
+def _page(title: str, reports: Sequence[ClipReport]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -96,9 +104,9 @@ def _page(title: str, chapters: Sequence[Chapter]) -> str:
     )
     return templates.get_template("report.html").render(
         title=title,
-        chapters=chapters,
+        reports=reports,
         headings=HEADINGS.values(),
-        rows=[(name, _cells(summary)) for name, summary in _summaries(chapters)],
+        rows=[(name, _cells(summary)) for name, summary in _summaries(reports)],
         lanes=LANES,
         defaults=vars(Settings()),
         descriptions=DESCRIPTIONS,

@@ -15,8 +15,8 @@ from rosbags.typesys import Stores
 
 from contour_tracker_ros.io.bags import typestore
 from contour_tracker_ros.io.drawing import draw_memory
-from contour_tracker_ros.io.records import status_values
-from contour_tracker_ros.io.results import FORMAT_VERSION, Step
+from contour_tracker_ros.io.records import FORMAT_VERSION, status_values
+from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.result import Track
 
 BAG_VERSION: Final = 8  # Humble cannot play version 9
@@ -97,8 +97,9 @@ class BagWriter:
     def _messages(self, step: Step, overlay: np.ndarray) -> Iterator[tuple[str, Any]]:
         stamp = self._new("builtin_interfaces/msg/Time", *divmod(step.source.stamp_ns, 10**9))
         header = self._new("std_msgs/msg/Header", stamp, step.source.frame_id)
-        yield "/regions", self._image(header, step.frame.enlarge(step.proposals.regions))
-        yield "/shapes", self._image(header, step.frame.enlarge(step.proposals.shapes))
+        for topic, labels in ("/regions", step.regions), ("/shapes", step.shapes):
+            if labels is not None:
+                yield topic, self._image(header, labels)
         yield "/masks", self._image(header, step.result.labels)
         for track in step.result.tracks:
             for polygon in track.polygons:

@@ -33,7 +33,7 @@ def track_colour(track_id: int) -> Colour:
     return round(blue), round(green), round(red)
 
 
-def draw_overlay(image: np.ndarray, result: Result) -> np.ndarray:
+def draw_overlay(image: np.ndarray, result: Result, debug: object = None) -> np.ndarray:
     """A copy of an 8-bit BGR image with each track on it.
 
     What is visible is tinted and has a solid outline. What the tracker recovered behind an

@@ -7,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from contour_tracker_ros.result import Track
+from contour_tracker_ros.result import Result, Track
 
+FORMAT_VERSION = 1
 PIXEL_DECIMALS = 2
 SHARE_DECIMALS = 4
+
+
+def result_record(result: Result, debug: Any = None) -> dict[str, Any]:
+    """The result as JSON's types, without its labels."""
+    return {"tracks": [track_record(track) for track in result.tracks]}
 
 
 def track_record(track: Track) -> dict[str, Any]:

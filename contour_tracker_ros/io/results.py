@@ -4,9 +4,8 @@ import errno
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -14,14 +13,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.drawing import draw_overlay
-from contour_tracker_ros.io.records import track_record
-from contour_tracker_ros.io.sources import SourceFrame, name_for_opencv
-from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.result import Result
+from contour_tracker_ros.io.records import FORMAT_VERSION, result_record
+from contour_tracker_ros.io.sources import name_for_opencv
+from contour_tracker_ros.io.step import Step
 
-FORMAT_VERSION = 1
 RUN, TRACKS, OVERLAY = "run.json", "tracks.jsonl", "overlay.mp4"
 MASKS, MEMORY, BAG = "masks", "memory", "bag"
 SCORES, FRAME_SCORES, REPORT = "scores.csv", "frames.csv", "report.html"
@@ -34,17 +30,6 @@ RESERVE_BYTES = 16 * 2**20
 RESERVE_BYTES_A_PIXEL = 12  # more than one frame takes in all the files together
 BALLAST_BYTES = 4 * 2**20  # held until closing, in case another program takes the reserve
 SMALLEST_VIDEO_SIDE, LARGEST_VIDEO_SIDE = 16, 8190  # px; the codec's limits
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """All that is known of one frame."""
-
-    source: SourceFrame
-    frame: Frame
-    proposals: Proposals
-    result: Result
-    remembered: Mapping[int, Sequence[np.ndarray]]
 
 
 def check_free(folder: Path, names: Iterable[str], overwrite: bool) -> None:
@@ -156,8 +141,8 @@ class RunWriter:
             self._write_details(None if error is None else _cause(error))
 
     def write(self, step: Step) -> None:
-        self._check_room(step.frame.size)
-        overlay = draw_overlay(step.frame.image, step.result)
+        self._check_room(step.image.shape[1::-1])
+        overlay = draw_overlay(step.image, step.result, step.debug)
         write_png(self._folder / MASKS / f"{step.source.name}.png", step.result.labels)
         self._write_line(step)
         self._write_picture(overlay)
@@ -167,7 +152,7 @@ class RunWriter:
         if self._bag:
             self._bag.write(step, overlay)
 
-    def _check_room(self, size: tuple[int, int]) -> None:
+    def _check_room(self, size: tuple[int, ...]) -> None:
         needed = RESERVE_BYTES + RESERVE_BYTES_A_PIXEL * size[0] * size[1]
         if shutil.disk_usage(self._folder).free < needed:
             cause = f"the disk is full (under {needed // 2**20} MiB are free)"
@@ -179,7 +164,7 @@ class RunWriter:
             "name": step.source.name,
             "stamp": step.source.stamp,
             "stamp_ns": step.source.stamp_ns,
-            "tracks": [track_record(track) for track in step.result.tracks],
+            **result_record(step.result, step.debug),
         }
         line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
         end = self._lines.tell()

@@ -41,7 +41,7 @@ class Portrait(NamedTuple):
 
 
 @dataclass
-class Chapter:
+class ClipReport:
     name: str
     error: str | None = None  # why the clip has nothing else
     score: ClipScore | None = None
@@ -55,44 +55,44 @@ class Chapter:
     portraits: list[Portrait] = field(default_factory=list)
 
 
-def evaluate(
+def report_clip(
     name: str,
     run: Run,
     truth: Truth | None,
     seeded: bool = False,
     fps: float = DEFAULT_FPS,
     first_number: int | None = None,
-) -> Chapter:
+) -> ClipReport:
     """Score a run, if there is truth, and draw it. Raises ValueError if the two do not fit."""
-    chapter = Chapter(name, warnings=list(run.warnings), details=run.details)
-    chapter.facts["Results"] = f"{run.path}, {len(run.sightings)} frames"
+    report = ClipReport(name, warnings=list(run.warnings), details=run.details)
+    report.facts["Results"] = f"{run.path}, {len(run.sightings)} frames"
     if truth is None:
         pairs = [Pair(frame, None) for frame in run.frames]
-        chapter.pictures = _sample_frames(run)
+        report.pictures = _sample_frames(run)
     else:
         pairs, method = pair_frames(run, truth, fps, first_number)
-        chapter.score = score = score_clip(pairs, truth.convention, seeded)
-        chapter.facts["Truth"] = f"{truth.origin}, {len(truth.frames)} masks ({truth.convention})"
-        chapter.facts["Paired"] = method + ("; only seeded tracks count" if seeded else "")
-        chapter.warnings += [each for each in truth.warnings if each not in run.warnings]
-        chapter.score_plot = figures.plot_scores(score.frames, len(pairs))
-        chapter.pictures = _worst_frames(run, truth, pairs, score)
+        report.score = score = score_clip(pairs, truth.convention, seeded)
+        report.facts["Truth"] = f"{truth.origin}, {len(truth.frames)} masks ({truth.convention})"
+        report.facts["Paired"] = method + ("; only seeded tracks count" if seeded else "")
+        report.warnings += [each for each in truth.warnings if each not in run.warnings]
+        report.score_plot = figures.plot_scores(score.frames, len(pairs))
+        report.pictures = _worst_frames(run, truth, pairs, score)
 
     timelines: dict[int, dict[int, Sighting]] = defaultdict(dict)
     for position, pair in enumerate(pairs):
         for sighting in run.sightings[pair.result] if pair.result else ():
             timelines[sighting.id][position] = sighting
     longest = sorted(timelines, key=lambda track_id: -len(timelines[track_id]))
-    chapter.track_count = len(longest)
+    report.track_count = len(longest)
     if longest:
         lanes = {track_id: timelines[track_id] for track_id in sorted(longest[:LANES])}
-        chapter.timelines = figures.plot_timelines(lanes, len(pairs))
+        report.timelines = figures.plot_timelines(lanes, len(pairs))
     frames = {at: pair.result for at, pair in enumerate(pairs) if pair.result}
     for track_id in longest[:PORTRAITS]:
-        chapter.portraits.append(
+        report.portraits.append(
             _portrait(run, track_id, {at: frames[at] for at in timelines[track_id]})
         )
-    return chapter
+    return report
 
 
 def _sample_frames(run: Run) -> list[Picture]:

@@ -1,0 +1,24 @@
+"""One tracked frame, as the writers of a run take it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contour_tracker_ros.io.sources import SourceFrame
+from contour_tracker_ros.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    source: SourceFrame
+    image: np.ndarray  # the source's image in 8-bit BGR
+    result: Result
+    remembered: Mapping[int, Sequence[np.ndarray]]
+    # The bootstrapper's labels, at the image's size.
+    regions: np.ndarray | None = None
+    shapes: np.ndarray | None = None
+    camera: Any = None
+    fixed_frame: str = "odom"  # the name of the frame that the poses are given in
+    debug: Any = None  # only if it is to be drawn and recorded
