@@ -15,13 +15,9 @@ _KERNEL = 1 - (_NEIGHBOURS**2).sum(axis=1, dtype=np.float32) / BANDWIDTH**2
 _KERNEL /= _KERNEL.sum()
 
 
+@kernel
 def opponent_planes(bgr: np.ndarray) -> np.ndarray:
     """Lightness (0..128) and two chroma planes. Lightness counts less, since shading moves it."""
-    return _opponent_planes(np.ascontiguousarray(bgr))
-
-
-@kernel
-def _opponent_planes(bgr: np.ndarray) -> np.ndarray:
     height, width = bgr.shape[:2]
     planes = np.empty((3, height * width), np.float32)
     pixels = bgr.reshape(-1)

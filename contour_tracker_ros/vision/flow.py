@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import kernel, subroutine
 from contour_tracker_ros.vision.patch import AREA, SIDE, larger, load, store, total
 from contour_tracker_ros.vision.statistics import median
 
@@ -53,7 +53,7 @@ def dense_flow(source: Pyramid, target: Pyramid, guesses: np.ndarray) -> np.ndar
     return _densify(source[0], target[0], grid)
 
 
-@kernel
+@subroutine
 def _sample(image: np.ndarray, x: Any, y: Any) -> Any:
     """The patch whose corner is at (x, y) of the padded image, or the nearest one inside it."""
     x = min(max(np.float32(x), np.float32(0)), np.float32(image.shape[1] - SIDE - 1))
@@ -66,26 +66,26 @@ def _sample(image: np.ndarray, x: Any, y: Any) -> Any:
     return upper + (lower - upper) * down
 
 
-@kernel
+@subroutine
 def _centred(patch: Any) -> Any:
     """Without its mean, so that a change of exposure is no mismatch."""
     return patch - total(patch) * np.float32(1 / AREA)
 
 
-@kernel
+@subroutine
 def _gradients(image: np.ndarray, top: int, left: int) -> tuple[Any, Any]:
     dx = load(image, top, left + 1) - load(image, top, left - 1)
     dy = load(image, top + 1, left) - load(image, top - 1, left)
     return _centred(dx) * 0.5, _centred(dy) * 0.5
 
 
-@kernel
+@subroutine
 def _mismatch(template: Any, target: np.ndarray, x: float, y: float) -> float:
     error = _sample(target, x, y) - template
     return total(error * error) - total(error) ** 2 * np.float32(1 / AREA)
 
 
-@kernel
+@subroutine
 def _align(
     template: Any, dx: Any, dy: Any, target: np.ndarray, x: float, y: float, steps: int
 ) -> tuple[float, float]:
@@ -158,7 +158,7 @@ def _search(
     return grid
 
 
-@kernel
+@subroutine
 def _shift(guesses: np.ndarray, k: int, axis: int, column: int, row: int) -> float:
     x, y = column * STRIDE, row * STRIDE
     mapped = guesses[k, axis, 0] * x + guesses[k, axis, 1] * y + guesses[k, axis, 2]

@@ -170,14 +170,15 @@ def test_odd_sizes_seeds_and_cuts_keep_the_result_consistent(seed):
 def test_the_library_imports_no_ros_and_warming_up_compiles_every_kernel():
     script = """
 import sys
-from numba.core.registry import CPUDispatcher
 from contour_tracker_ros import ContourTracker, Settings, scenes
 from contour_tracker_ros.warmup import warm_up
 
 def signatures():
     modules = [m for name, m in sys.modules.items() if name.startswith("contour_tracker_ros")]
     modules = [m for m in modules if "scenes" not in m.__name__]
-    kernels = [k for m in modules for k in vars(m).values() if isinstance(k, CPUDispatcher)]
+    kernels = [k.compiled for m in modules for k in vars(m).values() if hasattr(k, 'compiled')]
+    kernels = [k for k in kernels if hasattr(k, 'signatures')]
+    assert len(kernels) > 10
     return {(k.__name__, s) for k in kernels for s in k.signatures}
 
 warm_up(Settings(), print)
