@@ -23,11 +23,13 @@ from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.evaluation.metrics import dice, jaccard
-from contour_tracker_ros.frame import Frame, Intake
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.intake import Intake
+from contour_tracker_ros.models import shape_memory
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.tracking import shape_memory
-from contour_tracker_ros.tracking.tracker import Tracker
-from contour_tracker_ros.tracking.window import Silhouette, Window
+from contour_tracker_ros.tracks.tracker import Tracker
 from footage import (
     SCORED,
     STATIC,

@@ -6,12 +6,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
-from contour_tracker_ros.bootstrap.features import Features
-from contour_tracker_ros.frame import Intake
-from contour_tracker_ros.tracking import cues, sighting
+from contour_tracker_ros.tracking import sighting
 from contour_tracker_ros.tracking.target import Target
-from contour_tracker_ros.tracking.tracker import Tracker
+
+from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
+from contour_tracker_ros.intake import Intake
+from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.segmentation import cues
+from contour_tracker_ros.tracks.tracker import Tracker
 
 STAGES = {
     "Preparing the frame": (Intake, "prepare"),

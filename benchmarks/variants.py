@@ -8,9 +8,11 @@ from unittest.mock import patch
 import numpy as np
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.tracking import evidence, level_set, shape_memory, sighting
-from contour_tracker_ros.tracking.shape_memory import ShapeMemory
-from contour_tracker_ros.tracking.target import Target
+from contour_tracker_ros.models import shape_memory
+from contour_tracker_ros.models.shape_memory import ShapeMemory
+from contour_tracker_ros.segmentation import evidence, level_set, measurement
+from contour_tracker_ros.tracks import association
+from contour_tracker_ros.tracks.track import TrackedObject
 
 Variant = Callable[[], AbstractContextManager[Settings]]
 SPECIAL = "rival", "taken", "half_maximum"  # cues that are silent for a lone, sizeable object
@@ -23,15 +25,14 @@ def setting(**values: object) -> Variant:
 @contextmanager
 def thresholded() -> Iterator[Settings]:
     """The outline is where the evidence changes sign."""
-    with patch.object(sighting, "outline", lambda odds, *_: level_set.signed_distance(odds)):
+    with patch.object(measurement, "evolve", lambda odds, *_: level_set.signed_distance(odds)):
         yield Settings()
 
 
 @contextmanager
 def without_hull() -> Iterator[Settings]:
     """Hulls still start tracks, but no longer guide them."""
-    look = Target.look
-    with patch.object(Target, "look", lambda self, step, rivals, _: look(self, step, rivals, None)):
+    with patch.object(association, "guides", lambda tracks, _: [None] * len(tracks)):
         yield Settings()
 
 
@@ -44,7 +45,7 @@ def without_cue(cue: str) -> Iterator[Settings]:
 @contextmanager
 def memory_alone(capacity: int = 20) -> Iterator[Settings]:
     """Hidden parts are recovered without Yilmaz's model."""
-    with patch.object(Target, "_known_shapes", lambda self: self.memory.shapes):
+    with patch.object(TrackedObject, "_known_shapes", lambda self: self.memory.shapes):
         yield Settings(memory_capacity=capacity)
 
 

@@ -1,35 +1,107 @@
 """The bootstrapper and the tracker in one process."""
 
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
-from contour_tracker_ros.frame import Intake
-from contour_tracker_ros.result import Result
-from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracking.tracker import Seed, Tracker
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.intake import Intake
+from contour_tracker_ros.prompt import Prompt, Seed
+from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.result import Debug, Result
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.settings import DESCRIPTIONS, Settings
+from contour_tracker_ros.tracks.tracker import Tracker
 
 
 class ContourTracker:
     """Finds what moves on its own in a stream of images, and follows its outline."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self.settings = settings or Settings()
-        self._intake = Intake(self.settings)
-        self.bootstrapper = Bootstrapper(self.settings)
-        self.tracker = Tracker(self.settings)
+        settings = settings or Settings()
+        self._intake, self._estimator = Intake(settings), SceneMotionEstimator()
+        self._bootstrapper, self._tracker = Bootstrapper(settings), Tracker(settings)
+        self.timings: dict[str, float] = {}  # seconds that each stage took in the last frame
+        self._last: tuple[Frame, Proposals] | None = None
 
-    def update(self, image: np.ndarray, stamp: float, seed: np.ndarray | None = None) -> Result:
+    @property
+    def settings(self) -> Settings:
+        """New settings apply from the next frame. Changing one that is not live is a ValueError."""
+        return self._tracker.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        for name, description in DESCRIPTIONS.items():
+            if not description.live and getattr(settings, name) != getattr(self.settings, name):
+                raise ValueError(f"{name} cannot change while tracking; make a new ContourTracker")
+        self._bootstrapper.settings = self._tracker.settings = settings
+
+    def update(
+        self,
+        image: np.ndarray,
+        stamp: float,
+        seed: np.ndarray | None = None,
+        *,
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
+        pose: np.ndarray | None = None,
+        prompts: Iterable[Prompt] | None = None,
+        ignore: np.ndarray | None = None,
+    ) -> Result:
         """Track one frame: grey or BGR, uint8 or uint16, with its time in seconds.
 
-        Each non-zero value of `seed`, a label image of the same size, corrects the track that it
-        overlaps or starts one. Unusable input raises ValueError and leaves the tracks as they were.
+        `depth` is registered to the image, in metres or as uint16 millimetres. `pose` is 4x4, from
+        the optical frame to a fixed one. Both need `camera`. Each prompt, and each non-zero value
+        of the label image `seed`, starts a track or helps one. `ignore` masks pixels for this
+        frame. Unusable input raises ValueError and leaves the tracks as they were.
         """
         seeds = [] if seed is None else [Seed.checked(seed, np.shape(image)[:2])]
-        frame = self._intake.prepare(image, stamp)
-        return self.tracker.update(frame, self.bootstrapper.update(frame), seeds)
+        prompts = list(prompts or ())
+        if not all(isinstance(each, Prompt) for each in prompts):
+            raise ValueError("prompts must be a list of Prompt")
+        frame = self._intake.prepare(image, stamp, camera, depth, pose, ignore)
+        with self._timed("scene_motion"):
+            motion = self._estimator.update(frame, self._tracker.movers())
+        with self._timed("bootstrapper"):
+            proposals = self._bootstrapper.update(frame, motion)
+        self._last = frame, proposals
+        with self._timed("tracker"):
+            return self._tracker.update(frame, motion, proposals, seeds, prompts)
+
+    def drop(self, id: int) -> None:
+        """End a track for good. Raises ValueError if there is none with this id."""
+        self._tracker.drop(id)
 
     def reset(self) -> None:
         """Forget every track. Their ids are not used again."""
-        self._intake.reset()
-        self.bootstrapper.reset()
-        self.tracker.reset()
+        for part in self._intake, self._estimator, self._bootstrapper, self._tracker:
+            part.reset()
+        self._last = None
+
+    def remembered_shapes(self) -> dict[int, list[np.ndarray]]:
+        """Each track's shape memory as 64x64 masks, from the highest priority down."""
+        return self._tracker.remembered_shapes()
+
+    def debug(self) -> Debug:
+        """Why the last frame gave its result."""
+        if self._last is None:
+            raise ValueError("there has been no frame yet")
+        frame, proposals = self._last
+        return Debug(
+            self._bootstrapper.features(),
+            (*self._bootstrapper.candidates(), *self._tracker.candidates()),
+            frame.ignored,
+            frame.image,
+            frame.enlarge(proposals.regions),
+            frame.enlarge(proposals.shapes),
+        )
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.timings[stage] = time.perf_counter() - start

@@ -1,29 +1,21 @@
 """Find the regions that move on their own (Chiverton's Algorithm 1)."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.background import explain
-from contour_tracker_ros.bootstrap.clusters import Cluster, Judge
-from contour_tracker_ros.bootstrap.features import Features
+from contour_tracker_ros.bootstrap.clusters import Judge
+from contour_tracker_ros.bootstrap.depth_regions import DepthRegions
 from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.regions import Region, Regions
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.result import Candidate, FeatureReport
+from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
 
 FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureReport:
-    ids: np.ndarray  # (n,) int64
-    positions: np.ndarray  # (n, 2) x, y in the input's pixels
-    velocities: np.ndarray  # (n, 2) input pixels a second
-    moving: np.ndarray  # (n,) bool: part of a region that moves on its own
 
 
 class Bootstrapper:
@@ -33,47 +25,59 @@ class Bootstrapper:
         self.reset()
 
     def reset(self) -> None:
-        self._features, self._regions, self._judge = Features(), Regions(), Judge()
-        self._previous: Frame | None = None
-        self._resting = False
-        self._labels: tuple[np.ndarray, ...] = ()  # the last hulls and shapes
+        self._regions, self._judge, self._depth_regions = Regions(), Judge(), DepthRegions()
+        self._features, self._scale = Features(), 1.0
+        self._hulls: np.ndarray | None = None
 
-    def update(self, frame: Frame) -> Proposals:
-        """Follow the features, group those that no rigid scene explains, and cut out shapes."""
+    def update(self, frame: Frame, motion: SceneMotion) -> Proposals:
+        """Group what the scene's motion does not explain, and cut out shapes."""
         if frame.restart:
             self.reset()
-        previous, self._previous = self._previous, frame
         hulls, shapes = np.zeros((2, *frame.grey.shape), np.uint16)
-        proposals = Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
-        # A repeated image says nothing new, and must not count against what is moving.
-        if previous is None or np.array_equal(previous.grey, frame.grey):
-            return proposals
-        # While all that moves is known, a search in every second frame is enough.
-        self._resting = not self._resting and self._regions.all_proven()
-        self._features.follow(previous, frame, replenish=not self._resting)
-        if len(self._features.ids) < FEWEST_FEATURES:
-            self._regions.update([], self._features)
-        elif self._resting:
-            self._carry(hulls, shapes)
-        else:
-            self._search(frame, hulls, shapes)
-        self._labels = hulls, shapes
-        return proposals
+        if motion.previous:
+            self._features, self._scale, self._hulls = motion.features, frame.scale, hulls
+            self._search_depth(motion, hulls)
+            self._search_features(motion, hulls, shapes)
+        return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
+
+    def movers(self) -> np.ndarray | None:
+        """A mask of the last frame's regions, at the working resolution."""
+        return None if self._hulls is None else self._hulls > 0
 
     def features(self) -> FeatureReport:
         """The features of the last frame."""
-        features, frame = self._features, self._previous
-        scale, step = (frame.scale, frame.step) if frame else (1.0, 1.0)
+        features, scale = self._features, self._scale
         return FeatureReport(
             features.ids,
             (features.points + 0.5) * scale - 0.5,
-            features.filters.velocities * (scale / step),
+            features.filters.velocities * scale,
             self._regions.movers(features),
         )
 
-    def _search(self, frame: Frame, hulls: np.ndarray, shapes: np.ndarray) -> None:
-        mesh = Mesh(self._features.points, frame.grey.shape)
-        self._regions.update(self._clusters(mesh), self._features)
+    def candidates(self) -> list[Candidate]:
+        """What seemed to move in the last frame, and was not proposed."""
+        return []
+
+    def _search_depth(self, motion: SceneMotion, hulls: np.ndarray) -> None:
+        self._depth_regions.update(motion)
+        for region in self._depth_regions.all if motion.depth else ():
+            if region.confirmed:
+                mask = cv2.resize(region.mask.view(np.uint8), hulls.shape[::-1])
+                hulls[mask > 0] = region.id
+
+    def _search_features(self, motion: SceneMotion, hulls: np.ndarray, shapes: np.ndarray) -> None:
+        frame, features, two_view = motion.frame, motion.features, motion.two_view
+        if two_view is None or len(features.ids) < FEWEST_FEATURES:
+            self._regions.update([], features, frame.step)
+            return
+        mesh = Mesh(features.points, frame.grey.shape)
+        movers = self._regions.movers(features)
+        held = self._regions.held(features, two_view.parallax, frame.step)
+        movers[mesh.neighbours(movers)] = True  # limbs, which seldom move like the body
+        clusters = self._judge.clusters(mesh, features.steps, two_view, held, movers)
+        if motion.rigid:  # where there is depth, it decides
+            clusters = [each for each in clusters if motion.rigid.still[each.members].mean() < 0.2]
+        self._regions.update(clusters, features, frame.step)
         for region, members in self._regions.confirmed():
             # The largest comes first; a part of it is not another region.
             x, y = mesh.points[members].astype(int).T
@@ -84,25 +88,6 @@ class Bootstrapper:
                 hulls[hull] = region.id
                 if (shape := self._admitted_shape(frame, region, hull)) is not None:
                     shapes[shape] = region.id
-
-    def _carry(self, hulls: np.ndarray, shapes: np.ndarray) -> None:
-        """Move the last frame's hulls and shapes with their features."""
-        for region, step in self._regions.advance(self._features):
-            matrix = np.column_stack([np.eye(2), step])
-            for new, old in zip((hulls, shapes), self._labels, strict=True):
-                if (mask := old == region.id).any():
-                    moved = cv2.warpAffine(mask.view(np.uint8), matrix, mask.shape[::-1])
-                    new[moved > 0] = region.id
-
-    def _clusters(self, mesh: Mesh) -> list[Cluster]:
-        features = self._features
-        movers = self._regions.movers(features)
-        background = explain(mesh, features.steps, movers)
-        if background is None:
-            return []
-        held = self._regions.held(features, background.parallax)
-        movers[mesh.neighbours(movers)] = True  # limbs, which seldom move like the body
-        return self._judge.clusters(mesh, features.steps, background, held, movers)
 
     def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray | None:
         """The region's shape, if it passes the consistency test."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contour_tracker_ros.bootstrap.background import Background
 from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.surprise import Testimony, surprise
+from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.vision.statistics import median, quantile
 
 FEWEST = 2  # features in a cluster
@@ -37,7 +37,7 @@ class Judge:
         self,
         mesh: Mesh,
         steps: np.ndarray,
-        background: Background,
+        background: TwoView,
         held: np.ndarray,
         movers: np.ndarray,
     ) -> list[Cluster]:
@@ -46,10 +46,11 @@ class Judge:
         `movers` marks those on known objects, which must not pass for the depth of the scene.
         """
         noise, off_plane = background.noise, background.off_plane
+        strain = mesh.across(background.parallax)
         lesser = np.minimum(off_plane[mesh.starts], off_plane[mesh.ends])
-        alike = (background.strain < noise + ALIKE * lesser) & (mesh.lengths < LONGEST_EDGE)
+        alike = (strain < noise + ALIKE * lesser) & (mesh.lengths < LONGEST_EDGE)
         coherent = np.zeros(len(steps), bool)
-        coherent[mesh.edges[background.strain < noise + COHERENT * lesser]] = True
+        coherent[mesh.edges[strain < noise + COHERENT * lesser]] = True
         speeds = np.hypot(*steps.T)
         heard: list[tuple[np.ndarray, Testimony]] = []
         convicted = np.zeros(len(steps), bool)
@@ -70,7 +71,7 @@ def _hear(
     members: np.ndarray,
     mesh: Mesh,
     speeds: np.ndarray,
-    background: Background,
+    background: TwoView,
     coherent: np.ndarray,
     movers: np.ndarray,
 ) -> Testimony | None:

@@ -36,11 +36,6 @@ class Mesh:
         """Which edges have both their ends among the members."""
         return members[self.starts] & members[self.ends]
 
-    def mean_at_features(self, edge_values: np.ndarray) -> np.ndarray:
-        ends, count = self.edges.ravel(), len(self.points)
-        sums = np.bincount(ends, np.repeat(edge_values, 2), count)
-        return sums / np.maximum(np.bincount(ends, minlength=count), 1)
-
     def components(self, joined: np.ndarray, fewest: int) -> list[np.ndarray]:
         """A mask over the features for each group that the chosen edges connect."""
         labels = _roots(self.starts[joined], self.ends[joined], len(self.points))

@@ -7,7 +7,7 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import Cluster
 from contour_tracker_ros.bootstrap.extraction import WITNESSES
-from contour_tracker_ros.bootstrap.features import Features
+from contour_tracker_ros.scene_motion.features import Features
 from contour_tracker_ros.vision.kalman import PointFilters
 from contour_tracker_ros.vision.statistics import median
 
@@ -26,18 +26,17 @@ class Region:
     feature_ids: frozenset[int] = frozenset()
     members: np.ndarray | None = None  # a mask over this frame's features; None if it was missed
     evidence: float = 0.0
-    filter: PointFilters = field(default_factory=lambda: PointFilters(jerk=0.5, noise=0.5))
+    filter: PointFilters = field(default_factory=lambda: PointFilters(100.0, noise=0.5))
     shapes: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WITNESSES))
 
     @property
     def confirmed(self) -> bool:
         return self.evidence > PROOF
 
-    def follow(self, steps: np.ndarray) -> list[float]:
+    def follow(self, steps: np.ndarray, seconds: float) -> None:
         """Members come and go, so the filter follows their median step, not their centre."""
         step = [median(axis) for axis in steps.T]
-        self.filter.update(self.filter.positions + step)
-        return step
+        self.filter.update(self.filter.positions + step, seconds)
 
     def legacy(self, feature_ids: frozenset[int]) -> float:
         """The evidence that passes to a cluster; little, if it swelled far beyond this region."""
@@ -58,21 +57,7 @@ class Regions:
         """The proven regions that this frame showed, with their members, the largest first."""
         return [(r, r.members) for r in self.all if r.confirmed and r.members is not None]
 
-    def all_proven(self) -> bool:
-        """Whether there are regions beyond doubt, and none that is halfway to being confirmed."""
-        proven = [each for each in self.all if each.evidence >= CEILING]
-        known = frozenset().union(*(each.feature_ids for each in proven))
-        pending = (each for each in self.all if each.evidence > PROOF / 2)
-        return bool(proven) and all(each.feature_ids & known for each in pending)
-
-    def advance(self, features: Features) -> list[tuple[Region, list[float]]]:
-        """Pass a frame without new evidence. Returns each confirmed region's step."""
-        moved = [
-            (each, each.follow(features.steps[self._among(features, each)])) for each in self.all
-        ]
-        return [(region, step) for region, step in moved if region.confirmed]
-
-    def held(self, features: Features, parallax: np.ndarray) -> np.ndarray:
+    def held(self, features: Features, parallax: np.ndarray, seconds: float) -> np.ndarray:
         """The members that still move more like their region than like the background.
 
         This feedback keeps a slow limb or a noisy feature from falling out of a confirmed region.
@@ -80,7 +65,7 @@ class Regions:
         held = np.zeros(len(features.ids), bool)
         for region in self.all:
             if region.confirmed:
-                apart = np.hypot(*(features.steps - region.filter.expected_steps()).T)
+                apart = np.hypot(*(features.steps - region.filter.velocities * seconds).T)
                 held |= self._among(features, region) & (apart < np.hypot(*parallax.T))
         return held
 
@@ -91,7 +76,7 @@ class Regions:
                 movers |= self._among(features, region)
         return movers
 
-    def update(self, clusters: list[Cluster], features: Features) -> None:
+    def update(self, clusters: list[Cluster], features: Features, seconds: float) -> None:
         earlier, unclaimed, self.all = self.all, set(self.all), []
         for cluster in sorted(clusters, key=lambda each: -np.count_nonzero(each.members)):
             ids = frozenset(features.ids[cluster.members].tolist())
@@ -105,13 +90,13 @@ class Regions:
                 source = max(heirs, key=lambda each: dice(each.feature_ids, ids))
                 region = Region(source.id, filter=source.filter, shapes=source.shapes)
             else:
-                self._last_id = self._last_id % 65535 + 1
+                self._last_id = self._last_id % 32767 + 1
                 region = Region(self._last_id)
                 region.filter.add(np.zeros((1, 2)))
             unclaimed -= set(heirs)
             region.feature_ids, region.members = ids, cluster.members
             region.evidence = min(evidence, CEILING)
-            region.follow(features.steps[cluster.members])
+            region.follow(features.steps[cluster.members], seconds)
             self.all.append(region)
         for region in earlier:
             if region in unclaimed and region.members is not None:  # one missed frame is forgiven

@@ -24,7 +24,7 @@ from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.frame import Intake
+from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.io.folders import list_images, number_in
 from contour_tracker_ros.io.masks import renumber
 from contour_tracker_ros.io.parameters import load_settings

@@ -13,14 +13,16 @@ from tqdm import tqdm
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.cli.process import deferred_interrupt, load_kernels, tell
 from contour_tracker_ros.cli.timings import Timings
-from contour_tracker_ros.frame import Intake
+from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.io.masks import read_seed
 from contour_tracker_ros.io.parameters import load_settings
 from contour_tracker_ros.io.results import RUN, RunWriter, check_run_folder
 from contour_tracker_ros.io.sources import Source, open_source
 from contour_tracker_ros.io.step import Step
+from contour_tracker_ros.prompt import Seed
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracking.tracker import Seed, Tracker
+from contour_tracker_ros.tracks.tracker import Tracker
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -108,6 +110,7 @@ def _steps(
 ) -> Iterator[Step]:
     """What `ContourTracker.update` does, with the stages timed and their products kept."""
     intake, bootstrapper, tracker = Intake(settings), Bootstrapper(settings), Tracker(settings)
+    estimator = SceneMotionEstimator()
     for item in source:
         if seed is not None and source.skipped:
             name, cause = next(iter(source.skipped.items()))
@@ -120,9 +123,10 @@ def _steps(
                 source.skipped[item.name] = str(error)
                 continue
             with timings.measure("bootstrapper"):
-                proposals = bootstrapper.update(frame)
+                motion = estimator.update(frame, tracker.movers())
+                proposals = bootstrapper.update(frame, motion)
             with timings.measure("tracker"):
-                result = tracker.update(frame, proposals, seeds)
+                result = tracker.update(frame, motion, proposals, seeds)
         seed = None
         regions, shapes = frame.enlarge(proposals.regions), frame.enlarge(proposals.shapes)
         yield Step(item, frame.image, result, tracker.remembered_shapes(), regions, shapes)

@@ -14,6 +14,7 @@ from contour_tracker_ros.ros.options import BootstrapOptions
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.points import feature_points
 from contour_tracker_ros.ros.process import publish_if_wanted, run
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 
 
 class BootstrapNode(CameraNode):
@@ -21,6 +22,7 @@ class BootstrapNode(CameraNode):
         super().__init__("bootstrap_node")
         options = Parameters(self, BootstrapOptions).current
         self._bootstrapper = Bootstrapper(self.settings.current, run=secrets.randbits(32))
+        self._estimator = SceneMotionEstimator()
         self._proposals = self.create_publisher(UInt8MultiArray, "proposals", OUTPUT_DEPTH)
         self._regions = self.create_publisher(Image, "regions", OUTPUT_DEPTH)
         self._shapes = self.create_publisher(Image, "shapes", OUTPUT_DEPTH)
@@ -30,7 +32,9 @@ class BootstrapNode(CameraNode):
 
     def process(self, frame: Frame, header: Header) -> None:
         self._bootstrapper.settings = self.settings.current
-        found = self._bootstrapper.update(frame)
+        found = self._bootstrapper.update(
+            frame, self._estimator.update(frame, self._bootstrapper.movers())
+        )
         publish_if_wanted(self._proposals, lambda: messages.proposals(found))
         publish_if_wanted(
             self._regions, lambda: messages.image(frame.enlarge(found.regions), header)
@@ -42,6 +46,7 @@ class BootstrapNode(CameraNode):
 
     def forget(self) -> None:
         self._bootstrapper.reset()
+        self._estimator.reset()
 
 
 def main() -> int:

@@ -11,7 +11,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
-from contour_tracker_ros.frame import Frame, Intake
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.ros.health import Health, Level
 from contour_tracker_ros.ros.mailbox import Mailbox

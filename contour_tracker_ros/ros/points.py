@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from contour_tracker_ros.bootstrap.bootstrapper import FeatureReport
+from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.pinhole import Pinhole
 
 MAX_POINTS = 2000  # of one object; a costmap's cells are far coarser

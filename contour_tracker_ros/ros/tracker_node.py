@@ -12,6 +12,7 @@ from std_msgs.msg import Header, UInt8MultiArray
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.io.drawing import draw_memory, draw_overlay
+from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros import messages
@@ -20,7 +21,8 @@ from contour_tracker_ros.ros.inbox import WAITING, Inbox
 from contour_tracker_ros.ros.process import publish_if_wanted, run
 from contour_tracker_ros.ros.spatial import SpatialOutputs
 from contour_tracker_ros.ros.subscription import MatchedSubscription
-from contour_tracker_ros.tracking.tracker import Seed, Tracker
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.tracks.tracker import Tracker
 
 CONTOURS_DEPTH = 400  # a full frame of the most tracks, each in several parts
 SEEDS_DEPTH = 8
@@ -32,6 +34,7 @@ class TrackerNode(CameraNode):
     def __init__(self) -> None:
         super().__init__("tracker_node")
         self._tracker = Tracker(self.settings.current)
+        self._estimator = SceneMotionEstimator()
         self._masks = self.create_publisher(Image, "masks", OUTPUT_DEPTH)
         self._contours = self.create_publisher(PolygonInstanceStamped, "contours", CONTOURS_DEPTH)
         self._memory = self.create_publisher(DiagnosticArray, "shape_memory", OUTPUT_DEPTH)
@@ -61,12 +64,16 @@ class TrackerNode(CameraNode):
             self._inbox = Inbox()
             self._spatial.forget()
         self._tracker.settings = self.settings.current
-        result = self._tracker.update(frame, self._take_proposals(frame), self._take_seeds(frame))
+        motion = self._estimator.update(frame, self._tracker.movers())
+        result = self._tracker.update(
+            frame, motion, self._take_proposals(frame), self._take_seeds(frame)
+        )
         self._publish(frame, result, header)
         self._spatial.publish(result, header)
 
     def forget(self) -> None:
         self._tracker.reset()
+        self._estimator.reset()
         self._early_seeds = []
 
     def further_diagnostics(self) -> dict[str, str]:

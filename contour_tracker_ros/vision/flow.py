@@ -189,15 +189,19 @@ def _densify(source: np.ndarray, target: np.ndarray, grid: np.ndarray) -> np.nda
 
 
 def follow_points(
-    source: Pyramid, target: Pyramid, points: np.ndarray, guesses: np.ndarray
+    source: Pyramid,
+    target: Pyramid,
+    points: np.ndarray,
+    guesses: np.ndarray,
+    others: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pyramidal Lucas-Kanade from a guess for each point.
+    """Pyramidal Lucas-Kanade from a guess for each point, and from `others` as second guesses.
 
     Returns the points in the target, and the share of each patch's contrast left unexplained.
     """
     points, errors = points.astype(np.float32, order="C"), np.zeros(len(points), np.float32)
     guessed = (guesses - points).astype(np.float32, order="C")
-    steps = guessed.copy()
+    steps = ((guesses if others is None else others) - points).astype(np.float32, order="C")
     for level in reversed(range(len(source))):
         _follow(source[level], target[level], 0.5**level, points, guessed, steps, errors)
     return points + steps, errors

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.frame import Intake
-from contour_tracker_ros.tracking.level_set import signed_distance
-from contour_tracker_ros.tracking.window import Silhouette, Window
+from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
+from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.intake import Intake
 
 
 def texture(shape, seed=0, tint=(0, 0, 0)):

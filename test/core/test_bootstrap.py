@@ -10,14 +10,15 @@ from scipy.sparse.csgraph import connected_components
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.background import explain
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.bootstrap.clusters import Cluster, Judge
-from contour_tracker_ros.bootstrap.features import Features
 from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.regions import Regions, dice
 from contour_tracker_ros.evaluation.metrics import jaccard
 from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.two_view import fit_two_view
 from synthetic import disc, frames_of, rectangle, shifted, sliding_discs, texture
 
 SHAPE = 240, 320
@@ -38,7 +39,8 @@ def among(mesh, mask):
 def convicted(mesh, steps):
     steps = (steps + np.random.default_rng(1).normal(0, 0.03, steps.shape)).astype(np.float32)
     nobody = np.zeros(len(steps), bool)
-    clusters = Judge().clusters(mesh, steps, explain(mesh, steps, nobody), nobody, nobody)
+    two_view = fit_two_view(SimpleNamespace(points=mesh.points, steps=steps), nobody, SHAPE)
+    clusters = Judge().clusters(mesh, steps, two_view, nobody, nobody)
     return np.any([nobody, *(each.members for each in clusters if each.surprise > 0)], axis=0)
 
 
@@ -96,7 +98,9 @@ class TestRegions:
     features = SimpleNamespace(ids=np.arange(100), steps=np.tile((2.0, 0.0), (100, 1)))
 
     def see(self, regions, members, surprise=5.0):
-        regions.update([Cluster(np.isin(self.features.ids, members), surprise)], self.features)
+        regions.update(
+            [Cluster(np.isin(self.features.ids, members), surprise)], self.features, 1 / 30
+        )
         return [region.id for region, _ in regions.confirmed()]
 
     def test_one_frame_proves_nothing_and_the_id_lasts_while_members_change(self):
@@ -119,7 +123,7 @@ class TestRegions:
             self.see(regions, range(10))
         steps = self.features.steps.copy()
         steps[:3] = 0
-        held = regions.held(SimpleNamespace(ids=self.features.ids, steps=steps), steps)
+        held = regions.held(SimpleNamespace(ids=self.features.ids, steps=steps), steps, 1 / 30)
         assert np.flatnonzero(held).tolist() == list(range(3, 10))
 
 
@@ -141,7 +145,8 @@ def test_the_consistency_test_ignores_position_but_not_shape():
 def test_the_bootstrapper_proposes_a_hull_and_then_a_shape():
     images, truths = zip(*sliding_discs(8), strict=True)
     bootstrapper = Bootstrapper(Settings())
-    proposals = [bootstrapper.update(frame) for frame in frames_of(images)]
+    estimator = SceneMotionEstimator()
+    proposals = [bootstrapper.update(frame, estimator.update(frame)) for frame in frames_of(images)]
     assert [each.regions.any() for each in proposals[:3]] == [False, False, True]
     assert jaccard(proposals[-1].regions > 0, truths[-1] > 0) > 0.65
     assert not proposals[2].shapes.any() and jaccard(proposals[-1].shapes > 0, truths[-1] > 0) > 0.8

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.evaluation.metrics import jaccard
-from contour_tracker_ros.tracking import level_set
-from contour_tracker_ros.tracking.appearance import Appearance
-from contour_tracker_ros.tracking.locality import barrier_distance, spread, window_densities
-from contour_tracker_ros.tracking.mixture import fit_mixture
-from contour_tracker_ros.tracking.outline import Stencil, sharpen
-from contour_tracker_ros.tracking.view import View
-from contour_tracker_ros.tracking.window import Silhouette, Window
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.models.appearance import Appearance
+from contour_tracker_ros.models.view import View
+from contour_tracker_ros.segmentation import level_set
+from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
+from contour_tracker_ros.vision.locality import barrier_distance, spread, window_densities
+from contour_tracker_ros.vision.mixture import fit_mixture
 from synthetic import disc, frames_of, rectangle, silhouette, texture
 
 SHAPE = 64, 64
@@ -70,8 +71,8 @@ def test_em_finds_two_gaussians():
 def test_colour_tells_the_regions_apart(model):
     inside, appearance = disc(SHAPE, (32, 32), 16), Appearance(model)
     view = view_of(np.where(inside[..., None], texture(SHAPE, 1, (-50, 0, 60)), texture(SHAPE)))
-    appearance.object.learn(view, inside)
-    appearance.surround.learn(view, ~inside)
+    appearance.object.learn(view, inside, 1.0)
+    appearance.surround.learn(view, ~inside, 1.0)
     assert np.array_equal(appearance.colour_opinion(view) > 0, inside)
     assert appearance.object.familiarity(appearance.object.colour) == pytest.approx(1, abs=0.05)
     assert appearance.object.familiarity(appearance.surround.colour) < 0.01
@@ -81,8 +82,8 @@ def test_texture_tells_stripes_apart_where_colour_cannot():
     rows, columns = np.indices(SHAPE)
     left, appearance = columns < 32, Appearance("kernel")
     view = view_of((np.where(left, rows, columns) // 2 % 2 * 100 + 60).astype(np.uint8))
-    appearance.object.learn(view, left)
-    appearance.surround.learn(view, ~left)
+    appearance.object.learn(view, left, 1.0)
+    appearance.surround.learn(view, ~left, 1.0)
     opinion = appearance.texture_opinion(view)
     assert np.abs(appearance.colour_opinion(view)).max() < 1e-3
     assert opinion[4:-4, 4:26].min() > 1 and opinion[4:-4, 38:-4].max() < -1
@@ -120,7 +121,7 @@ def test_a_coarse_contour_snaps_to_the_edge_and_keeps_holes_and_parts():
     window = Window(1.5, 1.5, 4, 50, 50)
     coarse = window.take(truth.astype(np.float32), Window(0, 0, 1, 200, 200), 0) - 0.5
     stencil = sharpen(
-        Silhouette(window, level_set.signed_distance(coarse)), frame, window.crop(frame)
+        Silhouette(window, level_set.signed_distance(coarse)), frame, frame.crop(window)
     )
     found = np.zeros(shape, bool)
     found[stencil.place] = stencil.mask
@@ -128,5 +129,5 @@ def test_a_coarse_contour_snaps_to_the_edge_and_keeps_holes_and_parts():
 
 
 def test_polygons_run_through_the_edge_pixels():
-    (ring,) = Stencil.of_mask(rectangle(SHAPE, 10, 20, 5, 3)).polygons()
+    (ring,) = PixelMask.of_mask(rectangle(SHAPE, 10, 20, 5, 3)).polygons()
     assert sorted(ring.tolist()) == [[10, 20], [10, 22], [14, 20], [14, 22]]

@@ -7,9 +7,11 @@ import pytest
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.tracking.hints import HISTORY, History, Seed
-from contour_tracker_ros.tracking.tracker import Tracker
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.tracks.history import History
+from contour_tracker_ros.tracks.tracker import Tracker
 from synthetic import frames_of, sliding_discs
 
 IMAGES, TRUTHS = zip(*sliding_discs(12), strict=True)
@@ -41,8 +43,11 @@ def test_a_late_seed_and_late_regions_land_on_their_object(index):
 
 def test_a_late_seed_ends_as_the_exact_outline():
     tracker = Tracker(Settings(automatic_births=False))
+    estimator = SceneMotionEstimator()
     for index, frame in enumerate(FRAMES):
-        result = tracker.update(frame, seeds=[Seed(TRUTHS[1], FRAMES[1].stamp)] * (index == 7))
+        result = tracker.update(
+            frame, estimator.update(frame), seeds=[Seed(TRUTHS[1], FRAMES[1].stamp)] * (index == 7)
+        )
     assert jaccard(result.labels == 1, TRUTHS[-1] > 0) > 0.9
 
 
@@ -51,5 +56,5 @@ def test_regions_of_a_frame_that_was_never_seen_are_dropped():
 
 
 def test_a_seed_from_before_the_history_is_dropped():
-    history = history_of(replace(FRAMES[0], stamp=10 + k / 30) for k in range(HISTORY))
-    assert history.seed(Seed(TRUTHS[0], 9.0)) is None
+    history = history_of(replace(FRAMES[0], stamp=10 + k / 30, time=k / 30) for k in range(70))
+    assert history.seed(Seed(TRUTHS[0], 10.1)) is None

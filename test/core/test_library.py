@@ -185,7 +185,6 @@ warm_up(Settings(), print)
 ready, tracker = signatures(), ContourTracker()
 for index, shot in enumerate(scenes.render("crossing", frames=50)):
     tracker.settings = Settings(shape_extraction="mb_fb" if index % 2 else "sb_fb")
-    tracker.bootstrapper.settings = tracker.settings
     tracker.update(shot.image, shot.stamp, shot.visible if index == 9 else None)
 assert signatures() == ready, signatures() - ready
 assert not {"rclpy", "cv_bridge"} & set(sys.modules)

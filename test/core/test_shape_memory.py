@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.evaluation.metrics import jaccard
-from contour_tracker_ros.tracking.recovery import recover
-from contour_tracker_ros.tracking.shape_memory import ShapeMemory, ShapeModel, dice, normalised
+from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, dice, normalised
+from contour_tracker_ros.tracks.recovery import recover
 from synthetic import disc, rectangle, silhouette
 
 SHAPE = 128, 128

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros.tracking import flow_model
-from contour_tracker_ros.vision import colour, flow
+from contour_tracker_ros.vision import colour, flow, flow_model
 from contour_tracker_ros.vision.kalman import PointFilters
 from synthetic import shifted, texture
 
@@ -51,27 +50,18 @@ def test_a_flow_model_fits_the_larger_of_two_layers_and_no_compromise():
 
 def test_the_batched_filters_equal_the_textbook_kalman_filter():
     measurements = np.random.default_rng(0).normal(size=(8, 3, 2)).cumsum(axis=0)
-    filters = PointFilters(jerk=0.5, noise=0.3)
+    filters = PointFilters(agility=5, noise=0.3)
     filters.add(np.zeros((3, 2)))
-    advance, kick = np.array([[1, 1, 0.5], [0, 1, 1], [0, 0, 1]]), np.array([1 / 6, 1 / 2, 1]) * 0.5
-    state, spread = np.zeros((3, 2)), np.diag([0.3**2, 30**2, 0.5**2])
-    for measured in measurements:
-        filters.update(measured)
-        state, spread = advance @ state, advance @ spread @ advance.T + np.outer(kick, kick)
+    state, spread = np.zeros((2, 2)), np.diag([0.3**2, 1e8])
+    for measured, dt in zip(measurements, [0.03, 0.1, 0.5, 0.03] * 2, strict=True):
+        filters.update(measured, dt)
+        advance = np.array([[1, dt], [0, 1]])
+        wander = 25 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+        state, spread = advance @ state, advance @ spread @ advance.T + wander
         gain = spread[:, 0] / (spread[0, 0] + 0.3**2)
-        state, spread = (
-            state + np.outer(gain, measured[1] - state[0]),
-            spread - np.outer(gain, spread[0]),
-        )
-    assert filters.states[1] == pytest.approx(state)
-
-
-def test_a_filter_predicts_constant_acceleration():
-    filters = PointFilters(jerk=0.5, noise=0.3)
-    filters.add(np.zeros((1, 2)))
-    for time in range(1, 31):
-        filters.update(np.array([[time**2, 2 * time]]))
-    assert filters.expected_steps()[0] == pytest.approx([31**2 - 30**2, 2], abs=1e-3)
+        state = state + np.outer(gain, measured[1] - state[0])
+        spread = spread - np.outer(gain, spread[0])
+    assert np.array([filters.positions[1], filters.velocities[1]]) == pytest.approx(state)
 
 
 def test_the_kernel_density_of_one_colour_is_the_epanechnikov_kernel():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import MemoryStatus, Track
-from contour_tracker_ros.bootstrap.bootstrapper import FeatureReport
+from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.outline import SEGMENTS, segments
 from contour_tracker_ros.ros.pinhole import Pinhole
 from contour_tracker_ros.ros.points import MAX_POINTS, feature_points, object_points, surfaces

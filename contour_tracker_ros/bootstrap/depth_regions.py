@@ -1,0 +1,89 @@
+"""Regions from 3-D evidence: connected surfaces that appeared, or whose features move."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.scene_motion.depth_change import DepthChange
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.vision.surfaces import surfaces
+
+FEWEST_PIXELS = 30  # at half the working resolution
+APPEARED_SHARE = 0.15
+MOVING_FEATURES = 3
+FEATURE_REACH = np.ones((7, 7), np.uint8)
+PROOF = 0.19  # s of evidence, in at least FEWEST_SIGHTINGS depth images
+FEWEST_SIGHTINGS = 2
+LONGEST_GAP = 0.25  # s without depth that a region outlasts
+
+
+@dataclass(frozen=True, eq=False)
+class DepthRegion:
+    id: int
+    mask: np.ndarray  # at half the working resolution
+    depth: float  # m
+    first_seen: float
+    last_seen: float
+    sightings: int
+
+    @property
+    def confirmed(self) -> bool:
+        return self.last_seen - self.first_seen >= PROOF / 2 and self.sightings >= FEWEST_SIGHTINGS
+
+
+def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray]:
+    """A mask for each surface that moves on its own in this frame, the largest first."""
+    x, y = (motion.features.points / 2).astype(int).T
+    none = np.zeros(len(x), bool)
+    moving, still = (motion.rigid.moving, motion.rigid.still) if motion.rigid else (none, none)
+    # The side of a long vehicle stays where it was. Only its features show that it moves.
+    sliding = np.zeros(change.inverse.shape, np.uint8)
+    sliding[y[moving], x[moving]] = 1
+    scenery = change.scenery & ~cv2.dilate(sliding, FEATURE_REACH).view(bool)
+    inverse = np.where(change.floor | scenery, np.float32(0), change.inverse)
+    labels = surfaces(inverse, change.tolerance(inverse) / 2)
+
+    areas = np.bincount(labels.ravel())
+    solid = cv2.morphologyEx(change.appeared.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2)))
+    appeared, movers, stills = (
+        np.bincount(each, minlength=len(areas))
+        for each in (labels[solid > 0], labels[y[moving], x[moving]], labels[y[still], x[still]])
+    )
+    by_depth = (appeared > APPEARED_SHARE * areas) & (appeared > FEWEST_PIXELS / 2)
+    by_depth &= stills <= 2 * movers + 1
+    by_features = (movers >= MOVING_FEATURES) & (movers > 2 * stills) & (movers * 200 > areas)
+    found = np.flatnonzero((by_depth | by_features) & (areas >= FEWEST_PIXELS))
+    return [labels == label for label in sorted(found[found > 0], key=lambda k: -areas[k])]
+
+
+class DepthRegions:
+    """Follows moving surfaces from one depth image to the next, until they have lasted."""
+
+    def __init__(self) -> None:
+        self.all: list[DepthRegion] = []
+        self._last_id = 0
+
+    def update(self, motion: SceneMotion) -> None:
+        time, change = motion.frame.time, motion.depth
+        earlier = [each for each in self.all if time - each.last_seen <= LONGEST_GAP]
+        if change is None:
+            self.all = earlier
+            return
+        self.all = []
+        for mask in moving_surfaces(motion, change):
+            depth, area = 1 / float(np.median(change.inverse[mask])), np.count_nonzero(mask)
+            sources = [
+                each
+                for each in earlier
+                if np.count_nonzero(mask & each.mask) > 0.2 * area
+                and abs(np.log(depth / each.depth)) < 0.3
+            ]
+            source = max(sources, key=lambda each: each.sightings, default=None)
+            if source is None or any(each.id == source.id for each in self.all):
+                self._last_id = self._last_id % 32767 + 1
+                key = 32768 + self._last_id  # apart from the ids of the features' regions
+            else:
+                key = source.id
+            since, count = (source.first_seen, source.sightings) if source else (time, 0)
+            self.all.append(DepthRegion(key, mask, depth, since, time, count + 1))

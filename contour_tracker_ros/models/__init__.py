@@ -1,0 +1,1 @@
+"""What a track knows: its appearance, its shapes and its motion."""

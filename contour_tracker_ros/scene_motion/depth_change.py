@@ -1,0 +1,181 @@
+"""Compare each depth image with those of the last two seconds. No map is kept."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.camera import Camera, ray_planes
+from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.scene_motion.floor import fit_floor
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.statistics import median
+
+LAGS = 0.2, 0.5, 1.1, 2.0  # s; short ones find what is quick, and long ones what is slow
+SETTLED = 0.8  # s; what was at the same place this long ago is scenery
+SPACING = 0.09  # s between the depth images that are kept
+NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # for errors of motion, timing and registration
+SIGMAS = 2.5
+RELATIVE_ERROR = 0.035  # of the depth; for the sensor's bias and the pose's error
+LEAST_NOISE = 2e-4  # 1/m
+NOISE_TIME = 1.0  # s
+MOST_CHANGE = 0.6  # share of the view; if more has changed, the camera's motion was wrong
+
+
+@dataclass(frozen=True, eq=False)
+class DepthChange:
+    """Planes at half the working resolution."""
+
+    grid: Window
+    inverse: np.ndarray  # 1/m; 0 where unknown
+    noise: float  # of the inverse depth, in which it is about the same at every range
+    floor: np.ndarray
+    appeared: np.ndarray  # in front of all that was seen round its place a moment ago
+    scenery: np.ndarray  # at a place where scenery was seen a while ago
+    stayed: np.ndarray  # at a place where anything was seen a while ago
+
+    def on(self, window: Window) -> list[np.ndarray]:
+        """`floor`, `appeared`, `scenery` and `stayed` on a window."""
+        masks = self.floor, self.appeared, self.scenery, self.stayed
+        return [
+            window.take(each.view(np.uint8), self.grid, None, True).view(bool) for each in masks
+        ]
+
+    def tolerance(self, inverse: Any) -> Any:
+        """By how much two measurements of one surface may differ in inverse depth."""
+        return SIGMAS * self.noise + RELATIVE_ERROR * inverse
+
+
+@dataclass(eq=False)
+class _Keyframe:
+    time: float
+    inverse: np.ndarray
+    nearest: np.ndarray  # the largest inverse depth round each pixel
+    scenery: np.ndarray  # known to be
+    changing: np.ndarray  # appeared, or under a track
+    transform: np.ndarray  # from the newest optical frame to this one
+
+
+class DepthHistory:
+    def __init__(self) -> None:
+        self.ground: np.ndarray | None = None
+        self._keyframes: deque[_Keyframe] = deque()
+        self._noise: float | None = None
+
+    def update(
+        self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray
+    ) -> DepthChange | None:
+        """`transform` leads to the last frame, and `movers` masks that frame's tracks."""
+        self._advance(frame, transform, movers)
+        if frame.inverse_depth is None:
+            return None
+        inverse = frame.inverse_depth[::2, ::2].copy()
+        camera = Camera(
+            np.diag([0.5, 0.5, 1]) @ frame.working_camera.matrix,
+            frame.working_camera.distortion,
+            frame.working_camera.model,
+        )
+        grid = Window(frame.grid.x, frame.grid.y, 2 * frame.scale, *inverse.shape[::-1])
+        inverse[frame.ignored_on(grid)] = 0
+        rays = ray_planes(camera, inverse.shape)
+        keyframes = self._chosen(frame.time)
+        places = [camera.reproject(rays, inverse, each.transform) for each in keyframes]
+        noise = self._measure_noise(inverse, keyframes[:1], places[:1], frame.step)
+
+        appeared, scenery, stayed = np.zeros((3, *inverse.shape), bool)
+        for keyframe, place in zip(keyframes, places, strict=True):
+            closer, same, free = _compare(
+                place, keyframe.inverse, keyframe.nearest, keyframe.changing, SIGMAS * noise
+            )
+            appeared |= closer
+            if frame.time - keyframe.time >= SETTLED:
+                stayed |= same
+                scenery |= free
+        if np.count_nonzero(appeared) > MOST_CHANGE * np.count_nonzero(inverse):
+            self._keyframes.clear()
+            appeared[:] = False
+        self.ground, floor = fit_floor(
+            rays, inverse, SIGMAS * noise + RELATIVE_ERROR * inverse, self.ground
+        )
+        appeared &= ~floor & ~scenery
+        if not self._keyframes or frame.time - self._keyframes[-1].time >= SPACING:
+            nearest = cv2.dilate(inverse, NEIGHBOURHOOD)
+            self._keyframes.append(
+                _Keyframe(frame.time, inverse, nearest, scenery, appeared.copy(), np.eye(4))
+            )
+        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared)
+
+    def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
+        keyframes = self._keyframes
+        if transform is None:
+            keyframes.clear()
+            self.ground = None
+            return
+        if keyframes and abs(frame.time - frame.step - keyframes[-1].time) < 1e-6:
+            covered = cv2.dilate(movers[::2, ::2].astype(np.uint8), NEIGHBOURHOOD).view(bool)
+            keyframes[-1].changing |= covered & ~keyframes[-1].scenery
+        while keyframes and frame.time - keyframes[0].time > LAGS[-1] + SPACING:
+            keyframes.popleft()
+        for each in keyframes:
+            each.transform = each.transform @ transform
+        if self.ground is not None:
+            self.ground = self.ground @ transform[:3, :3] / (1 - self.ground @ transform[:3, 3])
+
+    def _chosen(self, time: float) -> list[_Keyframe]:
+        """The keyframe nearest to each lag, the newest first."""
+        ages = np.array([time - each.time for each in self._keyframes])
+        nearest = {int(np.abs(ages - lag).argmin()) for lag in LAGS} if len(ages) else set()
+        return [self._keyframes[k] for k in sorted(nearest, reverse=True)]
+
+    def _measure_noise(
+        self,
+        inverse: np.ndarray,
+        keyframes: list[_Keyframe],
+        places: list[np.ndarray],
+        seconds: float,
+    ) -> float:
+        """From how far two views of the scene disagree, or at first from how rough one is."""
+        if keyframes:
+            x, y, expected = places[0][:, ::3, ::3].copy()
+            seen = cv2.remap(keyframes[0].inverse, x, y, cv2.INTER_NEAREST)
+            errors = np.abs(seen - expected)[(seen > 0) & (expected > 0)]
+            measured = max(1.48 * median(errors), LEAST_NOISE)
+        else:
+            measured = roughness(inverse)
+        if self._noise is None:
+            self._noise = measured
+        # A wrong transform or a large mover can only add to the error, so it may rise but slowly.
+        measured = min(measured, 3 * self._noise)
+        self._noise += (measured - self._noise) * min(seconds / NOISE_TIME * 3, 1.0)
+        return self._noise
+
+
+def roughness(inverse: np.ndarray) -> float:
+    """The noise that one image of inverse depth shows, in which planes are straight."""
+    left, middle, right = inverse[::3, :-8], inverse[::3, 4:-4], inverse[::3, 8:]
+    errors = np.abs((left + right) / 2 - middle)[left * middle * right > 0]
+    return max(1.48 * median(errors), LEAST_NOISE)
+
+
+@kernel
+def _compare(
+    places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, changing: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which points lie in front of a keyframe, which on it, and which on its scenery."""
+    height, width = seen.shape
+    closer, same = np.zeros((height, width), np.bool_), np.zeros((height, width), np.bool_)
+    free = np.zeros((height, width), np.bool_)
+    for y in range(height):
+        for x in range(width):
+            u, v, own = places[0, y, x] + 0.5, places[1, y, x] + 0.5, places[2, y, x]
+            if own > 0 and 1 <= u < width - 1 and 1 <= v < height - 1:
+                row, column = np.uint32(v), np.uint32(u)
+                tolerance = noise + RELATIVE_ERROR * own
+                if seen[row, column] > 0:
+                    closer[y, x] = own > nearest[row, column] + tolerance
+                    same[y, x] = abs(own - seen[row, column]) < 0.7 * tolerance
+                    free[y, x] = same[y, x] and not changing[row, column]
+    return closer, same, free

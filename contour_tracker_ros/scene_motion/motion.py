@@ -1,0 +1,59 @@
+"""What every later stage is told about the static scene."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.transforms import mapped, tangent
+from contour_tracker_ros.result import Problem
+from contour_tracker_ros.scene_motion.depth_change import DepthChange
+from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.rigid import RigidFit
+from contour_tracker_ros.scene_motion.two_view import TwoView
+
+
+@dataclass(frozen=True, eq=False)
+class SceneMotion:
+    """How the static scene moved between two frames. Maps run from this frame to the last one.
+
+    It holds until the estimator's next update.
+    """
+
+    frame: Frame
+    previous: Frame | None  # None for a first or a repeated frame
+    features: Features
+    two_view: TwoView | None = None  # from the images alone; None with too few features
+    rigid: RigidFit | None = None  # from features with depth
+    transform: np.ndarray | None = None  # 4x4 in metres, between the two optical frames
+    ground: np.ndarray | None = None  # its inverse depth in 1/m is this times (x/z, y/z, 1)
+    depth: DepthChange | None = None
+    pose: np.ndarray | None = None  # the caller's, bridged through gaps
+    problems: frozenset[Problem] = field(default_factory=frozenset)
+
+    def affine_at(self, point: np.ndarray) -> np.ndarray:
+        """The scene's dominant motion round a point, in the input's pixels."""
+        if self.two_view is None:
+            return np.eye(3)
+        grid = self.frame.grid
+        affine = tangent(self.two_view.homography, mapped(grid.from_input, point))
+        return grid.to_input @ affine @ grid.from_input
+
+    def still_point(self, point: np.ndarray, depth: float) -> np.ndarray | None:
+        """Where a still point at this pixel and depth was, or None if that is not known."""
+        camera = self.frame.camera
+        if camera is None or self.transform is None:
+            return None
+        return camera.project(mapped(self.transform, np.append(camera.rays(point), 1) * depth))[0]
+
+    def standing_point(self, point: np.ndarray, foot: np.ndarray) -> np.ndarray | None:
+        """Where a pixel was if it is part of a still, upright thing with its foot at `foot`."""
+        depth = self.ground_depth(foot)
+        return None if depth is None else self.still_point(point, depth)
+
+    def ground_depth(self, point: np.ndarray) -> float | None:
+        """The depth of the ground at a pixel in metres, or None where that is not known."""
+        if self.frame.camera is None or self.ground is None:
+            return None
+        inverse = float(self.ground @ np.append(self.frame.camera.rays(point), 1))
+        return 1 / inverse if inverse > 0.03 * np.linalg.norm(self.ground) else None

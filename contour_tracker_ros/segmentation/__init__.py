@@ -1,0 +1,1 @@
+"""From a prediction and the evidence of one frame to a contour."""

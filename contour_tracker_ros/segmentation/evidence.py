@@ -1,0 +1,61 @@
+"""Pool the cues' opinions into each pixel's log-odds of being the object (Yilmaz 2.1)."""
+
+import numpy as np
+
+from contour_tracker_ros.vision.compiled import kernel
+
+Opinions = dict[str, np.ndarray]
+
+# The weight of each cue where it speaks against the object, and where it speaks for it.
+# The cues share pixels, so each counts for less than an independent opinion would.
+WEIGHTS = {
+    "colour": (0.4, 0.2),
+    "scenery": (0.4, 0.3),
+    "texture": (0.75, 0.2),
+    "band": (0.25, 0.35),
+    "barrier": (0.0, 0.5),
+    "flow": (0.7, 0.15),
+    "match": (0.25, 0.05),
+    "change": (0.0, 0.55),
+    "company": (0.95, 0.85),
+    "uncovered": (0.6, 0.0),
+    "distance": (0.1, 0.0),
+    "hull": (0.65, 0.3),
+    "half_maximum": (8.0, 1.0),
+    "surface": (4.0, 2.5),
+    "rival": (1.0, 0.0),
+    "taken": (4.0, 0.0),
+}
+DEPTH_DISCOUNT = 0.5
+PRIOR = 0.72
+MOTION_BAR = 1.1  # the clearer an object's motion, the more a pixel needs to show some
+
+# A newborn track may be a mere part, with the rest of its object taken for its surroundings.
+SELF_TAUGHT = ("colour", "scenery", "texture", "band", "distance")
+NEWBORN_TRUST = 0.71
+NEWBORN_BAR = 0.67
+
+
+def pool(opinions: Opinions, reliability: float, newborn: bool) -> np.ndarray:
+    """`reliability` is that of the object's motion."""
+    prior = PRIOR - MOTION_BAR * reliability - NEWBORN_BAR * newborn
+    odds = np.full_like(opinions["colour"], prior)
+    for cue, opinion in opinions.items():
+        against, in_favour = WEIGHTS[cue]
+        if newborn and cue in SELF_TAUGHT:
+            against *= NEWBORN_TRUST
+        _add(odds.reshape(-1), opinion.reshape(-1), np.float32(against), np.float32(in_favour))
+    return odds
+
+
+def with_depth(odds: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    """Depth adds its opinion, and where it is sure the images count for less."""
+    odds = odds * (1 - np.float32(DEPTH_DISCOUNT) * np.abs(surface))
+    _add(odds.reshape(-1), surface.reshape(-1), *map(np.float32, WEIGHTS["surface"]))
+    return odds
+
+
+@kernel
+def _add(odds: np.ndarray, opinion: np.ndarray, against: float, in_favour: float) -> None:
+    for k in range(len(odds)):
+        odds[k] += opinion[k] * (in_favour if opinion[k] > 0 else against)

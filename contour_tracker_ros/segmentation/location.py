@@ -1,0 +1,133 @@
+"""Where an outlined object is in metres: from depth, or from its foot on the ground."""
+
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.models.metric import Location
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.local_motion import LocalMotion
+from contour_tracker_ros.segmentation.prediction import DepthRange
+from contour_tracker_ros.vision.statistics import median, quantile
+
+SAMPLES = 500
+FEWEST_SAMPLES = 5
+LEAST_MEASURED = 0.15  # share of the outline that must have a depth where one is expected
+LEAST_MEASURED_AT_FIRST = 0.4
+OUTLIER = 4.0  # median deviations from the median depth
+LEAST_THICKNESS = 0.25  # m on each side of the median depth that is never an outlier
+JITTER = 0.02  # of its size, by which an outline's centroid wanders
+DEPTH_PATCHES = 9.0  # a sensor's errors are blotches, so few on one object are independent
+FOOT_ERROR = 2.5  # working pixels, of the foot and of the horizon
+MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
+
+
+def by_depth(
+    frame: Frame,
+    inverse_depth: np.ndarray,
+    noise: float,
+    shape: Silhouette,
+    expected: DepthRange | None,
+) -> Location | None:
+    """`inverse_depth` has the working resolution, and `noise` is its error."""
+    if frame.camera is None or not shape.area:
+        return None
+    pixels = _sample(shape)
+    near = _at(frame, inverse_depth, pixels)
+    good = near > 0
+    if expected:
+        good &= (near < 1 / expected[0] + 3 * noise) & (near > 1 / expected[1] - 3 * noise)
+    least = LEAST_MEASURED if expected else LEAST_MEASURED_AT_FIRST
+    if np.count_nonzero(good) < max(least * len(near), min(FEWEST_SAMPLES, len(near))):
+        return None
+    depths = 1 / np.maximum(near, 1e-6)
+    middle = median(depths[good])
+    deviations = np.abs(depths - middle)
+    good &= deviations < OUTLIER * median(deviations[good]) + LEAST_THICKNESS
+    points = _points(frame.camera, pixels, np.where(good, depths, depths[good].mean()))
+    along = noise * middle**2 / DEPTH_PATCHES**0.5
+    return _location(frame.camera, shape, points, along, points[good])
+
+
+def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
+    """For an upright object that stands on the ground, with its foot in view."""
+    frame, lowest = scene.frame, foot(scene.frame, shape)
+    if frame.camera is None or scene.ground is None or lowest is None:
+        return None
+    if (depth := scene.ground_depth(lowest)) is None:
+        return None
+    nearness = np.linalg.norm(scene.ground)  # one over the camera's height
+    error = FOOT_ERROR / frame.working_camera.focal_length * nearness * depth**2
+    if error > MOST_FOOT_ERROR * depth:
+        return None
+    down = scene.ground / nearness
+    ahead = np.array([0, 0, 1]) - down[2] * down
+    rays = _points(frame.camera, np.vstack([lowest, _sample(shape)]), np.ones(1))
+    reaches = np.maximum(rays @ ahead, 0.1)
+    points = (rays * (depth * reaches[0] / reaches)[:, None])[1:]
+    return _location(frame.camera, shape, points, float(error), points)
+
+
+def foot(frame: Frame, shape: Silhouette) -> np.ndarray | None:
+    """The middle of the outline's lowest part, or None if the image's edge cuts it off."""
+    bottom = shape.box[3]
+    if not shape.area or bottom > frame.size[1] - 1 - 2 * shape.window.scale:
+        return None
+    rows, columns = np.nonzero(shape.mask)
+    lowest = columns[rows >= rows[-1] - 1].mean()
+    return np.array([shape.window.x + lowest * shape.window.scale, bottom])
+
+
+def surface_step(
+    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, expected: DepthRange
+) -> np.ndarray | None:
+    """How far the surface moved over the static scene: the scene flow, in this optical frame."""
+    frame, previous, camera = scene.frame, scene.previous, scene.frame.camera
+    if previous is None or camera is None or scene.transform is None:
+        return None
+    if frame.inverse_depth is None or previous.inverse_depth is None:
+        return None
+    inner = np.flatnonzero((shape.phi > 1.5) & (motion.carried > 1.5))
+    inner = inner[:: len(inner) // SAMPLES + 1]
+    pixels = mapped(
+        shape.window.to_input, np.column_stack(np.divmod(inner, shape.window.width)[::-1])
+    )
+    earlier = mapped(motion.past.to_input, motion.free.reshape(2, -1)[:, inner].T)
+    now, then = _at(frame, frame.inverse_depth, pixels), _at(frame, previous.inverse_depth, earlier)
+    good = (now > 1 / expected[1]) & (now < 1 / expected[0]) & (np.abs(now - then) < 0.25 * now)
+    if np.count_nonzero(good) < 4 * FEWEST_SAMPLES:
+        return None
+    before = mapped(inverse(scene.transform), _points(camera, earlier[good], 1 / then[good]))
+    steps = np.sort(_points(camera, pixels[good], 1 / now[good]) - before, axis=0)
+    return steps[len(steps) // 10 : -(len(steps) // 10)].mean(axis=0)
+
+
+def depth_range(points: np.ndarray) -> DepthRange:
+    return quantile(points[:, 2], 0.03), quantile(points[:, 2], 0.97)
+
+
+def _sample(shape: Silhouette) -> np.ndarray:
+    inside = np.flatnonzero(shape.mask)
+    rows, columns = np.divmod(inside[:: len(inside) // SAMPLES + 1], shape.window.width)
+    return mapped(shape.window.to_input, np.column_stack([columns, rows]))
+
+
+def _at(frame: Frame, plane: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    x, y = np.rint(mapped(frame.grid.from_input, pixels)).astype(int).T
+    return plane[y.clip(0, plane.shape[0] - 1), x.clip(0, plane.shape[1] - 1)].astype(float)
+
+
+def _points(camera: Camera, pixels: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    return np.column_stack([camera.rays(pixels), np.ones(len(pixels))]) * depths[:, None]
+
+
+def _location(
+    camera: Camera, shape: Silhouette, points: np.ndarray, along: float, surface: np.ndarray
+) -> Location:
+    """`along` is the error of the range."""
+    centroid = points.mean(axis=0)
+    across = (JITTER * shape.size + 0.5) * centroid[2] / camera.focal_length
+    ray = centroid / centroid[2]
+    return Location(centroid, across**2 * np.eye(3) + along**2 * np.outer(ray, ray), surface)

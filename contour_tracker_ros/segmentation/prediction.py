@@ -1,0 +1,29 @@
+"""What a track expects of a new frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.models.appearance import Appearance
+from contour_tracker_ros.models.shape_memory import ShapeMemory
+
+DepthRange = tuple[float, float]  # the nearest and the farthest depth, in metres
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    visible: Silhouette  # in the last frame
+    whole: Silhouette  # with its hidden parts; the same object if there are none
+    appearance: Appearance
+    memory: ShapeMemory
+    affine: np.ndarray  # its expected map from this frame to the last one
+    reliability: float = 1.0  # of its motion, when it last showed whole
+    newborn: bool = False  # it may be a mere part of its object
+    depths: DepthRange | None = None  # where its surface may be in this frame
+    speed: float = 0.0  # m/s that it surely has
+    has_moved: bool = True  # false for what was prompted, and may be part of the scenery
+
+    @property
+    def occluded(self) -> bool:
+        return self.whole is not self.visible

@@ -1,0 +1,1 @@
+"""A track's life: association, birth, occlusion, identity and end."""

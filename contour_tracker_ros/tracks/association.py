@@ -1,0 +1,70 @@
+"""Which regions, prompts and fragments belong to which track."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Box, box_overlap
+from contour_tracker_ros.tracks.track import TrackedObject
+
+CLAIM = 0.25  # share of a region or seed that a track must cover to own it
+SAME_BOX = 0.25  # intersection over union
+JUST_HIDDEN = 0.2  # s
+ALIKE = 0.5  # share of their speed by which two fragments of one object may differ
+LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
+
+
+def agree(shape: Silhouette, region: Silhouette) -> bool:
+    return region.overlap(shape) > CLAIM * min(region.area, shape.area)
+
+
+def guides(
+    tracks: Sequence[TrackedObject], regions: Sequence[Silhouette]
+) -> list[Silhouette | None]:
+    """For each track, the first region that lies on it and on no other."""
+    found: dict[TrackedObject, Silhouette] = {}
+    for region in regions:
+        owners = [each for each in _in_view(tracks) if region.overlap(each.whole)]
+        if len(owners) == 1 and agree(owners[0].visible, region):
+            found.setdefault(owners[0], region)
+    return [found.get(each) for each in tracks]
+
+
+def claimed(tracks: Sequence[TrackedObject], shape: Silhouette, reach: float) -> bool:
+    """Whether the tracks already account for a shape."""
+    # The last features of something that is just vanishing must not start another track.
+    return sum(shape.overlap(each.whole, reach) for each in _in_view(tracks)) > CLAIM * shape.area
+
+
+def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
+    """Pair the indices of boxes with those of known ones, for the greatest total overlap."""
+    overlaps = np.array([[box_overlap(a, b) for b in known] for a in boxes])
+    if not overlaps.size:
+        return {}
+    pairs = zip(
+        *linear_sum_assignment(overlaps * (overlaps > SAME_BOX), maximize=True), strict=True
+    )
+    return {int(row): int(column) for row, column in pairs if overlaps[row, column] > SAME_BOX}
+
+
+def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
+    """Whether two tracks touch and move alike."""
+    if not (b.visible.overlap(a.visible, reach) or b.visible.overlap(a.whole, reach)):
+        return False
+    speed = max(np.linalg.norm(each.motion.velocity) for each in (a, b))
+    smaller, larger = sorted(each.amodal.size**2 for each in (a, b))
+    alike = np.linalg.norm(a.motion.velocity - b.motion.velocity) < ALIKE * speed
+    return bool(alike or smaller < LIMB * larger)
+
+
+def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
+    first, second = a.ranging.depths, b.ranging.depths
+    if first is None or second is None:
+        return False
+    return not (second[0] < np.mean(first) < second[1] or first[0] < np.mean(second) < first[1])
+
+
+def _in_view(tracks: Sequence[TrackedObject]) -> list[TrackedObject]:
+    return [each for each in tracks if each.life.hidden_for < JUST_HIDDEN]

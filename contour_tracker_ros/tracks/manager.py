@@ -1,0 +1,138 @@
+"""Decide which tracks exist: births, fragments that merge, ids and the limit on their number."""
+
+from itertools import combinations
+from weakref import WeakKeyDictionary, WeakSet
+
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks import association
+from contour_tracker_ros.tracks.birth import grow
+from contour_tracker_ros.tracks.identity import recognise
+from contour_tracker_ros.tracks.life import Event, State
+from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
+
+WINDOW_PIXELS = 18_000  # for a lone object
+CROWDING = 0.8  # each of n objects gets the share n to the minus this, so a crowd stays affordable
+TOUCH = 3.0  # working pixels
+WEAK = 0.3  # confidence below which a track gives its place to a newcomer
+APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
+MOST_LOST = 32
+LAST_ID = 65535
+
+
+class TrackManager:
+    def __init__(self) -> None:
+        self._last_id = 0  # outlives `clear`, so that ids are not used again
+        self.clear()
+
+    def clear(self) -> None:
+        self._tracks: list[TrackedObject] = []  # the oldest first
+        self._distinct: WeakKeyDictionary[TrackedObject, WeakSet] = WeakKeyDictionary()
+        self._failures = 0  # births in a row
+        self.rejected: list[tuple[Silhouette, str]] = []  # this frame's regions, with the reason
+
+    @property
+    def followed(self) -> list[TrackedObject]:
+        return [each for each in self._tracks if each.life.followed]
+
+    @property
+    def published(self) -> list[TrackedObject]:
+        return [each for each in self._tracks if each.life.published and each.id]
+
+    @property
+    def lost(self) -> list[TrackedObject]:
+        return [each for each in self._tracks if each.life.state is State.LOST]
+
+    @property
+    def pixels(self) -> float:
+        """How many each object's window may have."""
+        return WINDOW_PIXELS / max(len(self.followed), 1) ** CROWDING
+
+    def add(self, track: TrackedObject) -> None:
+        self._tracks.append(track)
+
+    def remove(self, track: TrackedObject) -> None:
+        self._tracks.remove(track)
+
+    def find(self, id: int) -> TrackedObject | None:
+        return next((each for each in self._tracks if id and each.id == id), None)
+
+    def start(self, settings: Settings, scene: SceneMotion, regions: list[Silhouette]) -> None:
+        """Start a tentative track on a region that no track explains."""
+        tracks, reach = self.followed, TOUCH * scene.frame.scale
+        free = [each for each in regions if not association.claimed(tracks, each, reach)]
+        strong = [each for each in tracks if each.life.prompted or each.confidence >= WEAK]
+        reason = "waiting its turn"
+        if not settings.automatic_births and not self._missing():
+            reason = "births are off"
+        elif len(strong) >= settings.max_tracks:
+            reason = "max_tracks reached"
+        elif free:
+            # One attempt a frame bounds the frame's time. Regions that fail take turns.
+            region = free.pop(self._failures % len(free))
+            others = [each.expectation(scene) for each in tracks]
+            track = grow(settings, scene, region, others, self.pixels)
+            if track and not association.claimed(tracks, track.visible, 0):
+                self._failures = 0
+                self.add(track)
+            else:
+                self._failures += 1
+                self.rejected.append((region, "no outline found"))
+        self.rejected += [(each, reason) for each in free]
+
+    def merge(self, scene: SceneMotion) -> None:
+        """Join tracks that touch and move alike, unless they were once seen apart."""
+        for pair in combinations([each for each in self.followed if each.visible.area], 2):
+            keeper, other = sorted(pair, key=lambda each: (not each.life.prompted, not each.id))
+            merged = keeper not in self._tracks or other not in self._tracks
+            if merged or other.life.prompted or self._seen_apart(keeper, other):
+                continue
+            gap = APART * max(keeper.amodal.size, other.amodal.size)
+            near = other.visible.overlap(keeper.visible, gap)
+            if not near or association.apart_in_depth(keeper, other):
+                if keeper.settled and other.settled:
+                    self._distinct.setdefault(keeper, WeakSet()).add(other)
+                    self._distinct.setdefault(other, WeakSet()).add(keeper)
+            elif association.one_object(keeper, other, TOUCH * scene.frame.scale):
+                if other.visible.area > keeper.visible.area:
+                    # A wheel may have stood apart from another wheel, but its car did not.
+                    self._distinct[keeper] = self._distinct.get(other, WeakSet())
+                keeper.absorb(scene, other, self.pixels)
+                self.remove(other)
+
+    def identify(self, settings: Settings, scene: SceneMotion) -> None:
+        """Give each newly confirmed track the id of the object that it is, or a new one."""
+        for track in [each for each in self._tracks if each.life.published and not each.id]:
+            if known := recognise(track, self._missing()):
+                self.remove(track)
+                known.resume(scene, track, self.pixels)
+            elif settings.automatic_births:
+                self.name(track)
+            else:
+                self.remove(track)
+
+    def name(self, track: TrackedObject) -> None:
+        taken = {each.id for each in self._tracks}
+        while not track.id:
+            self._last_id = self._last_id % LAST_ID + 1
+            if self._last_id not in taken:
+                track.confirm(self._last_id)
+
+    def prune(self, settings: Settings) -> None:
+        """Keep the best `max_tracks`, and forget what has ended."""
+        ranked = sorted(
+            self.published,
+            key=lambda each: (not each.life.prompted, each.life.hidden_for, -each.confidence),
+        )
+        for track in ranked[settings.max_tracks :]:
+            track.life.handle(Event.GONE)
+        for track in sorted(self.lost, key=lambda each: each.life.hidden_for)[MOST_LOST:]:
+            track.life.handle(Event.EXPIRED)
+        self._tracks = [each for each in self._tracks if each.life.state is not State.ENDED]
+
+    def _missing(self) -> list[TrackedObject]:
+        return [each for each in self.published if each.shown < VANISHED] + self.lost
+
+    def _seen_apart(self, a: TrackedObject, b: TrackedObject) -> bool:
+        return b in self._distinct.get(a, ()) and a in self._distinct.get(b, ())

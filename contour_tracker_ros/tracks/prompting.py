@@ -1,0 +1,160 @@
+"""Apply prompts and seeds. Each starts a track, helps one, or is refused with a reason."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Box, Window, box_area, box_overlap, clipped
+from contour_tracker_ros.prompt import Prompt, Seed
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation import cutout
+from contour_tracker_ros.segmentation.correction import within_box
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks import association
+from contour_tracker_ros.tracks.history import History
+from contour_tracker_ros.tracks.manager import TrackManager
+from contour_tracker_ros.tracks.track import TrackedObject
+
+NEARBY = 0.25  # of its size; a point this near to a track is a part that it lacks
+WRONG_BOX = 0.4  # overlap with its box below which an outline is cut out afresh
+
+
+class Refused(Exception):
+    """The reason why a prompt or a seed cannot be used."""
+
+
+class Prompting:
+    """One frame's prompts and seeds."""
+
+    def __init__(
+        self, settings: Settings, scene: SceneMotion, manager: TrackManager, history: History
+    ) -> None:
+        self._settings, self._scene = settings, scene
+        self._manager, self._history = manager, history
+        self.ids: list[int] = []
+        self.refusals: list[str] = []
+        self.seeded: list[TrackedObject] = []
+
+    def apply(self, prompts: Sequence[Prompt], seeds: Sequence[Seed]) -> None:
+        placed = [self._history.prompt(each) for each in prompts]
+        boxes = {k: _corners(each.box) for k, each in enumerate(placed) if each and each.box}
+        tracks = self._manager.followed
+        pairs = association.match_boxes(list(boxes.values()), [each.whole.box for each in tracks])
+        matched = {list(boxes)[row]: tracks[column] for row, column in pairs.items()}
+        for k, prompt in enumerate(placed):
+            try:
+                self.ids.append(self._prompt(prompt, matched.get(k)).id)
+            except Refused as reason:
+                self._refuse(f"prompt {k + 1} {reason}")
+        for seed in seeds:
+            labels = self._history.seed(seed)
+            for value in np.unique(seed.labels[seed.labels != 0]):
+                try:
+                    self.ids.append(self._seed(None if labels is None else labels == value).id)
+                except Refused as reason:
+                    self._refuse(f"the seed's object {int(value)} {reason}")
+
+    def _refuse(self, reason: str) -> None:
+        self.ids.append(0)
+        self.refusals.append(reason)
+
+    def _prompt(self, prompt: Prompt | None, track: TrackedObject | None) -> TrackedObject:
+        if prompt is None:
+            raise Refused("is older than the frames that are kept")
+        if prompt.id is not None and not (track := self._manager.find(prompt.id)):
+            raise Refused(f"names track {prompt.id}, which does not exist")
+        if prompt.box:
+            shape = self._by_box(_corners(prompt.box), track)
+        else:
+            point = np.array(prompt.point)
+            if (point < -0.5).any() or (point >= self._scene.frame.size).any():
+                raise Refused("lies outside the image")
+            track = track or self._under(point)
+            shape = self._by_point(point, prompt.positive, track)
+        track = track or self._start(shape)
+        track.take_prompt(self._scene, shape, self._manager.pixels, prompt.label)
+        self._manager.name(track)
+        return track
+
+    def _by_box(self, box: Box, track: TrackedObject | None) -> Silhouette | None:
+        """The new outline, or None if the track's own is as good."""
+        box = clipped(box, self._scene.frame.size)
+        if box[2] <= box[0] or box_area(box) < 1:
+            raise Refused("has no area inside the image")
+        if track and track.life.followed and track.visible.area:
+            if track.amodal.occluded and box_overlap(box, track.whole.box) > 2 * WRONG_BOX:
+                return None
+            if box_overlap(box, track.visible.box) > WRONG_BOX:
+                return within_box(track.visible, track.measurement, box)
+        self._check_room(track)
+        return self._usable(cutout.from_box(self._scene, box))
+
+    def _by_point(
+        self, point: np.ndarray, positive: bool, track: TrackedObject | None
+    ) -> Silhouette | None:
+        seen = track.visible if track and track.life.followed and track.visible.area else None
+        if seen is None and not positive:
+            raise Refused("is negative, and lies on no track")
+        if seen and (seen.at(point) > 0) == positive:
+            return None
+        self._check_room(track)
+        part = cutout.from_point(self._scene, point)
+        if seen is None:
+            return self._usable(part)
+        if positive:
+            return seen.union(part, self._manager.pixels)
+        rest = seen.without(part.on(seen.window) > -1)
+        if rest.area < seen.area / 2:  # the part has no edge towards the rest
+            disc = cutout.point_level(point, NEARBY * seen.size, seen.window)
+            rest = seen.without(disc > 0)
+        return self._usable(rest)
+
+    def _seed(self, mask: np.ndarray | None) -> TrackedObject:
+        frame, manager = self._scene.frame, self._manager
+        if mask is None or mask.shape != frame.image.shape[:2]:
+            raise Refused("is older than the frames that are kept")
+        if frame.ignored is not None:
+            mask &= frame.ignored == 0
+        if not mask.any():
+            raise Refused("is ignored, or has left the image")
+        shape = self._usable(
+            Silhouette.of_mask(mask, Window.of_image(mask, frame.size), manager.pixels)
+        )
+        free = [each for each in manager.followed if each not in self.seeded]
+        track = max(free, key=lambda each: shape.overlap(each.whole), default=None)
+        track = track if track and association.agree(track.whole, shape) else None
+        self._check_room(track)
+        track = track or self._start(shape)
+        track.take_seed(self._scene, shape, manager.pixels, mask)
+        manager.name(track)
+        self.seeded.append(track)
+        return track
+
+    def _under(self, point: np.ndarray) -> TrackedObject | None:
+        tracks = [each for each in self._manager.followed if each.visible.area]
+        track = max(tracks, key=lambda each: each.visible.at(point), default=None)
+        return track if track and track.visible.at(point) > -self._scene.frame.scale else None
+
+    def _check_room(self, track: TrackedObject | None) -> None:
+        """A prompted track takes the place of an automatic one, but not of another prompted one."""
+        others = [each for each in self._manager.published if each is not track]
+        if sum(each.life.prompted for each in others) >= self._settings.max_tracks:
+            raise Refused(f"is over max_tracks, which is {self._settings.max_tracks}")
+
+    def _usable(self, shape: Silhouette) -> Silhouette:
+        if not (shape.mask & ~self._scene.frame.ignored_on(shape.window)).any():
+            raise Refused("leaves no pixel that may be tracked")
+        return shape
+
+    def _start(self, shape: Silhouette | None) -> TrackedObject:
+        assert shape
+        track = TrackedObject(self._settings, self._scene, shape, self._manager.pixels)
+        self._manager.add(track)
+        return track
+
+
+def _corners(box: tuple[float, float, float, float]) -> Box:
+    """The edges of a box of whole pixels, which are centred on whole numbers."""
+    x, y, width, height = box
+    return x - 0.5, y - 0.5, x + width - 0.5, y + height - 0.5

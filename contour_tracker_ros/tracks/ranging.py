@@ -1,0 +1,120 @@
+"""Keep a track's metric state while its range comes and goes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.transforms import translation
+from contour_tracker_ros.models.metric import Location, MetricFilter
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation import location
+from contour_tracker_ros.segmentation.measurement import Measurement
+from contour_tracker_ros.segmentation.prediction import DepthRange
+
+LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the range is unknown
+REACH = 0.15  # m by which a limb may leave the depths that the object had
+MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
+HIDDEN_ERROR = 0.3  # m by which a centroid may be off when nearly all of the object is hidden
+FOOT_SHOWN = 0.8  # share of an object that must show for its lowest point to be its foot
+
+
+class Ranging:
+    def __init__(self) -> None:
+        self.filter: MetricFilter | None = None
+        self.from_depth = False  # and not from the foot
+        self.largest = 0.0  # the greatest radius in metres that the object has shown
+        self._step: tuple[np.ndarray, float] | None = None  # predicted: shift in pixels, and zoom
+        self._unranged_for = 0.0
+
+    @property
+    def depths(self) -> DepthRange | None:
+        """Where a depth camera should find the object's surface."""
+        if self.filter is None or not self.from_depth:
+            return None
+        near, far = location.depth_range(self.filter.points)
+        doubt = REACH + min(2 * self.filter.position_covariance[2, 2] ** 0.5, MOST_DOUBT * abs(far))
+        return max(near - doubt, 0.05), max(far + doubt, 0.1)
+
+    @property
+    def sure_speed(self) -> float:
+        """The speed in m/s, less its error."""
+        if self.filter is None:
+            return 0.0
+        error = np.trace(self.filter.velocity_covariance) ** 0.5
+        return max(float(np.linalg.norm(self.filter.velocity) - error / 2), 0.0)
+
+    def predict(self, scene: SceneMotion, coasting: bool = True) -> None:
+        """Move into the new optical frame, and on by the velocity if `coasting`."""
+        self._step, camera = None, scene.frame.camera
+        if self.filter is None:
+            return
+        before = self.filter.position.copy()
+        transform = np.eye(4) if scene.transform is None else scene.transform
+        self.filter.predict(transform, scene.frame.step if coasting else 0.0)
+        after = self.filter.position
+        if camera and self.from_depth and min(before[2], after[2]) > 0.2:
+            pixels = camera.project([before, after])
+            self._step = pixels[1] - pixels[0], before[2] / after[2]
+
+    def expected(self, centre: np.ndarray) -> np.ndarray | None:
+        """The affine map from this frame to the last one, where the object was at `centre`."""
+        if self._step is None:
+            return None
+        shift, zoom = self._step
+        return translation(centre) @ np.diag([1 / zoom, 1 / zoom, 1]) @ translation(-centre - shift)
+
+    def update(
+        self, scene: SceneMotion, shape: Silhouette, measurement: Measurement, shown: float
+    ) -> None:
+        """`shown` is the share of the object that is visible."""
+        found = self._locate(scene, shape, self.depths, shown)
+        if found is None:
+            # A hidden object is predicted for as long as its track lasts, unless depth has failed.
+            self._unranged_for += scene.frame.step * bool(shape.area or scene.problems)
+            if self._unranged_for > LONGEST_PREDICTION + 1e-6:
+                self.filter, self.from_depth = None, False
+            return
+        step = None
+        if self.depths:
+            step = location.surface_step(scene, shape, measurement.motion, self.depths)
+        if step is None:
+            error = HIDDEN_ERROR * max(FOOT_SHOWN - shown, 0)
+            found = replace(found, covariance=found.covariance + error**2 * np.eye(3))
+        self.take(replace(found, step=step))
+
+    def relocate(self, scene: SceneMotion, shape: Silhouette) -> None:
+        """The outline was set from outside, or two were joined."""
+        found = self._locate(scene, shape, None, 1.0)
+        if found and self.filter:
+            self.filter.relocate(found)
+        elif found:
+            self.take(found)
+
+    def take(self, found: Location, age: float = 0.0) -> None:
+        self._unranged_for = age
+        self.largest = max(self.largest, float(found.points[:, :2].var(axis=0).sum() ** 0.5))
+        if self.filter is None:
+            self.filter = MetricFilter(found)
+        else:
+            self.filter.update(found, age)
+
+    def take_late(self, found: Location, age: float) -> None:
+        """A measurement from depth that is `age` seconds old."""
+        if not self.from_depth:
+            self.filter, self.from_depth = None, True
+        self.take(found, age)
+
+    def _locate(
+        self, scene: SceneMotion, shape: Silhouette, expected: DepthRange | None, shown: float
+    ) -> Location | None:
+        frame, found = scene.frame, None
+        if scene.depth and frame.inverse_depth is not None:
+            found = location.by_depth(
+                frame, frame.inverse_depth, scene.depth.noise, shape, expected
+            )
+        if found and not self.from_depth:
+            self.filter, self.from_depth = None, True  # the foot's error is no velocity
+        if found or self.from_depth or shown < FOOT_SHOWN:
+            return found
+        return location.by_foot(scene, shape)

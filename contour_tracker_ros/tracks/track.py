@@ -1,0 +1,283 @@
+"""All that is known of one object. Others give it measurements; it alone changes its state."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.geometry.window import Window, box_area, clipped, grown
+from contour_tracker_ros.models.appearance import Appearance
+from contour_tracker_ros.models.motion import MotionModel
+from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
+from contour_tracker_ros.models.view import View
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.confidence import confidence_of
+from contour_tracker_ros.segmentation.location import foot
+from contour_tracker_ros.segmentation.measurement import LEAST_MARGIN, Measurement
+from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
+from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks.life import Event, Life, Observation
+from contour_tracker_ros.tracks.occlusion import AmodalShape
+from contour_tracker_ros.tracks.ranging import Ranging
+
+YOUTH = 0.15  # s in which a track grows freely, unless a seed gave its outline
+SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
+LEARNING_PERIOD = 0.06  # s; neither appearance nor shape changes more quickly
+GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
+SPECK = 0.04  # share below which it counts as wholly hidden
+VANISHED = 0.25  # share below which whatever shows next has to look like the object
+FAMILIAR = 0.45  # share of its colours that the object must have had
+IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it has left
+MOST_ZOOM = 3.0  # e-folds of size a second
+SEED_WORTH = 2.0  # s of own outlines
+STANDING = 0.2  # reliability of its motion below which an object counts as still
+CONFIDENCE_TIME = 0.05  # s
+SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
+
+
+class TrackedObject:
+    def __init__(
+        self, settings: Settings, scene: SceneMotion, shape: Silhouette, pixels: float
+    ) -> None:
+        """`pixels` is how many its window may have."""
+        self.id = 0  # until it is confirmed
+        self.label = ""
+        self.life = Life()
+        self.appearance = Appearance(settings.colour_model)
+        self.memory, self._model = ShapeMemory(settings.memory_capacity), ShapeModel()
+        self.motion, self.ranging = MotionModel(), Ranging()
+        self.confidence = 1.0
+        self.measurement: Measurement | None = None  # the last one
+        self._reliability = 1.0  # of its motion, when it last showed whole
+        self._mask: PixelMask | None = None  # made when it is first needed
+        self._vanished = False  # nearly all of it has been hidden in this occlusion
+        self._exact = False  # a seed gave its outline
+        self._learnt = [-np.inf, -np.inf]  # when appearance, and when shape, last learnt
+        self._place(scene, shape, pixels)
+        self.appearance.object.learn(self._view, self.visible.mask, LEARNING_PERIOD)
+
+    @property
+    def whole(self) -> Silhouette:
+        return self.amodal.whole
+
+    @property
+    def shown(self) -> float:
+        """The share of the object that is visible."""
+        return self.visible.area / self.amodal.size**2
+
+    @property
+    def moving(self) -> bool:
+        return self._reliability > STANDING
+
+    @property
+    def settled(self) -> bool:
+        return self._exact or self.life.age > SETTLING
+
+    def predict(self, scene: SceneMotion) -> Prediction:
+        """Carry the metric state into the new frame, and say what to look for there."""
+        self.ranging.predict(scene)
+        return self.expectation(scene)
+
+    def expectation(self, scene: SceneMotion) -> Prediction:
+        return Prediction(
+            self.visible,
+            self.whole,
+            self.appearance,
+            self.memory,
+            self._expected(scene),
+            self._reliability,
+            newborn=not self._exact and self.life.age < YOUTH,
+            depths=self.ranging.depths,
+            speed=self.ranging.sure_speed,
+            has_moved=not self.life.prompted or self.life.moved_for > 0,
+        )
+
+    def screened(self, measurement: Measurement) -> Measurement:
+        """Without a mere speck, or a stranger that came out from where the object vanished."""
+        seen, model = measurement.visible, self.appearance.object
+        if seen.area >= SPECK * self.amodal.size**2 and (
+            not self._vanished or model.familiarity_of(measurement.view, seen.mask) >= FAMILIAR
+        ):
+            return measurement
+        return replace(measurement, visible=seen.without(seen.mask))
+
+    def update(
+        self, scene: SceneMotion, measurement: Measurement, supported: bool, settings: Settings
+    ) -> None:
+        """Take in a frame. `supported` says that a region of the bootstrapper lies on the track."""
+        seconds, seen = scene.frame.step, measurement.visible
+        shift, zoom = self._move(scene, measurement)
+        self.visible, self._mask, self.measurement = seen, None, measurement
+        if seen.area and not self.settled:
+            self.amodal = AmodalShape(seen)
+        else:
+            self.amodal.update(measurement, shift, zoom, self._known_shapes(), seconds)
+        self.ranging.update(scene, seen, measurement, self.shown)
+        rate = -np.expm1(-seconds / CONFIDENCE_TIME)
+        self.confidence += float((confidence_of(measurement) - self.confidence) * rate)
+        self._view, self._surround = measurement.view, (seen.phi < -1) & ~measurement.foreign
+        self._vanished = self.amodal.occluded and (self._vanished or self.shown < VANISHED)
+        box = self.whole.box
+        observation = Observation(
+            visible=bool(seen.area),
+            occluded=self.amodal.occluded,
+            supported=supported,
+            moving=self.moving,
+            out_of_view=box_area(clipped(box, scene.frame.size)) < IN_VIEW * box_area(box),
+            absent=not supported and self._absent(measurement),
+        )
+        self.life.observe(observation, seconds, settings)
+
+    def start(self, scene: SceneMotion, measurement: Measurement) -> None:
+        """Take the first velocity from the measurement that found the object."""
+        self._measure_motion(scene, measurement)
+        self.confidence = confidence_of(measurement)
+
+    def wait(self, scene: SceneMotion, settings: Settings) -> None:
+        """While it is lost, keep its last place in step with the camera."""
+        self.life.wait(scene.frame.step, settings)
+        self.ranging.predict(scene, coasting=False)
+        centre = np.clip(self.whole.centre, 0, scene.frame.size)
+        self.amodal.carry(mapped(inverse(scene.affine_at(centre)), centre) - centre)
+
+    def learn(self, frame: Frame) -> None:
+        """Once the track has settled, appearance and shape take turns."""
+        waited = [min(frame.time - each, 1.0) for each in self._learnt]
+        due = [not self.life.age > SETTLING or each > LEARNING_PERIOD for each in waited]
+        if self.life.age > SETTLING and all(due) and frame.step < LEARNING_PERIOD:
+            due[int(waited[0] > waited[1])] = False
+        if due[0]:
+            self._learnt[0], seconds = frame.time, min(waited[0], 2 * frame.step)
+            self.appearance.surround.learn(self._view, self._surround, seconds)
+            # Without motion or depth nothing checks the outline: errors would teach themselves.
+            if not self.amodal.occluded and (self.moving or self.ranging.from_depth):
+                self.appearance.object.learn(self._view, self.visible.phi > 0.5, seconds)
+        if due[1] and not self.amodal.occluded:
+            self._learnt[1], shape = frame.time, normalised(self.visible)
+            self.memory.learn(shape)
+            self._model.learn(shape)
+
+    def remember(self, shape: Silhouette) -> None:
+        """Store a shape that the bootstrapper cut out, if it is of the whole object."""
+        if not self.amodal.occluded and 1 / SAME_AREA < shape.area / self.visible.area < SAME_AREA:
+            self.memory.learn(normalised(shape))
+
+    def take_seed(
+        self, scene: SceneMotion, shape: Silhouette, pixels: float, mask: np.ndarray
+    ) -> None:
+        """An outline from outside is the whole truth, and counts for more than an own one."""
+        self.take_prompt(scene, shape, pixels)
+        self._exact, self.confidence, self._mask = True, 1.0, PixelMask.of_mask(mask)
+        self.appearance.object.learn(self._view, self.visible.mask, SEED_WORTH)
+
+    def take_prompt(
+        self, scene: SceneMotion, shape: Silhouette | None, pixels: float, label: str = ""
+    ) -> None:
+        """A user or a detector vouches for the object, and may have corrected its outline."""
+        state = self.life.state
+        self.life.handle(Event.PROMPTED)
+        self.label = label or self.label
+        if shape:
+            self._place(scene, shape, pixels)
+        elif self.amodal.occluded and state is not self.life.state:
+            self.life.handle(Event.COVERED)
+
+    def resume(self, scene: SceneMotion, found: "TrackedObject", pixels: float) -> None:
+        """Go on from a new track that turned out to be this hidden or lost object."""
+        amodal, seen = self.amodal, found.visible
+        emerging = self.life.published and seen.size < amodal.size
+        self._place(scene, seen, pixels)
+        self.life.handle(Event.RECOGNISED)
+        if emerging and seen.overlap(amodal.whole) > seen.area / 2:
+            self.amodal = amodal
+        else:
+            self.motion, self.ranging = found.motion, found.ranging
+            self.appearance.surround, self._exact = found.appearance.surround, False
+            self.life.restart()
+
+    def absorb(self, scene: SceneMotion, part: "TrackedObject", pixels: float) -> None:
+        """Take in another fragment of the same object."""
+        both = self.visible.union(part.visible, pixels)
+        if part.visible.area > self.visible.area:
+            self.appearance, self.motion, self.ranging = part.appearance, part.motion, part.ranging
+        self.life.join(part.life, larger=part.visible.area > self.visible.area)
+        amodal = self.amodal
+        self._place(scene, both, pixels)
+        if amodal.occluded and both.size < amodal.size:  # the two are still not all of it
+            self.amodal = amodal
+
+    def confirm(self, id: int) -> None:
+        self.id = id
+
+    def mask(self, frame: Frame) -> PixelMask:
+        """The visible part at the input's resolution."""
+        if self._mask is None:
+            self._mask = sharpen(self.visible, frame, self._view.bgr)
+        return self._mask
+
+    def _place(self, scene: SceneMotion, shape: Silhouette, pixels: float) -> None:
+        """Take the shape as the whole object."""
+        frame = scene.frame
+        box = clipped(grown(shape.box, shape.size / 2 + LEAST_MARGIN * frame.scale), frame.size)
+        self.visible = shape.resampled(Window.fitted(box, shape.size, pixels))
+        self.amodal = AmodalShape(self.visible)
+        self.ranging.relocate(scene, self.visible)
+        self._mask = None
+        self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
+        self._vanished, self.measurement = False, None
+
+    def _expected(self, scene: SceneMotion) -> np.ndarray:
+        centre, hidden = self.whole.centre, not self.visible.area
+        if hidden and (affine := self.ranging.expected(centre)) is not None:
+            return affine
+        return self.motion.predict(scene.affine_at(centre), centre, scene.frame.step, hidden)
+
+    def _move(self, scene: SceneMotion, measurement: Measurement) -> tuple[np.ndarray, float]:
+        """Update the motion model, and return the whole object's shift and zoom."""
+        area, seconds = min(measurement.visible.area, self.visible.area), scene.frame.step
+        measurable = area > GLIMPSE * self.amodal.size**2
+        forward = inverse(measurement.motion.affine if measurable else self._expected(scene))
+        anchor = self.visible.centre if measurable else self.whole.centre
+        zoom = _zoom(forward)
+        if measurable:
+            self._measure_motion(scene, measurement)
+        if measurable and not self.amodal.occluded:
+            self._reliability = measurement.motion.reliability
+        else:  # a part's stretch says little about the whole, and a still part may be the occluder
+            self.motion.update_warp(np.eye(3), seconds)
+            by_range = self.ranging.expected(anchor)
+            zoom = 1 / _zoom(scene.affine_at(anchor) if by_range is None else by_range)
+        most = np.exp(MOST_ZOOM * seconds)
+        return mapped(forward, anchor) - anchor, float(min(max(zoom, 1 / most), most))
+
+    def _measure_motion(self, scene: SceneMotion, measurement: Measurement) -> None:
+        seen, affine, seconds = measurement.visible, measurement.motion.affine, scene.frame.step
+        centre = seen.centre
+        dominant, was = mapped(scene.affine_at(centre), centre), mapped(affine, centre)
+        still = None
+        if self.ranging.filter and self.ranging.from_depth:
+            still = scene.still_point(centre, self.ranging.filter.position[2])
+        elif (lowest := foot(scene.frame, seen)) is not None:
+            still = scene.standing_point(centre, lowest)
+        own = (dominant if still is None else still) - was
+        self.motion.update(dominant - was, own, seconds, min(self.shown, 1) ** 2)
+        self.motion.update_warp(affine, seconds)
+
+    def _known_shapes(self) -> np.ndarray:
+        return np.concatenate([[self._model.shape()], self.memory.shapes])
+
+    def _absent(self, measurement: Measurement) -> bool:
+        """Whether the object is plainly not where the track is."""
+        seen, depth = measurement.visible, measurement.depth
+        if not seen.area:
+            expected = measurement.expected > 0
+            return depth is not None and depth.farther[expected].sum() > 0.7 * expected.sum()
+        model = self.appearance.object
+        return not self.moving and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
+
+
+def _zoom(affine: np.ndarray) -> float:
+    return float(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5)

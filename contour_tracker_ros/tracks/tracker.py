@@ -1,0 +1,137 @@
+"""Follow every object from one frame to the next (Chiverton's Algorithm 2, for many objects)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.prompt import Prompt, Seed
+from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.result import Candidate, Result
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.measurement import compete, measure
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks import association, report
+from contour_tracker_ros.tracks.history import History
+from contour_tracker_ros.tracks.late_depth import LateDepth
+from contour_tracker_ros.tracks.manager import TrackManager
+from contour_tracker_ros.tracks.prompting import Prompting
+
+REGION_PIXELS = 2_500
+
+
+class Tracker:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._manager = TrackManager()
+        self.reset()
+
+    def reset(self) -> None:
+        self._manager.clear()
+        self._history, self._late_depth = History(), LateDepth()
+        self._frame: Frame | None = None
+
+    def update(
+        self,
+        frame: Frame,
+        motion: SceneMotion,
+        proposals: Proposals | None = None,
+        seeds: Sequence[Seed] = (),
+        prompts: Sequence[Prompt] = (),
+    ) -> Result:
+        """Track one frame. Proposals, seeds and prompts may be of earlier frames."""
+        if frame.restart:
+            self.reset()
+        manager, settings, self._frame = self._manager, self.settings, frame
+        self._history.add(frame)
+        if motion.previous:
+            regions = self._regions(frame, proposals)
+            self._follow(motion, regions, proposals)
+            manager.start(settings, motion, list(regions.values()))
+            manager.merge(motion)
+            manager.identify(settings, motion)
+        prompting = Prompting(settings, motion, manager, self._history)
+        prompting.apply(prompts, seeds)
+        manager.prune(settings)
+        for track in manager.followed if not frame.repeated else ():
+            track.learn(frame)
+        self._late_depth.add(motion, manager.followed)
+        return self._result(motion, prompting)
+
+    def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
+        """Use a depth image that came after the frame with this stamp had been tracked."""
+        self._late_depth.use(depth, stamp)
+
+    def drop(self, id: int) -> None:
+        """End a track for good. Raises ValueError if there is none with this id."""
+        if not (track := self._manager.find(id)):
+            raise ValueError(f"there is no track {id}")
+        self._manager.remove(track)
+
+    def movers(self) -> np.ndarray | None:
+        """A mask of the last frame's tracks, at the working resolution."""
+        if self._frame is None:
+            return None
+        mask = np.zeros(self._frame.grey.shape, bool)
+        for track in self._manager.followed:
+            track.visible.paint(mask, self._frame.grid)
+        return mask
+
+    def candidates(self) -> list[Candidate]:
+        """The last frame's regions that have no confirmed track."""
+        waiting = [(each.visible, "tentative") for each in self._manager.followed if not each.id]
+        boxes = [(shape.box, reason) for shape, reason in waiting + self._manager.rejected]
+        return [Candidate((x, y, right - x, low - y), why) for (x, y, right, low), why in boxes]
+
+    def remembered_shapes(self) -> dict[int, list[np.ndarray]]:
+        """Each track's shape memory as masks, from the highest priority down."""
+        memories = {each.id: each.memory for each in self._manager.published}
+        return {key: list(each.shapes[each.order()] > 0.5) for key, each in memories.items()}
+
+    def _regions(self, frame: Frame, proposals: Proposals | None) -> dict[int, Silhouette]:
+        """The bootstrapper's regions in this frame by their ids, the largest first."""
+        labels = self._history.regions(proposals) if proposals else None
+        if labels is None:
+            return {}
+        ids, areas = np.unique(labels[labels != 0], return_counts=True)
+        largest = ids[np.argsort(-areas, kind="stable")[: 2 * self.settings.max_tracks]].tolist()
+        regions = {k: Silhouette.of_mask(labels == k, frame.grid, REGION_PIXELS) for k in largest}
+        return {key: region for key, region in regions.items() if region.area}
+
+    def _follow(
+        self, motion: SceneMotion, regions: dict[int, Silhouette], proposals: Proposals | None
+    ) -> None:
+        """Predict, associate, measure and update every track."""
+        manager, pixels, tracks = self._manager, self._manager.pixels, self._manager.followed
+        manager.rejected.clear()
+        for track in manager.lost:
+            track.wait(motion, self.settings)
+        predictions = [each.predict(motion) for each in tracks]
+        guides = association.guides(tracks, list(regions.values()))
+        measurements = []
+        for track, own, guide in zip(tracks, predictions, guides, strict=True):
+            others = [each for each in predictions if each is not own]
+            measurements.append(track.screened(measure(motion, own, others, guide, pixels)))
+        for track, measurement in zip(tracks, compete(measurements), strict=True):
+            on_it = (
+                k for k, each in regions.items() if association.agree(measurement.visible, each)
+            )
+            region = next(on_it, 0)
+            track.update(motion, measurement, bool(region), self.settings)
+            if region and proposals and (shape := proposals.shapes == region).any():
+                track.remember(Silhouette.of_mask(shape, motion.frame.grid, REGION_PIXELS))
+
+    def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
+        frame, tracks = motion.frame, self._manager.published
+        # This frame's seeds are painted last, so that they show as given.
+        labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
+        return Result(
+            labels,
+            tuple(report.describe(each, frame, labels, motion.pose) for each in tracks),
+            frame="optical" if motion.pose is None else "fixed",
+            pose=None if motion.pose is None else motion.pose.copy(),
+            prompted=tuple(prompting.ids),
+            refusals=tuple(prompting.refusals),
+            problems=self._late_depth.problems(motion),
+        )
