@@ -9,10 +9,16 @@ PYTHON ?= /usr/bin/python3
 LAPTOP := .venv
 ROBOT := .venv-robot
 
-ROBOT_DEBS := python3-venv python3-cv-bridge python3-opencv python3-scipy
+ROBOT_DEBS := g++ python3-cv-bridge python3-dev python3-opencv python3-scipy python3-venv
 ROBOT_WHEELS := 'numpy==1.24.*' numba jinja2 matplotlib pillow pyyaml rosbags tqdm \
-	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-diagnostic-msgs ros-jazzy-sensor-msgs \
+	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-diagnostic-msgs ros-jazzy-nav-msgs ros-jazzy-sensor-msgs \
 	ros-jazzy-std-srvs ros-jazzy-visualization-msgs colcon-common-extensions psutil pytest
+# tf2_msgs and vision_msgs have no wheels, so ROS's own generator builds them.
+GENERATOR_WHEELS := catkin_pkg cmake 'empy<4' $(addprefix ros-jazzy-, \
+	ament-cmake ament-cmake-gmock ament-cmake-gtest ament-cmake-include-directories \
+	ament-cmake-pytest ament-cmake-ros ament-package geometry-msgs python-cmake-module \
+	rosidl-core-generators rosidl-default-generators rosidl-typesupport-fastrtps-c \
+	rosidl-typesupport-fastrtps-cpp)
 TOOLS := build mypy pytest ruff setuptools types-PyYAML wheel
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -44,7 +50,7 @@ test-laptop: $(LAPTOP)/.tools
 
 # The nodes' tests skip themselves without ROS, so here its absence has to be an error.
 test-robot: $(ROBOT)/.ready
-	$(ROBOT)/bin/python -c 'import cv_bridge, rclpy'
+	$(ROBOT)/bin/python -c 'import cv_bridge, rclpy, tf2_msgs.msg, vision_msgs.msg'
 	$(ROBOT)/bin/python -m pytest
 
 clean:
@@ -61,10 +67,12 @@ $(LAPTOP)/.tools: $(LAPTOP)/.ready Makefile
 	touch $@
 
 # Without dependencies: pip's OpenCV would bring numpy 2, which breaks the distribution's cv_bridge.
-$(ROBOT)/.ready: setup.py Makefile
-	/usr/bin/python3 -c 'import cv2, cv_bridge, ensurepip, scipy' 2>/dev/null || \
+$(ROBOT)/.ready: setup.py Makefile tools/generate_interfaces.py
+	/usr/bin/python3 -c 'import cv2, cv_bridge, ensurepip, scipy' 2>/dev/null && \
+		test -x /usr/bin/g++ -a -x /usr/bin/python3-config || \
 		{ $(call apt-install,$(ROBOT_DEBS)); }
 	/usr/bin/python3 -m venv --system-site-packages $(ROBOT)
-	$(ROBOT)/bin/pip install --quiet $(ROBOT_WHEELS)
+	$(ROBOT)/bin/pip install --quiet $(ROBOT_WHEELS) $(GENERATOR_WHEELS)
+	$(ROBOT)/bin/python tools/generate_interfaces.py
 	$(ROBOT)/bin/pip install --quiet --no-deps --editable .
 	touch $@
