@@ -17,7 +17,13 @@ from contour_tracker_ros.frame import MAX_SIDE
 FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 _JPEG_START, _JPEG_END, _PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG"
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format code, then A and B of A / (v - B)
-_METRES_A_MILLIMETRE = 0.001
+_METRES = np.r_[np.nan, np.arange(1, 2**16) / 1000].astype(np.float32)  # by millimetres
+# What other transports and video encoders put into a CompressedImage, by a word of its format.
+_UNREADABLE = {"zstd": "zstd", "264": "H.264", "avc": "H.264", "265": "H.265", "hevc": "H.265"}
+_VIDEO_STARTS = b"\0\0\1", b"\0\0\0\1"  # of H.264 and H.265
+# BT.601 in video range, as OpenCV converts the other YUV layouts. It has no code for NV24.
+_YUV_GAINS = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0, 1.596]])
+_YUV_TO_BGR = np.column_stack([_YUV_GAINS, -_YUV_GAINS @ [16, 128, 128]])
 
 
 class _Layout(NamedTuple):
@@ -96,11 +102,9 @@ def decode_depth(message: Any) -> np.ndarray:
     depth = _unpack_depth(message) if _is_packed_depth(message) else _pixels(message)
     if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
         raise ValueError(f"depth must be 16UC1 in mm or 32FC1 in m, not {_kind(message)}")
-    metres = depth.astype(np.float32)
     if depth.dtype == np.uint16:
-        metres *= _METRES_A_MILLIMETRE
-    metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
-    return metres
+        return _METRES.take(depth)
+    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
 
 
 def decode_file(data: bytes, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:
@@ -150,17 +154,35 @@ def _pixels(message: Any) -> np.ndarray:
         raise ValueError(f"{_kind(message)} is depth, not a picture")
     # camera_info describes the sensor's rows, so an orientation tag must not turn them.
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    image = decode_file(bytes(message.data), flags)
-    # The bytes say everything but this: image_transport compresses a mosaic as it is.
+    try:
+        image = decode_file(bytes(message.data), flags)
+    except ValueError:
+        if codec := _unreadable_codec(message):
+            raise ValueError(
+                f"the image is compressed with {codec}; use the camera's raw, JPEG or PNG topic"
+            ) from None
+        raise
+    # The bytes say everything but this: image_transport compresses a mosaic as it is, unless the
+    # format ends by saying that it was made grey first.
     mosaic = _MOSAICS.get(message.format[: len("bayer_rggb")])
-    return image if mosaic is None or image.ndim == 3 else _to_bgr(image, mosaic, message)
+    is_mosaic = image.ndim == 2 and "compressed mono" not in message.format
+    return _to_bgr(image, mosaic, message) if mosaic and is_mosaic else image
+
+
+def _unreadable_codec(message: Any) -> str:
+    named = [codec for word, codec in _UNREADABLE.items() if word in message.format.lower()]
+    if named:
+        return named[0]
+    return "H.264 or H.265" if bytes(message.data[:4]).startswith(_VIDEO_STARTS) else ""
 
 
 def _raw_pixels(message: Any) -> np.ndarray:
     encoding, width, height = message.encoding.lower(), int(message.width), int(message.height)
-    if encoding not in _LAYOUTS:
+    if encoding not in (*_LAYOUTS, "nv24"):
         raise ValueError(f"the encoding {_kind(message)} is unknown")
     _check_size(width, height)
+    if encoding == "nv24":
+        return _nv24_pixels(message, width, height)
     has_two_planes = encoding in _TWO_PLANES
     if (has_two_planes and (width % 2 or height % 2)) or (encoding in _PIXEL_PAIRS and width % 2):
         raise ValueError(f"{encoding} needs an even size, not {width}x{height}")
@@ -184,6 +206,21 @@ def _raw_pixels(message: Any) -> np.ndarray:
     view = view[..., 0] if layout.channels == 1 else view
     image = np.require(view, layout.sample, ["C_CONTIGUOUS", "ALIGNED"])
     return image if layout.to_bgr is None else _to_bgr(image, layout.to_bgr, message)
+
+
+def _nv24_pixels(message: Any, width: int, height: int) -> np.ndarray:
+    """A plane of Y, then one of U and V for every pixel, whose rows are twice as long."""
+    data = np.frombuffer(message.data, np.uint8)
+    # Drivers give as the step a row of Y, or the bytes that a row of pixels takes in all.
+    step = int(message.step) if width <= message.step < 2 * width else width
+    if len(data) < 3 * step * height:
+        raise ValueError(
+            f"the data is truncated: {width}x{height} nv24 needs {3 * step * height} bytes, "
+            f"and has {len(data)}"
+        )
+    luma = data[: step * height].reshape(height, step, 1)
+    chroma = data[step * height : 3 * step * height].reshape(height, step, 2)
+    return cv2.transform(np.dstack([luma[:, :width], chroma[:, :width]]), _YUV_TO_BGR)
 
 
 def _to_bgr(image: np.ndarray, code: int, message: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from contour_tracker_ros.ros.options import NODE_OPTION_NAMES
+from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 SECTION = "ros__parameters"

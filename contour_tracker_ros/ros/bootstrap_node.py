@@ -8,9 +8,9 @@ from std_msgs.msg import Header, UInt8MultiArray
 
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.io.node_options import BootstrapOptions
 from contour_tracker_ros.ros import messages
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode, load_clouds
-from contour_tracker_ros.ros.options import BootstrapOptions
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.points import feature_points
 from contour_tracker_ros.ros.process import publish_if_wanted, run

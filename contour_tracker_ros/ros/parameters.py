@@ -14,7 +14,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from contour_tracker_ros.ros.options import NODE_OPTION_NAMES, Options
+from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES, Options
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 Values = TypeVar("Values", bound=Settings | Options)

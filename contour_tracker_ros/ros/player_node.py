@@ -11,9 +11,9 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from contour_tracker_ros.clock import Clock
+from contour_tracker_ros.io.node_options import PlayerOptions
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
 from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.options import PlayerOptions
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.process import POLL_PERIOD, WorkingNode, run
 

@@ -8,11 +8,11 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros.io.decoding import decode_depth
+from contour_tracker_ros.io.node_options import TrackerOptions
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode, load_clouds
 from contour_tracker_ros.ros.markers import markers
 from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.options import TrackerOptions
 from contour_tracker_ros.ros.pairing import BACKLOG, Pairing
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.pinhole import Pinhole

@@ -84,6 +84,24 @@ def test_planar_yuv(encoding, order):
     assert np.abs(image - np.array([20, 120, 230])).max() <= 2
 
 
+@pytest.mark.parametrize(("padding", "step"), [(0, 5), (3, 8), (0, 15), (0, 0)])
+def test_nv24_has_a_colour_for_every_pixel(padding, step):
+    yuv = np.full((3, 5 + padding, 3), [ORANGE_YUV[letter] for letter in "yuv"], np.uint8)
+    yuv[1, 2] = 235, 128, 128
+    data = yuv[..., 0].tobytes() + yuv[..., 1:].tobytes()
+    expected = np.full((3, 5, 3), (20, 120, 230))
+    expected[1, 2] = 255
+    image = decode_image(raw("nv24", yuv[:, :5, 0], data=data, step=step))
+    assert np.abs(image - expected).max() <= 2
+
+
+def test_a_mosaic_that_was_made_grey_before_its_compression_stays_grey():
+    grey = cv2.GaussianBlur(noise((16, 16)), (0, 0), 2)
+    image = decode_image(compressed(grey, ".jpg", "bayer_rggb8; jpeg compressed mono8"))
+    assert image.shape == grey.shape
+    assert np.abs(image.astype(int) - grey).max() <= 3
+
+
 @pytest.mark.parametrize(
     "encoding", ["rgb8", "bgra8", "rgba8", "bayer_rggb8", "bayer_grbg8", "yuv422"]
 )
@@ -122,7 +140,11 @@ def cut(message):
         (cut(raw("bgr8", noise((4, 4, 3)))), "truncated.*needs 48 bytes, and has 36"),
         (cut(compressed(noise((64, 64, 3)), ".jpg")), "truncated"),
         (cut(compressed(noise((64, 64, 3)))), "truncated or corrupt"),
-        (SimpleNamespace(format="h264", data=b"\0\0\0\1abc"), "not a JPEG, PNG"),
+        (SimpleNamespace(format="h264", data=b"\0\0\0\1abc"), "with H.264; use the"),
+        (SimpleNamespace(format="", data=b"\0\0\1abc"), "with H.264 or H.265"),
+        (SimpleNamespace(format="zstd", data=bytes(range(40))), "with zstd"),
+        (SimpleNamespace(format="jpeg", data=b"abc"), "not a JPEG, PNG"),
+        (raw("nv24", noise((4, 4))), "needs 48 bytes, and has 16"),
         (SimpleNamespace(format="jpeg", data=b""), "0 bytes"),
         (raw("cmyk", noise((4, 4))), "'cmyk' is unknown"),
         (raw("bgr8", noise((4, 4, 3)), step=4), "step of 4 bytes is too short"),

@@ -18,7 +18,7 @@ from std_srvs.srv import SetBool
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.io.decoding import decode_image, decode_labels
-from contour_tracker_ros.ros.options import TrackerOptions
+from contour_tracker_ros.io.node_options import TrackerOptions
 from live_rig import wait_until
 from ros_bench import HEIGHT, WIDTH, Bench, overlap, raw, shot, values
 

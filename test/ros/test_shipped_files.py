@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from contour_tracker_ros import Settings
+from contour_tracker_ros.io.node_options import BootstrapOptions, PlayerOptions, TrackerOptions
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.ros.options import BootstrapOptions, PlayerOptions, TrackerOptions
 
 ROOT = Path(__file__).parents[2]
 LAUNCH_FILES = sorted((ROOT / "launch").glob("*.xml"))

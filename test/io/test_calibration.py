@@ -1,0 +1,167 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
+from contour_tracker_ros.io.calibration import (
+    Calibration,
+    View,
+    align_depth,
+    camera_info_topic,
+    camera_pose,
+    is_rectified,
+)
+
+K = [500.0, 0, 320, 0, 500, 240, 0, 0, 1]
+P = [400.0, 0, 310, 0, 0, 400, 230, 0, 0, 0, 1, 0]
+D = [-0.2, 0, 0, 0, 0]
+POINT = np.array([[1.0, 0, 2]])
+STILL = 0, 0, 0, 1
+FILE = """\
+image_width: 640
+image_height: 480
+camera_name: narrow_stereo
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [500.     ,   0.     , 320.     ,
+           0.     , 500.     , 240.     ,
+           0.     ,   0.     ,   1.     ]
+distortion_model: plumb_bob
+distortion_coefficients:
+  rows: 1
+  cols: 5
+  data: [-2e-1, 0.000000, 0.000000, 0.000000, 0.000000]
+projection_matrix:
+  rows: 3
+  cols: 4
+  data: [400, 0, 310, 0, 0, 400, 230, 0, 0, 0, 1, 0]
+"""
+
+
+def info(frame_id="", roi=(0, 0, 0, 0), **changes):
+    fields = {
+        "header": SimpleNamespace(frame_id=frame_id),
+        "width": 640,
+        "height": 480,
+        "distortion_model": "plumb_bob",
+        "binning_x": 0,
+        "binning_y": 0,
+        "roi": SimpleNamespace(x_offset=roi[0], y_offset=roi[1], width=roi[2], height=roi[3]),
+    }
+    return SimpleNamespace(
+        **fields | ({} if "K" in changes else {"k": K, "d": D, "p": P}) | changes
+    )
+
+
+def pixel(calibration, size=(640, 480)):
+    return tuple(calibration.camera_for(size).project(POINT)[0])
+
+
+@pytest.mark.parametrize(
+    ("image", "sibling", "rectified"),
+    [
+        ("/camera/color/image_raw", "/camera/color/camera_info", False),
+        ("/left/image_rect_color/compressed", "/left/camera_info", True),
+        ("/depth/image_rect_raw/compressedDepth", "/depth/camera_info", True),
+        ("/zed/rgb/color/rect/image", "/zed/rgb/color/rect/camera_info", True),
+        ("/direct/image", "/direct/camera_info", False),
+        ("/image", "/camera_info", False),
+    ],
+)
+def test_a_topic_s_name_gives_its_calibration(image, sibling, rectified):
+    assert (camera_info_topic(image), is_rectified(image)) == (sibling, rectified)
+    assert is_rectified(image, "true") and not is_rectified(image, "false")
+
+
+@pytest.mark.parametrize(("rectified", "expected"), [(False, (557.5, 240)), (True, (510, 230))])
+def test_raw_images_get_k_and_d_and_rectified_ones_p(tmp_path, rectified, expected):
+    (tmp_path / "ost.yaml").write_text(FILE, "utf-8-sig", newline="\r\n")
+    for calibration in (
+        Calibration.from_message(info(), rectified),
+        Calibration.from_message(info(K=np.array(K), D=np.array(D), P=np.array(P)), rectified),
+        Calibration.from_file(tmp_path / "ost.yaml", rectified),
+    ):
+        assert pixel(calibration) == pytest.approx(expected)
+
+
+def test_whichever_of_k_and_p_is_filled_in_serves():
+    assert pixel(Calibration.from_message(info(k=[0.0] * 9), False)) == pytest.approx((510, 230))
+    assert pixel(Calibration.from_message(info(p=[0.0] * 12), True)) == pytest.approx((570, 240))
+    with pytest.raises(ValueError, match="not calibrated"):
+        Calibration.from_message(info(k=[0.0] * 9, p=[np.nan] * 12), True)
+
+
+def test_only_a_stated_crop_and_binning_explain_another_size():
+    part = Calibration.from_message(info(roi=(100, 40, 480, 200), binning_x=2, binning_y=2), True)
+    assert pixel(part, (240, 100)) == pytest.approx((205, 95))
+    with pytest.raises(ValueError, match="is for 640x480, but the image is 320x240"):
+        pixel(Calibration.from_message(info(), True), (320, 240))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no camera_matrix"),
+        ("camera_matrix: [", "line 1"),
+        (FILE.replace("320.     ,", ""), "camera_matrix needs 9 numbers under `data`, and has 8"),
+        (FILE.replace("-2e-1", "k1"), "distortion_coefficients must hold only numbers"),
+        (FILE.replace("plumb_bob", "double_sphere"), "double_sphere"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "ost.yaml").write_text(text)
+    with pytest.raises(ValueError, match=f"ost.yaml: .*{cause}"):
+        Calibration.from_file(tmp_path / "ost.yaml", False)
+
+
+@pytest.mark.parametrize(
+    ("info_frame", "image_frame", "offset"),
+    [("left", "left", 0.12), ("infra1", "infra2", 0), ("zed_right", "zed_right", 0)],
+)
+def test_a_stereo_baseline_counts_only_in_the_first_camera_s_frame(info_frame, image_frame, offset):
+    calibration = Calibration.from_message(info(info_frame, p=[*P[:3], -48, *P[4:]]), True)
+    view = View(image_frame, (640, 480), calibration)
+    assert camera_pose(view, TransformBuffer(), image_frame, 0)[0, 3] == pytest.approx(offset)
+
+
+def view(frame_id, size, focal):
+    matrix = focal, 0, (size[0] - 1) / 2, 0, focal, (size[1] - 1) / 2, 0, 0, 1
+    return View(frame_id, size, Calibration(matrix, (), "plumb_bob", size, frame_id))
+
+
+def board(seen_from, x=0.0):
+    """The depth of a board 0.6 m wide at 2 m, before a wall at 5 m, for a camera at x."""
+    (width, height), focal = seen_from.size, seen_from.calibration.matrix[0]
+    across = x + 2 * (np.arange(width) - (width - 1) / 2) / focal
+    return np.tile(np.where(abs(across - 0.5) < 0.3, 2, 5), (height, 1)).astype(np.float32)
+
+
+@pytest.mark.parametrize(("depth_frame", "baseline"), [("depth", 0.15), ("colour", 0)])
+def test_depth_from_another_camera_is_registered(depth_frame, baseline):
+    image, source = view("colour", (640, 480), 610), view(depth_frame, (848, 480), 425)
+    transforms = TransformBuffer()
+    transforms.add("colour", "depth", (baseline, 0, 0), STILL)
+    aligned = align_depth(board(source, baseline), source, image, transforms, 0)
+    height, width = aligned.shape
+    assert abs(width * 3 / 4 - height) <= 1
+    expected = board(view("", (width, height), 610 * width / 640))
+    assert np.nanmean(abs(aligned - expected) > 0.01) < 0.01
+    assert (aligned[expected == 2] == 2).mean() > 0.97  # the wall never shows through the board
+    shadow = baseline * 610 * (1 / 2 - 1 / 5) / 640  # the wall that only the colour camera sees
+    assert np.isnan(aligned).mean() == pytest.approx(shadow, abs=0.01)
+
+
+def test_aligned_depth_passes_at_any_resolution_and_other_depth_is_refused():
+    image, transforms = view("colour", (640, 480), 610), TransformBuffer()
+    depth = np.ones((240, 320), np.float32)
+    for source in view("/colour", (320, 240), 305), View("", (320, 240), None):
+        assert align_depth(depth, source, image, transforms, 0) is depth
+    for source, cause in (
+        (View("colour", (848, 480), None), "848x480, so not aligned to an image of 640x480"),
+        (View("depth", (320, 240), None), "in depth, is not aligned.*depth has no camera_info"),
+        (view("depth", (320, 240), 305), "cannot be registered: TF has no frame"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            align_depth(depth, source, image, transforms, 0)
