@@ -1,20 +1,26 @@
 """Pictures of results: outlines over the frame, and the shape memory as a strip."""
 
 import colorsys
+import math
 from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.result import Debug, Result, Track
 
 Colour = tuple[int, int, int]  # blue, green, red
+Rectangle = tuple[int, int, int, int]  # left, top, right, bottom
 
 GOLDEN_TURN = 0.618034  # steps of this size round the hue circle keep any run of ids far apart
 FIRST_HUE = 0.52  # cyan, which few scenes contain
 SATURATION = 0.8
 TAG_PALENESS = 0.3  # share of white in a tag, so that blue and violet ones can be read
 INK: Colour = (28, 24, 22)
+AMBER: Colour = (30, 165, 255)  # problems and rejected candidates
+STILL: Colour = (90, 230, 90)  # features that agree with the static scene
+MOVING: Colour = (60, 60, 255)
+TRAIL = 0.1  # s of a feature's motion that is drawn behind it
 TINT = 0.3  # opacity of the colour over the visible part
 HATCH = 0.65  # opacity of the stripes over the hidden part
 PLAIN_HEIGHT = 400  # px; in taller images, lines and text grow in proportion
@@ -33,18 +39,29 @@ def track_colour(track_id: int) -> Colour:
     return round(blue), round(green), round(red)
 
 
-def draw_overlay(image: np.ndarray, result: Result, debug: object = None) -> np.ndarray:
+def draw_overlay(image: np.ndarray, result: Result, debug: Debug | None = None) -> np.ndarray:
     """A copy of an 8-bit BGR image with each track on it.
 
     What is visible is tinted and has a solid outline. What the tracker recovered behind an
-    occluder is hatched and has a thin one.
+    occluder is hatched and has a thin one. `debug`, from `ContourTracker.debug`, adds the
+    features, the rejected candidates and the ignored areas.
     """
     canvas = image.copy()
     zoom = max(min(image.shape[:2]) / PLAIN_HEIGHT, 1.0)
     for track in result.tracks:
         _draw_body(canvas, result.labels, track, zoom)
+    if debug:
+        _draw_debug(canvas, debug, zoom)
+    taken: list[Rectangle] = []
+    if result.problems:
+        text = ", ".join(sorted(result.problems))
+        _draw_tag(canvas, [text], (0, 0), (AMBER, INK), zoom, taken)
     for track in result.tracks:
-        _draw_tag(canvas, track, zoom)
+        x, y, width, _ = track.box
+        _draw_tag(canvas, _caption(track), (x + width / 2, y), _tag_colours(track), zoom, taken)
+    for candidate in debug.candidates if debug else ():
+        x, y, width, _ = candidate.box
+        _draw_tag(canvas, [candidate.reason], (x + width / 2, y), (INK, AMBER), zoom, taken)
     return canvas
 
 
@@ -127,16 +144,62 @@ def _blend(image: np.ndarray, mask: np.ndarray, colour: Colour, opacity: float) 
     np.copyto(image, cv2.transform(image, matrix), where=mask[..., None] > 0)
 
 
-def _draw_tag(canvas: np.ndarray, track: Track, zoom: float) -> None:
-    text = f"#{track.id} {track.state} {track.confidence:.0%}"
+def _draw_debug(canvas: np.ndarray, debug: Debug, zoom: float) -> None:
+    line, scale = round(zoom), 2**_SUBPIXEL_BITS
+    if debug.ignored is not None:
+        _blend(canvas, debug.ignored, INK, 0.65)
+    features = debug.features
+    heads = np.rint(scale * features.positions).astype(int).tolist()
+    tails = np.rint(scale * (features.positions - TRAIL * features.velocities)).astype(int).tolist()
+    for head, tail, is_moving in zip(heads, tails, features.moving, strict=True):
+        colour, radius = MOVING if is_moving else STILL, round(1.6 * zoom * scale)
+        cv2.line(canvas, tail, head, colour, line, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.circle(canvas, head, radius, colour, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
+    for candidate in debug.candidates:
+        box = [round(value) for value in candidate.box]
+        cv2.rectangle(canvas, box, INK, line + 2)
+        cv2.rectangle(canvas, box, AMBER, line)
+
+
+def _caption(track: Track) -> list[str]:
+    lines = [f"#{track.id} {track.label[:24] or track.state} {track.confidence:.0%}"]
+    if track.range is not None and track.linear_velocity is not None:
+        lines.append(f"{track.range:.1f} m, {math.hypot(*track.linear_velocity):.1f} m/s")
+    return lines
+
+
+def _tag_colours(track: Track) -> tuple[Colour, Colour]:
+    """Background and text; an occluded track has them the other way round."""
+    blue, green, red = (round(c + TAG_PALENESS * (255 - c)) for c in track_colour(track.id))
+    return ((blue, green, red), INK) if track.state == "tracking" else (INK, (blue, green, red))
+
+
+def _draw_tag(
+    canvas: np.ndarray,
+    lines: list[str],
+    foot: tuple[float, float],
+    colours: tuple[Colour, Colour],
+    zoom: float,
+    taken: list[Rectangle],
+) -> None:
+    """Text that stands on a point, moved into the image and off the tags in `taken`."""
     scale, weight, pad = 0.42 * zoom, round(zoom), round(4 * zoom)
-    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
-    width, height = width + 2 * pad, height + 2 * pad
-    x, y, box_width, _ = track.box
-    left = max(min(round(x + (box_width - width) / 2), canvas.shape[1] - width), 0)
-    top = max(min(round(y) - height - pad, canvas.shape[0] - height), 0)
-    colour = tuple(round(level + TAG_PALENESS * (255 - level)) for level in track_colour(track.id))
-    paper, ink = (colour, INK) if track.state == "tracking" else (INK, colour)
-    cv2.rectangle(canvas, (left, top), (left + width, top + height), paper, cv2.FILLED)
-    origin = left + pad, top + height - pad
-    cv2.putText(canvas, text, origin, _FONT, scale, ink, weight, cv2.LINE_AA)
+    sizes = [cv2.getTextSize(line, _FONT, scale, weight)[0] for line in lines]
+    pitch = sizes[0][1] + pad
+    width, height = max(size[0] for size in sizes) + 2 * pad, len(lines) * pitch + pad
+    left = max(min(round(foot[0] - width / 2), canvas.shape[1] - width), 0)
+    top = max(min(round(foot[1]) - height - pad, canvas.shape[0] - height), 0)
+    beside = [each for each in taken if each[0] <= left + width and left <= each[2]]
+    choices = [top, *(each[1] - height - 2 for each in beside), *(each[3] + 2 for each in beside)]
+    free = (
+        row
+        for row in choices
+        if 0 <= row <= canvas.shape[0] - height
+        and all(row + height < each[1] or each[3] < row for each in beside)
+    )
+    top = next(free, top)
+    taken.append((left, top, left + width, top + height))
+    cv2.rectangle(canvas, (left, top), (left + width, top + height), colours[0], cv2.FILLED)
+    for number, line in enumerate(lines, 1):
+        origin = left + pad, top + number * pitch
+        cv2.putText(canvas, line, origin, _FONT, scale, colours[1], weight, cv2.LINE_AA)

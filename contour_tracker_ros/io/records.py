@@ -1,36 +1,61 @@
-"""A track as plain values, under the same names in `tracks.jsonl` and on `shape_memory`."""
+"""A result as plain values, under the same names in `tracks.jsonl` and on `shape_memory`."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+import cv2
 import numpy as np
 
-from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.result import Debug, Result, Track
+
+Record = dict[str, Any]  # of JSON's types
 
 FORMAT_VERSION = 1
 PIXEL_DECIMALS = 2
 SHARE_DECIMALS = 4
+METRE_DECIMALS = 4
+FINE_DECIMALS = 8  # for rotations, and for variances in square metres
 
 
-def result_record(result: Result, debug: Any = None) -> dict[str, Any]:
-    """The result as JSON's types, without its labels."""
-    return {"tracks": [track_record(track) for track in result.tracks]}
+def result_record(result: Result, debug: Debug | None = None) -> Record:
+    """All of a result but its labels, for `json.dumps`. `debug` adds the rejected candidates."""
+    record = {
+        "coordinate_frame": result.frame,  # in tracks.jsonl, `frame` is the line's index
+        "pose": _rounded(result.pose, FINE_DECIMALS),
+        "problems": sorted(result.problems),
+        "prompted": [int(track_id) for track_id in result.prompted],
+        "refusals": list(result.refusals),
+        "tracks": [track_record(track) for track in result.tracks],
+    }
+    if debug:
+        record["candidates"] = [
+            {"box": _rounded(each.box, PIXEL_DECIMALS), "reason": each.reason}
+            for each in debug.candidates
+        ]
+    return record
 
 
-def track_record(track: Track) -> dict[str, Any]:
-    """The track as JSON's types."""
+def track_record(track: Track) -> Record:
     memory = {name: int(value) for name, value in asdict(track.memory).items()}
     return {
         "id": int(track.id),
         "state": track.state,
-        "confidence": round(float(track.confidence), SHARE_DECIMALS),
-        "box": _pixels(track.box),
-        "centre": _pixels(track.centre),
-        "velocity": _pixels(track.velocity),
-        "memory": memory | {"match": round(float(track.memory.match), SHARE_DECIMALS)},
-        "polygons": [_pixels(polygon) for polygon in track.polygons],
+        "confidence": _rounded(track.confidence, SHARE_DECIMALS),
+        "label": track.label,
+        "box": _rounded(track.box, PIXEL_DECIMALS),
+        "centre": _rounded(track.centre, PIXEL_DECIMALS),
+        "velocity": _rounded(track.velocity, PIXEL_DECIMALS),
+        "visible_box": _rounded(track.visible_box, PIXEL_DECIMALS),
+        "visible_fraction": _rounded(track.visible_fraction, SHARE_DECIMALS),
+        "range": _rounded(track.range, METRE_DECIMALS),
+        "position": _rounded(track.position, METRE_DECIMALS),
+        "linear_velocity": _rounded(track.linear_velocity, METRE_DECIMALS),
+        "size": _rounded(track.size, METRE_DECIMALS),
+        "position_covariance": _rounded(track.position_covariance, FINE_DECIMALS),
+        "velocity_covariance": _rounded(track.velocity_covariance, FINE_DECIMALS),
+        "memory": memory | {"match": _rounded(track.memory.match, SHARE_DECIMALS)},
+        "polygons": [_rounded(polygon, PIXEL_DECIMALS) for polygon in track.polygons],
     }
 
 
@@ -45,5 +70,18 @@ def status_values(track: Track) -> dict[str, str]:
     return {key: value if key == "state" else json.dumps(value) for key, value in record.items()}
 
 
-def _pixels(values: Iterable[Any]) -> list[Any]:
-    return np.asarray(values, np.float64).round(PIXEL_DECIMALS).tolist()
+def read_status(values: dict[str, str]) -> Record:
+    """The inverse of `status_values`, with `memory` left flat."""
+    return {key: text if key == "state" else json.loads(text) for key, text in values.items()}
+
+
+def label_boxes(labels: np.ndarray) -> dict[int, list[int]]:
+    """The x, y, width and height of each label's pixels."""
+    return {
+        label: list(cv2.boundingRect((labels == label).astype(np.uint8)))
+        for label in np.unique(labels[labels > 0]).tolist()
+    }
+
+
+def _rounded(values: Any, decimals: int) -> Any:
+    return None if values is None else np.asarray(values, np.float64).round(decimals).tolist()

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from contour_tracker_ros.io.sources import SourceFrame
-from contour_tracker_ros.result import Result
+from contour_tracker_ros.result import Debug, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +18,6 @@ class Step:
     # The bootstrapper's labels, at the image's size.
     regions: np.ndarray | None = None
     shapes: np.ndarray | None = None
-    camera: Any = None
+    ignored: np.ndarray | None = None
     fixed_frame: str = "odom"  # the name of the frame that the poses are given in
-    debug: Any = None  # only if it is to be drawn and recorded
+    debug: Debug | None = None  # only if it is to be drawn and recorded
