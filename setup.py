@@ -8,7 +8,6 @@ NAME = "contour_tracker_ros"
 REQUIREMENTS = [
     "backports.zstd; python_version < '3.14'",
     "jinja2",
-    "matplotlib",
     "numba>=0.55",
     "numpy>=1.21",
     "opencv-python-headless>=4.5",
@@ -26,7 +25,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={"": ["*.html"]},
+    package_data={f"{NAME}.evaluation": ["templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

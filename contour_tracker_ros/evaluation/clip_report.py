@@ -1,24 +1,30 @@
 """Gather all that the report says about one clip."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from contour_tracker_ros.evaluation import figures
+from contour_tracker_ros.evaluation.history import History, TrackHistory, gather_history
 from contour_tracker_ros.evaluation.pairing import Pair, pair_frames
-from contour_tracker_ros.evaluation.runs import Run, Sighting, read_memory
-from contour_tracker_ros.evaluation.scoring import ClipScore, compared_labels, score_clip
+from contour_tracker_ros.evaluation.runs import Run, read_memory
+from contour_tracker_ros.evaluation.scoring import (
+    ClipScore,
+    FrameScore,
+    compared_labels,
+    score_clip,
+)
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
+from contour_tracker_ros.io.drawing import trim_margin
 from contour_tracker_ros.io.sources import DEFAULT_FPS
 
 # The page stays readable, and small, however long the run.
 PICTURES = 6
-LANES = 24
-PORTRAITS = 2
+TRACKS_WITH_SHAPES = 2
 MEMORY_ROWS = 7
 MEMORY_COLUMNS = 40
 OUTLINES = 120
@@ -32,11 +38,9 @@ class Picture(NamedTuple):
     caption: str
 
 
-class Portrait(NamedTuple):
-    """The shapes of one track."""
-
+class ShapeFigures(NamedTuple):
     id: int
-    memory: str | None
+    memory: list[Picture]  # a row of shapes at each of several frames
     similarities: list[Picture]
 
 
@@ -48,11 +52,11 @@ class ClipReport:
     facts: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # run.json
-    score_plot: str | None = None
+    video: Path | None = None
+    history: History = field(default_factory=History)
+    thumbnails: dict[int, str] = field(default_factory=dict)
     pictures: list[Picture] = field(default_factory=list)
-    track_count: int = 0
-    timelines: str | None = None
-    portraits: list[Portrait] = field(default_factory=list)
+    shapes: list[ShapeFigures] = field(default_factory=list)
 
 
 def report_clip(
@@ -64,79 +68,91 @@ def report_clip(
     first_number: int | None = None,
 ) -> ClipReport:
     """Score a run, if there is truth, and draw it. Raises ValueError if the two do not fit."""
-    report = ClipReport(name, warnings=list(run.warnings), details=run.details)
-    report.facts["Results"] = f"{run.path}, {len(run.sightings)} frames"
+    report = ClipReport(name, warnings=list(run.warnings), details=run.details, video=run.video)
+    report.facts["Results"] = f"{run.path}, {len(run.frames)} frames"
+    report.history = gather_history(run.records(), run.frames[0].read().shape[1])
+    tracks = report.history.tracks.values()
     if truth is None:
-        pairs = [Pair(frame, None) for frame in run.frames]
-        report.pictures = _sample_frames(run)
+        samples = [] if run.video else _spread(run.frames, PICTURES)
+        for frame, image in _read_overlays(run, samples, report).items():
+            report.pictures.append(Picture(figures.encode_picture(image), frame.name))
     else:
         pairs, method = pair_frames(run, truth, fps, first_number)
         report.score = score = score_clip(pairs, truth.convention, seeded)
         report.facts["Truth"] = f"{truth.origin}, {len(truth.frames)} masks ({truth.convention})"
         report.facts["Paired"] = method + ("; only seeded tracks count" if seeded else "")
         report.warnings += [each for each in truth.warnings if each not in run.warnings]
-        report.score_plot = figures.plot_scores(score.frames, len(pairs))
-        report.pictures = _worst_frames(run, truth, pairs, score)
-
-    timelines: dict[int, dict[int, Sighting]] = defaultdict(dict)
-    for position, pair in enumerate(pairs):
-        for sighting in run.sightings[pair.result] if pair.result else ():
-            timelines[sighting.id][position] = sighting
-    longest = sorted(timelines, key=lambda track_id: -len(timelines[track_id]))
-    report.track_count = len(longest)
-    if longest:
-        lanes = {track_id: timelines[track_id] for track_id in sorted(longest[:LANES])}
-        report.timelines = figures.plot_timelines(lanes, len(pairs))
-    frames = {at: pair.result for at, pair in enumerate(pairs) if pair.result}
-    for track_id in longest[:PORTRAITS]:
-        report.portraits.append(
-            _portrait(run, track_id, {at: frames[at] for at in timelines[track_id]})
-        )
+        worst = {frame: pairs[frame.position] for frame in _worst_frames(score)}
+        overlays = _read_overlays(run, [pair.result for pair in worst.values()], report)
+        report.pictures = [_comparison(*each, overlays, truth, score) for each in worst.items()]
+    longest = sorted(tracks, key=lambda track: -track.present.frames)[:TRACKS_WITH_SHAPES]
+    report.shapes = [_shape_figures(run, track) for track in longest]
     return report
 
 
-def _sample_frames(run: Run) -> list[Picture]:
-    overlays = _overlays(run, _spread(run.frames, PICTURES))
-    return [Picture(figures.encode_picture(image), frame.name) for frame, image in overlays.items()]
+def _read_overlays(
+    run: Run, wanted: Sequence[MaskFrame | None], report: ClipReport
+) -> dict[MaskFrame, np.ndarray]:
+    """The wanted frames' overlays. The same pass cuts out the report's thumbnails."""
+    views: dict[MaskFrame, dict[int, list[float]]] = {frame: {} for frame in wanted if frame}
+    for track in report.history.tracks.values():
+        if view := track.best_view:
+            views.setdefault(run.frames[view.position], {})[track.id] = view.box
+    overlays = {}
+    for frame, image in run.overlays(views):
+        if frame in wanted:
+            overlays[frame] = image
+        # A video has one size throughout, which need not be this frame's.
+        scale = np.tile(np.divide(image.shape[1::-1], frame.read().shape[::-1]), 2)
+        for track_id, box in views[frame].items():
+            report.thumbnails[track_id] = figures.thumbnail(image, scale * box)
+    return overlays
 
 
-def _worst_frames(run: Run, truth: Truth, pairs: list[Pair], score: ClipScore) -> list[Picture]:
+def _worst_frames(score: ClipScore) -> list[FrameScore]:
     """The worst frame of each stretch of the clip, since neighbours mostly fail alike."""
     answered = [frame for frame in score.frames if not frame.missing]
     stretches = np.array_split(np.arange(len(answered)), PICTURES)
     worst = [
         min((answered[i] for i in part), key=lambda f: f.dice) for part in stretches if len(part)
     ]
-    overlays = _overlays(run, [pairs[frame.position].result for frame in worst])
-    pictures = []
-    for frame in sorted(worst, key=lambda frame: frame.dice):
-        pair = pairs[frame.position]
-        assert pair.result
-        found, true = compared_labels(pair, truth.convention, score.tracks)
-        uri = figures.draw_outlines(overlays.get(pair.result), found > 0, true > 0)
-        caption = f"Frame {frame.position} ({frame.name}): Dice {frame.dice:.2f}, F {frame.f:.2f}"
-        pictures.append(Picture(uri, caption))
-    return pictures
+    return sorted(worst, key=lambda frame: frame.dice)
 
 
-def _overlays(run: Run, wanted: Collection[MaskFrame | None]) -> dict[MaskFrame, np.ndarray]:
-    return {frame: image for frame, image in run.overlays() if frame in wanted}
+def _comparison(
+    frame: FrameScore,
+    pair: Pair,
+    overlays: Mapping[MaskFrame, np.ndarray],
+    truth: Truth,
+    score: ClipScore,
+) -> Picture:
+    assert pair.result
+    found, true = compared_labels(pair, truth.convention, score.tracks)
+    caption = f"Frame {frame.position} ({frame.name}): Dice {frame.dice:.2f}, F {frame.f:.2f}"
+    return Picture(figures.draw_outlines(overlays.get(pair.result), found > 0, true > 0), caption)
 
 
-def _portrait(run: Run, track_id: int, frames: dict[int, MaskFrame]) -> Portrait:
-    files = run.memories.get(track_id, {})
-    moments = _spread([at for at, frame in frames.items() if frame in files], MEMORY_ROWS)
-    rows = {at: read_memory(files[frames[at]])[:MEMORY_COLUMNS] for at in moments}
-    similarities = []
+def _shape_figures(run: Run, track: TrackHistory) -> ShapeFigures:
+    files = run.memories(track.id)
+    rows = {at: read_memory(files[at])[:MEMORY_COLUMNS] for at in _spread(list(files), MEMORY_ROWS)}
+    memory, similarities = [], []
     if rows:
-        uri = figures.plot_similarity(dict(enumerate(rows[moments[-1]], 1)), "priority")
-        similarities.append(Picture(uri, f"The shapes in memory at frame {moments[-1]}"))
-    masks = ((at, frames[at].read() == track_id) for at in _spread(list(frames), OUTLINES))
-    outlines = {at: _normalised(mask) for at, mask in masks if mask.any()}
+        ends = np.cumsum([len(shapes) for shapes in rows.values()])[:-1]
+        trimmed = np.split(trim_margin(np.concatenate(list(rows.values()))), ends)
+        for at, shapes in zip(rows, trimmed, strict=True):
+            memory.append(Picture(figures.draw_shapes(shapes, track.id), f"frame {at}"))
+        caption = f"The shapes in memory at frame {max(rows)}, highest priority first"
+        similarities.append(Picture(figures.draw_similarity(rows[max(rows)]), caption))
+    life = run.frames[track.present.first_position : track.present.last_position + 1]
+    masks = (frame.read() == track.id for frame in _spread(life, OUTLINES))
+    outlines = [_normalised(mask) for mask in masks if mask.any()]
     if len(outlines) > 1:
-        caption = "The visible outlines over time; stripes are poses that recur"
-        similarities.append(Picture(figures.plot_similarity(outlines, "frame"), caption))
-    return Portrait(track_id, figures.plot_memory(rows, track_id) if rows else None, similarities)
+        caption = (
+            f"The visible outlines from {track.first:.1f} s to {track.last:.1f} s; "
+            "stripes are poses that recur"
+        )
+        similarities.append(Picture(figures.draw_similarity(outlines), caption))
+    return ShapeFigures(track.id, memory, similarities)
 
 
 def _normalised(mask: np.ndarray) -> np.ndarray:

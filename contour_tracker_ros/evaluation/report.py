@@ -1,16 +1,20 @@
-"""Present reports: as a table for the terminal, as spreadsheets and as one HTML page."""
+"""Present clips' reports: as a table for the terminal, as spreadsheets and as one HTML page."""
 
 import csv
 import io
+import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 
-from contour_tracker_ros.evaluation.clip_report import LANES, ClipReport, report_clip
+from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.scoring import FrameScore, Summary, overall
+from contour_tracker_ros.evaluation.viewer import css_colour, viewer_data
 from contour_tracker_ros.io.results import FRAME_SCORES, REPORT, SCORES, write_whole
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
@@ -28,7 +32,22 @@ HEADINGS = {
     "first_detection": "delay",
     "false_alarms": "false alarms",
 }
+PROBLEMS = {
+    "dark": "The picture was dark or the lens was covered",
+    "frozen": "The picture was frozen",
+    "no_depth": "Depth was missing",
+    "no_pose": "The pose was missing",
+    "bad_pose": "The pose disagreed with the pictures",
+}
+SENSORS = {
+    "camera_info": "Calibration",
+    "depth": "Depth",
+    "poses": "Poses",
+    "fixed_frame": "Fixed frame",
+}
 CSV_DECIMALS = 4
+# A spreadsheet that splits on another separator than the comma sees no quotes, and starts a cell.
+FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
 
 
 def format_table(reports: Sequence[ClipReport]) -> str:
@@ -54,7 +73,7 @@ def write_report(folder: Path, title: str, reports: Sequence[ClipReport]) -> Non
     else:  # an earlier evaluation's would no longer match the page
         (folder / SCORES).unlink(missing_ok=True)
         (folder / FRAME_SCORES).unlink(missing_ok=True)
-    write_whole(folder / REPORT, _page(title, reports))
+    write_whole(folder / REPORT, _page(folder, title, reports))
 
 
 def write_run_report(folder: Path) -> Path:
@@ -88,16 +107,16 @@ def _csv(header: list[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # a spreadsheet would run it as a formula
+    if isinstance(value, str):
+        return FORMULA_START.sub(r"\1'", value)
     if isinstance(value, bool):
         return int(value)
     return round(value, CSV_DECIMALS) if isinstance(value, float) else value
 
 
-def _page(title: str, reports: Sequence[ClipReport]) -> str:
+def _page(folder: Path, title: str, reports: Sequence[ClipReport]) -> str:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -107,7 +126,11 @@ def _page(title: str, reports: Sequence[ClipReport]) -> str:
         reports=reports,
         headings=HEADINGS.values(),
         rows=[(name, _cells(summary)) for name, summary in _summaries(reports)],
-        lanes=LANES,
+        problems=PROBLEMS,
+        sensors=SENSORS,
+        viewer_data=viewer_data,
+        css_colour=css_colour,
+        link=lambda file: quote(os.fsencode(os.path.relpath(file.resolve(), folder.resolve()))),
         defaults=vars(Settings()),
         descriptions=DESCRIPTIONS,
     )

@@ -3,10 +3,10 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,31 +16,26 @@ from contour_tracker_ros.io.bags import Bag, stamp_ns
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.io.folders import bag_files
 from contour_tracker_ros.io.masks import Convention, read_mask, renumber
-from contour_tracker_ros.io.sources import open_source
+from contour_tracker_ros.io.records import Record, label_boxes, read_status
+from contour_tracker_ros.io.sources import DEFAULT_FPS, open_source
 
-
-class Sighting(NamedTuple):
-    """A track in one frame."""
-
-    id: int
-    state: str = "tracking"
-    confidence: float = np.nan
+Overlays = Iterator[tuple[MaskFrame, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     path: Path
-    sightings: dict[MaskFrame, list[Sighting]]  # for every frame, in order
+    frames: list[MaskFrame]
     has_names: bool  # a bag's frames have only stamps, since live nodes skip some
     details: dict[str, Any] = field(default_factory=dict)  # run.json
     warnings: list[str] = field(default_factory=list)
-    # For each track, files with what it remembered at some of the frames.
-    memories: dict[int, dict[MaskFrame, Path]] = field(default_factory=dict)
-    overlays: Callable[[], Iterator[tuple[MaskFrame, np.ndarray]]] = lambda: iter(())
-
-    @property
-    def frames(self) -> list[MaskFrame]:
-        return list(self.sightings)
+    # For each of the frames, what its line of tracks.jsonl says, as far as that is known. It has
+    # at least `time`, and `tracks` with their `id`, `state` and `box`.
+    records: Callable[[], Iterator[Record]] = lambda: iter(())
+    overlays: Callable[[Collection[MaskFrame]], Overlays] = lambda wanted: iter(())
+    # For a track's id, files with what it remembered, by the index of the frame.
+    memories: Callable[[int], dict[int, Path]] = lambda track_id: {}
+    video: Path | None = None
 
 
 def load_run(path: Path, topic: str | None = None, exclude: Collection[str] = ()) -> Run:
@@ -63,41 +58,59 @@ def read_memory(file: Path) -> list[np.ndarray]:
 
 
 def _from_run_folder(folder: Path) -> Run:
-    details = _read_details(folder / results.RUN)
-    frames: dict[int, MaskFrame] = {}
-    sightings = {}
-    with (folder / results.TRACKS).open("rb") as lines:
-        for index, line in enumerate(lines):
-            try:
-                record = json.loads(line)
-                file = folder / results.MASKS / f"{record['name']}.png"
-                frame = MaskFrame(record["name"], record["stamp_ns"], partial(read_mask, file))
-                seen = [_sighting(track) for track in record["tracks"]]
-            except (ValueError, LookupError, TypeError) as error:
-                raise ValueError(f"{lines.name}: line {index + 1} is damaged") from error
-            if file.exists():
-                frames[index], sightings[frame] = frame, seen
+    details, video = _read_details(folder / results.RUN), folder / results.OVERLAY
+
+    def read(name: str) -> np.ndarray:
+        return read_mask(folder / results.MASKS / f"{name}.png")
+
+    frames = {
+        index: MaskFrame(line["name"], line["stamp_ns"], partial(read, line["name"]))
+        for index, line in enumerate(_read_lines(folder / results.TRACKS))
+        if (folder / results.MASKS / f"{line['name']}.png").exists()
+    }
     if not frames:
         raise ValueError(f"{folder} has no masks")
-    memories: dict[int, dict[MaskFrame, Path]] = defaultdict(dict)
-    for file in (folder / results.MEMORY).glob("[0-9]*_[0-9]*.png"):
-        frame_text, _, track_text = file.stem.partition("_")
-        if track_text.isdecimal() and int(frame_text) in frames:
-            memories[int(track_text)][frames[int(frame_text)]] = file
 
-    def overlays() -> Iterator[tuple[MaskFrame, np.ndarray]]:
+    def records() -> Iterator[Record]:
+        for index, line in enumerate(_read_lines(folder / results.TRACKS)):
+            if index in frames:
+                # Runs without `time` have a video of a constant rate.
+                yield {"time": index / details.get("fps", DEFAULT_FPS)} | line
+
+    def overlays(wanted: Collection[MaskFrame]) -> Overlays:
+        last = max((index for index, frame in frames.items() if frame in wanted), default=-1)
         try:
-            video = open_source(folder / results.OVERLAY)
+            pictures = open_source(video)
         except ValueError:  # removed, or never closed; the report can do without
             return
-        for index, picture in enumerate(video):
-            if index in frames:
+        for index, picture in zip(range(last + 1), pictures, strict=False):
+            if frames.get(index) in wanted:
                 yield frames[index], picture.image
+
+    def memories(track_id: int) -> dict[int, Path]:
+        files = (folder / results.MEMORY).glob(f"[0-9]*_{track_id}.png")
+        return dict(sorted((int(file.stem.partition("_")[0]), file) for file in files))
 
     warnings = list(details.get("warnings", []))
     if not details.get("complete"):
         warnings.append(f"the run in {folder} is incomplete: {details.get('stopped')}")
-    return Run(folder, sightings, True, details, warnings, dict(memories), overlays)
+    run = Run(folder, list(frames.values()), True, details, warnings, records, overlays, memories)
+    return replace(run, video=video) if video.exists() else run
+
+
+def _read_lines(file: Path) -> Iterator[Record]:
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                record = json.loads(line)
+                is_whole = {"name", "stamp_ns"} <= set(record) and all(
+                    {"id", "state", "box"} <= set(track) for track in record["tracks"]
+                )
+            except (ValueError, LookupError, TypeError):
+                is_whole = False
+            if not is_whole:
+                raise ValueError(f"{file}: line {number} is damaged")
+            yield record
 
 
 def _read_details(file: Path) -> dict[str, Any]:
@@ -132,15 +145,19 @@ def _from_bag(bag: Bag, wanted: str | None, exclude: Collection[str]) -> Run:
             if queue := waiting[stamp_ns(message)]:
                 yield queue.popleft(), message
 
-    def overlays() -> Iterator[tuple[MaskFrame, np.ndarray]]:
-        return ((frame, decode_image(message)) for frame, message in with_frames("overlay"))
+    def overlays(wanted: Collection[MaskFrame]) -> Overlays:
+        name = "overlay" if namespace + "overlay" in bag.topics else "overlay/compressed"
+        return ((frame, decode_image(each)) for frame, each in with_frames(name) if frame in wanted)
 
-    told = {
-        frame: [_sighting({v.key: v.value for v in status.values}) for status in message.status]
-        for frame, message in with_frames("shape_memory")
-    }
-    sightings = {frame: told.get(frame) or _visible(frame) for frame in frames}
-    return Run(bag.path, sightings, False, {"topic": topic}, bag.warnings, overlays=overlays)
+    def records() -> Iterator[Record]:
+        told = {
+            frame: [read_status({v.key: v.value for v in each.values}) for each in message.status]
+            for frame, message in with_frames("shape_memory")
+        }
+        for frame, time in zip(frames, _times(frames), strict=True):
+            yield {"time": time, "tracks": told.get(frame) or _visible_tracks(frame)}
+
+    return Run(bag.path, frames, False, {"topic": topic}, bag.warnings, records, overlays)
 
 
 def _from_masks(folder: Path) -> Run:
@@ -154,13 +171,22 @@ def _from_masks(folder: Path) -> Run:
         return found if found.dtype.kind == "u" else renumber(found)  # colours are too large
 
     frames = [MaskFrame(file.name, None, partial(labels, file)) for file in files]
-    return Run(folder, {frame: _visible(frame) for frame in frames}, True, warnings=warnings)
+
+    def records() -> Iterator[Record]:
+        for frame, time in zip(frames, _times(frames), strict=True):
+            yield {"time": time, "tracks": _visible_tracks(frame)}
+
+    return Run(folder, frames, True, warnings=warnings, records=records)
 
 
-def _sighting(values: dict[str, Any]) -> Sighting:
-    return Sighting(int(values["id"]), values["state"], float(values["confidence"]))
+def _times(frames: list[MaskFrame]) -> list[float]:
+    """Seconds from the first frame, which run on where stamps are missing or do not."""
+    steps = np.diff([frame.stamp_ns or 0 for frame in frames]) / 1e9
+    return [0.0, *np.where(steps > 0, steps, 1 / DEFAULT_FPS).cumsum().tolist()]
 
 
-def _visible(frame: MaskFrame) -> list[Sighting]:
-    labels = frame.read()
-    return [Sighting(track_id) for track_id in np.unique(labels[labels > 0]).tolist()]
+def _visible_tracks(frame: MaskFrame) -> list[Record]:
+    return [
+        {"id": track_id, "state": "tracking", "box": box}
+        for track_id, box in label_boxes(frame.read()).items()
+    ]

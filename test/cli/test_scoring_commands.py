@@ -57,7 +57,6 @@ def test_eval_scores_a_run_and_writes_one_self_contained_page(clip, out, capfd):
     assert len((out / "frames.csv").read_text().splitlines()) == 1 + FRAMES - 2
     assert {
         "Dice over time",
-        "Track timelines",
         "Worst frames",
         "Shape memory of track #1",
         "Similarity of the shapes of track #1",
@@ -65,7 +64,10 @@ def test_eval_scores_a_run_and_writes_one_self_contained_page(clip, out, capfd):
         "Settings",
     } <= set(headings(out))
     page = (out / "report.html").read_text("utf-8")
-    assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', page))
+    assert all(
+        link.startswith(("data:", "#", "overlay.mp4"))
+        for link in re.findall('(?:src|href)="(.*?)"', page)
+    )
     pictures = [base64.b64decode(text) for text in re.findall('base64,(.*?)"', page)]
     assert len(pictures) >= 10
     assert all(cv2.imdecode(np.frombuffer(data, np.uint8), 1).std() > 0 for data in pictures)
@@ -74,7 +76,7 @@ def test_eval_scores_a_run_and_writes_one_self_contained_page(clip, out, capfd):
 
 def test_without_truth_the_report_shows_the_rest(out):
     assert run("eval", out) == 0
-    assert {"Frames", "Track timelines", "Shape memory of track #1"} <= set(headings(out))
+    assert "Shape memory of track #1" in headings(out)
     assert "Dice over time" not in headings(out) and not (out / "scores.csv").exists()
 
 
@@ -90,7 +92,7 @@ def test_a_missing_mask_is_a_miss(clip, out):
 def test_a_bag_of_results_scores_as_its_folder_does(clip, out):
     assert run("eval", out / "bag", "--truth", clip / "masks") == 0
     assert score(out / "bag-eval") == np.mean(overlaps(out)[1:-1])
-    assert {"Track timelines", "Worst frames"} <= set(headings(out / "bag-eval"))
+    assert "Worst frames" in headings(out / "bag-eval")
 
 
 def test_truth_from_a_topic(clip, tracked, tmp_path, capfd):

@@ -22,8 +22,7 @@ def paired(results, truths, **options):
             for index, item in enumerate(items)
         ]
 
-    sightings = dict.fromkeys(frames(results, True), [])
-    run = Run(Path("run"), sightings, isinstance(results[0], str), {"complete": True})
+    run = Run(Path("run"), frames(results, True), isinstance(results[0], str), {"complete": True})
     pairs, _ = pair_frames(run, Truth("truth", frames(truths, False), Convention(), []), **options)
     return " ".join(":".join(frame.name if frame else "-" for frame in pair) for pair in pairs)
 
