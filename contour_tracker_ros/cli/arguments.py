@@ -63,6 +63,17 @@ def build_parser() -> argparse.ArgumentParser:
         help="default: RESULTS, or for a bag NAME-eval beside it",
     )
 
+    export = command("export", "Write a run's tracks as labels for other tools.")
+    export.add_argument("results", type=_path, metavar="RESULTS", help="a run, bag or mask folder")
+    export.add_argument("--format", required=True, choices=("coco", "mot", "masks"))
+    export.add_argument("--out", type=_path, metavar="DIR", help="default: RESULTS/export-FORMAT")
+    export.add_argument(
+        "--tracks", type=_count, nargs="+", default=[], metavar="ID", help="only these tracks"
+    )
+    export.add_argument("--polygons", action="store_true", help="COCO polygons instead of RLE")
+    export.add_argument("--images", action="store_true", help="write the input's frames too")
+    export.add_argument("--topic", help="the results' masks topic, if their bag has several")
+
     benchmark = command("benchmark", "Track and score every clip of a data set.")
     benchmark.add_argument(
         "dataset", type=_path, metavar="DATASET", help="in DAVIS's layout, or NAME/{frames,masks}"

@@ -1,0 +1,118 @@
+"""`contour-tracker export`."""
+
+import argparse
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from contour_tracker_ros.cli.process import tell
+from contour_tracker_ros.evaluation import export
+from contour_tracker_ros.evaluation.history import gather_history
+from contour_tracker_ros.evaluation.runs import Run, load_run
+from contour_tracker_ros.io.folders import bag_files, list_images
+from contour_tracker_ros.io.records import Record
+from contour_tracker_ros.io.results import check_free, write_png
+from contour_tracker_ros.io.sources import open_source
+
+MANIFEST, IMAGES = "export.json", "images"
+LABELS = {"coco": "annotations.json", "mot": "tracks.txt", "masks": "masks"}
+EXPORT_FILES = (IMAGES, *LABELS.values(), MANIFEST)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.polygons and arguments.format != "coco":
+        raise ValueError("--polygons is only for --format coco")
+    results = load_run(arguments.results, arguments.topic)
+    out = arguments.out or _default_folder(arguments.results, arguments.format)
+    taken = [name for name in EXPORT_FILES if (out / name).exists()]
+    if taken and MANIFEST not in taken:
+        raise ValueError(f"{out / taken[0]} is not from an earlier export; choose another --out")
+    check_free(out, EXPORT_FILES, arguments.overwrite)
+    for needed in results.path, Path(results.details.get("input") or results.path):
+        if any(needed.resolve().is_relative_to((out / name).resolve()) for name in taken):
+            raise ValueError(f"the export would replace {needed}; choose another --out")
+    tracks = _chosen_tracks(results, arguments.tracks)
+    for warning in results.warnings:
+        tell(f"warning: {warning}")
+
+    # An earlier export stays until this one is whole.
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
+        _write(Path(scratch), results, tracks, arguments)
+        for name in EXPORT_FILES:
+            if name in taken:
+                (out / name).rename(Path(scratch, f"old-{name}"))
+            if Path(scratch, name).exists():
+                Path(scratch, name).rename(out / name)
+    count = f"{len(tracks)} track{'' if len(tracks) == 1 else 's'}"
+    print(f"The labels of {count} are in {out / LABELS[arguments.format]}")
+
+
+def _default_folder(results: Path, format_name: str) -> Path:
+    if (results / "run.json").exists():
+        return results / f"export-{format_name}"
+    path = Path(os.path.abspath(results))
+    return path.with_name(f"{path.name if path.is_dir() else path.stem}-{format_name}")
+
+
+def _chosen_tracks(results: Run, ids: list[int]) -> export.Tracks:
+    tracks = gather_history(results.records()).tracks
+    if unknown := sorted(set(ids) - set(tracks)):
+        known = f"its ids run from {min(tracks)} to {max(tracks)}" if tracks else "it has none"
+        raise ValueError(f"{results.path} has no track {unknown[0]}; {known}")
+    return {track_id: tracks[track_id] for track_id in sorted(ids or tracks)}
+
+
+def _write(
+    folder: Path, results: Run, tracks: export.Tracks, arguments: argparse.Namespace
+) -> None:
+    labels, names = folder / LABELS[arguments.format], [frame.name for frame in results.frames]
+    files = {name: f"{name}.png" for name in names}
+    manifest: Record = {"results": str(results.path.resolve()), "format": arguments.format}
+    manifest["tracks"] = [
+        {
+            "id": track.id,
+            "label": track.label,
+            "first": names[track.present.first_position],
+            "last": names[track.present.last_position],
+        }
+        for track in tracks.values()
+    ]
+    if arguments.format == "coco":
+        known = files if arguments.images else files | _input_files(results)
+        export.write_coco(labels, results, tracks, known, arguments.polygons)
+    elif arguments.format == "mot":
+        numbers = export.frame_numbers(results)
+        files = {name: f"{number:06d}.png" for name, number in zip(names, numbers, strict=True)}
+        export.write_mot(labels, results, tracks)
+    else:
+        values = export.mask_values(tracks)
+        export.write_masks(labels, results, values)
+        for track in manifest["tracks"]:
+            track["value"] = values[track["id"]]
+    if arguments.images:
+        _write_images(folder / IMAGES, results, files)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def _input_files(results: Run) -> dict[str, str]:
+    """The name of each frame's own file, if the run was made from a folder that is still there."""
+    origin = results.details.get("input")
+    if not origin or not Path(origin).is_dir() or bag_files(Path(origin)):
+        return {}
+    return {file.stem: file.name for file in list_images(Path(origin))[0]}
+
+
+def _write_images(folder: Path, results: Run, files: Mapping[str, str]) -> None:
+    origin, waiting = results.details.get("input"), dict(files)
+    if not origin:
+        raise ValueError(f"--images needs the input, which {results.path} does not name")
+    folder.mkdir()
+    for frame in open_source(origin, results.details.get("topic")):
+        if frame.name in waiting:
+            write_png(folder / waiting.pop(frame.name), frame.image)
+        if not waiting:
+            return
+    raise ValueError(f"{origin} no longer has the frame {next(iter(waiting))}")
