@@ -10,7 +10,7 @@ LAPTOP := .venv
 ROBOT := .venv-robot
 
 ROBOT_DEBS := g++ python3-cv-bridge python3-dev python3-opencv python3-scipy python3-venv
-ROBOT_WHEELS := 'numpy==1.24.*' numba jinja2 pillow pyyaml rosbags tqdm \
+ROBOT_WHEELS := 'numpy==1.24.*' numba jinja2 pillow pyyaml rosbags tqdm av joblib mcap \
 	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-diagnostic-msgs ros-jazzy-nav-msgs ros-jazzy-sensor-msgs \
 	ros-jazzy-std-srvs ros-jazzy-visualization-msgs colcon-common-extensions psutil pytest
 # tf2_msgs and vision_msgs have no wheels, so ROS's own generator builds them.
@@ -19,7 +19,7 @@ GENERATOR_WHEELS := catkin_pkg cmake 'empy<4' $(addprefix ros-jazzy-, \
 	ament-cmake-pytest ament-cmake-ros ament-package geometry-msgs python-cmake-module \
 	rosidl-core-generators rosidl-default-generators rosidl-typesupport-fastrtps-c \
 	rosidl-typesupport-fastrtps-cpp)
-TOOLS := build mypy pycocotools pytest ruff selenium setuptools types-PyYAML wheel
+TOOLS := build distributed mypy pycocotools pytest ruff selenium setuptools types-PyYAML wheel
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt-install = $(SUDO) apt-get update && \

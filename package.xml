@@ -23,6 +23,8 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- The only rosdep key that installs the mcap library. -->
+  <exec_depend>mcap-ros2-support</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <!-- Ubuntu 24.04 has no python3-numba; there it comes from pip, as docs/robots.md shows. -->
   <exec_depend condition="$ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>

@@ -6,14 +6,18 @@ from setuptools import find_packages, setup
 NAME = "contour_tracker_ros"
 
 REQUIREMENTS = [
+    "av>=14.2",
     "backports.zstd; python_version < '3.14'",
     "jinja2",
+    "joblib>=1.4",
+    "lz4",
+    "mcap",
     "numba>=0.55",
     "numpy>=1.21",
     "opencv-python-headless>=4.5",
     "pillow",
     "pyyaml",
-    "rosbags>=0.11",
+    "rosbags>=0.11.7,<0.12",
     "scipy>=1.8",
     "tqdm",
 ]
@@ -35,7 +39,7 @@ setup(
     # Under colcon, package.xml names the dependencies. A robot has its distribution's OpenCV, and
     # pkg_resources would stop an executable that asks for pip's.
     install_requires=[] if "COLCON" in os.environ else REQUIREMENTS,
-    extras_require={"test": ["pytest"]},
+    extras_require={"cluster": ["distributed"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"contour-tracker = {NAME}.cli:main",

@@ -11,13 +11,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     set_up_process()
     try:
-        # A command is imported only when it runs: `track` should not wait for matplotlib.
+        # A command is imported only when it runs: each has optional packages of its own.
         importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         tell(f"error: {describe(error)}")
-        return FAILED
-    except ModuleNotFoundError as error:
-        tell(f"error: this needs the Python package {error.name}, which is not installed")
         return FAILED
     except KeyboardInterrupt:
         tell("interrupted")

@@ -1,10 +1,14 @@
 """The commands and their options."""
 
 import argparse
+import math
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from contour_tracker_ros.io.calibration import RECTIFIED_CHOICES
+from contour_tracker_ros.io.conventions import parse_values
 from contour_tracker_ros.io.sources import DEFAULT_FPS, FPS_LIMITS
+from contour_tracker_ros.io.stamps import NAME_UNITS
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 BAD_USAGE = 2
@@ -33,14 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--frames", type=_count, metavar="N", help="default: the whole scene")
     _add_settings(demo)
 
-    track = command("track", "Track a video, a folder of images or a bag.")
-    track.add_argument("input", type=_path, metavar="INPUT", help="a video, image folder or bag")
-    track.add_argument("--out", type=_path, required=True, metavar="DIR", help="for the results")
-    track.add_argument("--topic", help="the bag's image topic, if it has several")
-    _add_fps(track, "the frame rate of a folder of images")
-    track.add_argument("--seed", type=_path, metavar="MASK", help="objects in the first frame")
-    track.add_argument("--write-bag", action="store_true", help="write the nodes' topics too")
-    _add_settings(track)
+    _add_track_options(command("track", "Track videos, folders of images or bags."))
 
     score = command("eval", "Score a run or a bag from the nodes, and write a report.")
     score.add_argument("results", type=_path, metavar="RESULTS", help="a run, bag or mask folder")
@@ -52,7 +49,9 @@ def build_parser() -> argparse.ArgumentParser:
     score.add_argument("--truth-topic", metavar="TOPIC", help="if MASKS is a bag with several")
     score.add_argument("--topic", help="the results' masks topic, if their bag has several")
     score.add_argument("--seeded", action="store_true", help="score only the first mask's tracks")
-    _add_fps(score, "the rate at which numbered masks' frames were played to the nodes")
+    _add_mask_values(score, "the truth")
+    _add_mask_values(score, "a folder of another method's masks", "--results-")
+    _add_fps(score, "the rate at which numbered masks' frames were played", DEFAULT_FPS)
     score.add_argument(
         "--first-number", type=int, metavar="N", help="the number of the first frame's mask"
     )
@@ -81,16 +80,76 @@ def build_parser() -> argparse.ArgumentParser:
     benchmark.add_argument(
         "--out", type=_path, required=True, metavar="DIR", help="for the results"
     )
-    benchmark.add_argument("--jobs", type=_count, default=1, metavar="N", help="clips at a time")
+    _add_workers(benchmark)
     benchmark.add_argument("--seeded", action="store_true", help="start from each first mask")
     benchmark.add_argument("--only", nargs="+", default=[], metavar="NAME", help="these clips")
     _add_fps(benchmark, "the clips' frame rate")
+    _add_mask_values(benchmark, "the truth")
     _add_settings(benchmark)
     return parser
 
 
-def _add_fps(parser: argparse.ArgumentParser, text: str) -> None:
-    parser.add_argument("--fps", type=_rate, default=DEFAULT_FPS, help=f"{text} (%(default)g)")
+def _add_track_options(track: argparse.ArgumentParser) -> None:
+    add = track.add_argument
+    add("input", type=_path, nargs="+", metavar="INPUT", help="a video, image folder or bag")
+    add("--out", type=_path, required=True, metavar="DIR", help="for the results")
+    add("--start", type=_seconds, metavar="S", help="begin this long after the first frame")
+    add("--end", type=_seconds, metavar="S", help="stop this long after the first frame")
+    add("--debug", action="store_true", help="draw features, rejected candidates and ignored areas")
+    add("--write-bag", action="store_true", help="write the nodes' topics too")
+
+    add = track.add_argument_group(
+        "sensors (a bag's are used unasked; none turns one off)"
+    ).add_argument
+    add("--depth", metavar="TOPIC|DIR", help="the bag's depth topic, or a folder of aligned depth")
+    add(
+        "--rectified",
+        choices=RECTIFIED_CHOICES,
+        default="auto",
+        help="whether the images are; auto looks for `rect` in the topic's or the folder's name",
+    )
+
+    add = track.add_argument_group("bags").add_argument
+    add("--topic", help="the image topic, if there are several")
+    add("--camera-info", metavar="TOPIC", help="default: the sibling of the image topic")
+    add("--fixed-frame", metavar="FRAME", help="the TF frame that places are given in (odom)")
+
+    files = track.add_argument_group("folders and videos")
+    _add_fps(files, "the rate of frames that have no times of their own")
+    add = files.add_argument
+    add("--name-unit", choices=NAME_UNITS, help="of the stamps in the images' names")
+    add(
+        "--camera", type=_path, metavar="YAML", help="a calibration, as camera_calibration saves it"
+    )
+    add("--depth-scale", type=_scale, metavar="N", help="depth values in a metre (16 bits: 1000)")
+    add(
+        "--poses", type=_path, metavar="FILE", help="the camera's trajectory, in TUM or KITTI lines"
+    )
+
+    choosing = track.add_argument_group("choosing objects")
+    add = choosing.add_argument
+    add("--prompts", type=_path, metavar="CSV", help="boxes and clicks for any frames")
+    add("--seed", type=_path, metavar="MASK", help="objects in the first frame")
+    _add_mask_values(choosing, "the seed")
+
+    _add_workers(track.add_argument_group("several inputs (each gets a folder in --out)"))
+    _add_settings(track)
+
+
+def _add_fps(parser: Any, text: str, default: float | None = None) -> None:
+    parser.add_argument("--fps", type=_rate, default=default, help=f"{text} ({DEFAULT_FPS:g})")
+
+
+def _add_workers(parser: Any) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--jobs", type=_count, metavar="N", help="processes on this machine (1)")
+    either.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on instead")
+
+
+def _add_mask_values(parser: Any, masks: str, prefix: str = "--") -> None:
+    for name, meaning in ("background", "background"), ("void", "unlabelled, or none"):
+        text = f"the levels or #rrggbb colours in {masks} that are {meaning}"
+        parser.add_argument(prefix + name, type=_mask_values, metavar="V,V", help=text)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -125,3 +184,25 @@ def _rate(text: str) -> float:
     if not (text.replace(".", "", 1).isdecimal() and low <= float(text) <= high):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low} to {high:g}")
     return float(text)
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, such as 12.5")
+    return float(text)
+
+
+def _scale(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number, such as 5000")
+
+
+def _mask_values(text: str) -> tuple[int, ...]:
+    try:
+        return parse_values(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error

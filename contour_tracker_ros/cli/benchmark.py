@@ -1,39 +1,33 @@
 """`contour-tracker benchmark`."""
 
 import argparse
-import multiprocessing
-import signal
-from collections import deque
-from collections.abc import Callable, Iterator
-from multiprocessing.connection import Connection, wait
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tqdm import tqdm
-
+from contour_tracker_ros.cli.batch import run_tasks
 from contour_tracker_ros.cli.eval import present
-from contour_tracker_ros.cli.process import (
-    deferred_interrupt,
-    describe,
-    load_kernels,
-    set_up_process,
-    tell,
-)
-from contour_tracker_ros.cli.track import track_source
+from contour_tracker_ros.cli.process import absolute_settings, load_kernels, tell
+from contour_tracker_ros.cli.tracking import track_source
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.intake import Intake
-from contour_tracker_ros.io.folders import list_images, number_in
+from contour_tracker_ros.io.conventions import Meanings
+from contour_tracker_ros.io.folders import input_bytes, number_in
 from contour_tracker_ros.io.masks import renumber
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import EVALUATION_FILES, check_free, check_run_folder
+from contour_tracker_ros.io.results import (
+    EVALUATION_FILES,
+    RUN,
+    check_free,
+    check_run_folder,
+    finished_run,
+)
 from contour_tracker_ros.io.sources import open_source
+from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up
-
-POLL_INTERVAL = 0.2  # s between looks for Ctrl-C
 
 
 class _Job(NamedTuple):
@@ -41,30 +35,39 @@ class _Job(NamedTuple):
     out: Path
     settings: Settings
     seeded: bool
-    fps: float
+    fps: float | None
+    mask_values: Meanings
+    overwrite: bool
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = load_settings(arguments.params, arguments.set)
-    Intake(settings)  # an unreadable ignore mask is one error, not one for each clip
+    settings = absolute_settings(load_settings(arguments.params, arguments.set))
+    ContourTracker(settings)  # an unreadable ignore mask is one error, not one for each clip
+    out, values = arguments.out.resolve(), Meanings(arguments.background, arguments.void)
+    common = settings, arguments.seeded, arguments.fps, values, arguments.overwrite
     jobs = [
-        _Job(clip, arguments.out / clip.name, settings, arguments.seeded, arguments.fps)
-        for clip in find_clips(arguments.dataset, arguments.only)
+        _Job(clip, out / clip.name, *common)
+        for clip in find_clips(arguments.dataset.resolve(), arguments.only)
     ]
-    check_free(arguments.out, EVALUATION_FILES, arguments.overwrite)
+    is_rerun = any(out.rglob(RUN)) and not (out / RUN).exists()
+    check_free(arguments.out, EVALUATION_FILES, arguments.overwrite or is_rerun)
     for job in jobs:
-        check_run_folder(job.out, arguments.overwrite, [job.clip.frames, job.clip.masks])
-    load_kernels(settings)  # so that the workers find them compiled
-    arguments.out.mkdir(parents=True, exist_ok=True)
+        check_run_folder(job.out, True, [job.clip.frames, job.clip.masks])
+        if job.clip.frames.is_dir():
+            _is_finished(job)  # refuses other settings now, while the earlier table is intact
+    if not arguments.scheduler:
+        load_kernels(settings)  # so that the workers find them compiled
 
     reports = {job.clip.name: ClipReport(job.clip.name, "interrupted") for job in jobs}
-    with deferred_interrupt() as checkpoint:
-        try:
-            finished = _in_processes(jobs, arguments.jobs, checkpoint)
-            for report in tqdm(finished, total=len(jobs), unit=" clips", leave=False, disable=None):
-                reports[report.name] = report
-        finally:
-            present(arguments.out, arguments.dataset.resolve().name, list(reports.values()))
+    tasks = {job.clip.name: partial(_track_and_score, job) for job in jobs}
+    title = arguments.dataset.resolve().name
+    try:
+        for name, report, error in run_tasks(tasks, arguments.jobs or 1, arguments.scheduler):
+            reports[name] = report or ClipReport(name, error)
+    except KeyboardInterrupt:
+        present(arguments.out, title, list(reports.values()))
+        raise
+    present(arguments.out, title, list(reports.values()))
     failed = [report for report in reports.values() if report.error]
     for report in failed:
         tell(f"{report.name}: {report.error}")
@@ -72,72 +75,29 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{len(failed)} of {len(jobs)} clips failed")
 
 
-def _in_processes(
-    jobs: list[_Job], most: int, checkpoint: Callable[[], None]
-) -> Iterator[ClipReport]:
-    """Each clip has a process of its own, since in a pool one crash would end them all."""
-    context = multiprocessing.get_context("spawn")
-    waiting = deque(jobs)
-    running: dict[Any, tuple[_Job, Any]] = {}
-    try:
-        while waiting or running:
-            checkpoint()
-            while waiting and len(running) < most:
-                job = waiting.popleft()
-                receiver, sender = context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(job, sender))
-                _start_deaf_to_ctrl_c(process)
-                sender.close()
-                running[receiver] = job, process
-            for ready in wait(list(running), POLL_INTERVAL):
-                checkpoint()
-                yield _collect(ready, *running.pop(ready))
-    finally:
-        for _, process in running.values():
-            process.terminate()
-        for receiver, (job, process) in running.items():
-            _collect(receiver, job, process)
+def _options(job: _Job) -> dict[str, object]:
+    options = {"input_bytes": input_bytes(job.clip.frames), "fps": job.fps, "seeded": job.seeded}
+    if job.seeded:
+        return options | {"background": job.mask_values.background, "void": job.mask_values.void}
+    return dict(options)
 
 
-def _start_deaf_to_ctrl_c(process: Any) -> None:
-    """The parent passes it on. A child inherits SIG_IGN, which so covers its imports too."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        process.start()
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def _collect(receiver: Any, job: _Job, process: Any) -> ClipReport:
-    try:
-        report = receiver.recv()
-    except (EOFError, OSError):
-        report = None
-    receiver.close()
-    process.join()
-    return report or ClipReport(job.clip.name, f"its process ended with code {process.exitcode}")
-
-
-def _work(job: _Job, sender: Connection) -> None:
-    set_up_process()
-    # Until there are files to close, the parent's SIGTERM ends this process without more ado.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    try:
-        sender.send(_track_and_score(job))
-    except (ValueError, OSError) as error:
-        sender.send(ClipReport(job.clip.name, describe(error)))
-    except KeyboardInterrupt:
-        sender.send(ClipReport(job.clip.name, "interrupted"))
+def _is_finished(job: _Job) -> bool:
+    return not job.overwrite and finished_run(job.out, job.clip.frames, job.settings, _options(job))
 
 
 def _track_and_score(job: _Job) -> ClipReport:
-    source, truth = open_source(job.clip.frames, fps=job.fps), load_truth(job.clip.masks)
-    seed = None
-    if job.seeded:
-        first_frame, first_mask = list_images(job.clip.frames)[0][0], truth.frames[0]
-        seed = renumber(truth.convention.labels(first_mask.read()))
-        if number_in(first_mask.name) != number_in(first_frame.stem) or not seed.any():
-            raise ValueError(f"the first frame, {first_frame.name}, has no object to seed from")
-    warm_up(job.settings, tell)  # keeps the loading of the kernels out of the timings
-    track_source(source, job.out, job.settings, seed, show_progress=False)
+    source = open_source(job.clip.frames, fps=job.fps)
+    truth = load_truth(job.clip.masks, said=job.mask_values)
+    if not _is_finished(job):
+        seed = None
+        if job.seeded:
+            first_frame, first_mask = source.first_name or "", truth.frames[0]
+            seed = renumber(truth.convention.labels(first_mask.read()))
+            if number_in(first_mask.name) != number_in(first_frame) or not seed.any():
+                raise ValueError(f"the first frame, {first_frame}, has no object to seed from")
+        warm_up(job.settings, tell)  # keeps the loading of the kernels out of the timings
+        track_source(
+            source, job.out, job.settings, seed, show_progress=False, options=_options(job)
+        )
     return report_clip(job.clip.name, load_run(job.out), truth, job.seeded)

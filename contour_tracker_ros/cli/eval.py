@@ -9,8 +9,16 @@ from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.report import format_table, write_report
 from contour_tracker_ros.evaluation.runs import Run, load_run
 from contour_tracker_ros.evaluation.series import Truth, load_truth
+from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.results import EVALUATION_FILES, REPORT, check_free
+from contour_tracker_ros.io.results import (
+    EVALUATION_FILES,
+    FRAME_SCORES,
+    REPORT,
+    RUN,
+    SCORES,
+    check_free,
+)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -19,10 +27,14 @@ def run(arguments: argparse.Namespace) -> None:
     name = path.name if path.is_dir() else path.stem
     out = arguments.out or (path.with_name(f"{name}-eval") if is_bag else arguments.results)
     if path.is_dir() or is_bag:
-        check_free(out, EVALUATION_FILES, arguments.overwrite)
+        # A run's report is `track`'s own until there are scores.
+        is_run = out.resolve() == path.resolve() and (out / RUN).exists()
+        check_free(out, (SCORES, FRAME_SCORES) if is_run else EVALUATION_FILES, arguments.overwrite)
     truth_topics = [topic for topic in (arguments.truth, arguments.truth_topic) if topic]
-    results = load_run(arguments.results, arguments.topic, exclude=truth_topics)
-    truth = _find_truth(results, arguments.truth, arguments.truth_topic)
+    said = Meanings(arguments.results_background, arguments.results_void, "--results-")
+    results = load_run(arguments.results, arguments.topic, truth_topics, said)
+    said = Meanings(arguments.background, arguments.void)
+    truth = _find_truth(results, arguments.truth, arguments.truth_topic, said)
     report = report_clip(
         name, results, truth, arguments.seeded, arguments.fps, arguments.first_number
     )
@@ -42,18 +54,20 @@ def present(out: Path, title: str, reports: list[ClipReport]) -> None:
     print(f"The report is {out / REPORT}")
 
 
-def _find_truth(results: Run, masks: str | None, topic: str | None) -> Truth | None:
+def _find_truth(results: Run, masks: str | None, topic: str | None, said: Meanings) -> Truth | None:
     """`masks` is a path or, failing that, a topic in the results' bag or in the run's input."""
     if masks == "":
         raise ValueError("--truth is empty")
     if masks and Path(masks).expanduser().exists():
-        return load_truth(Path(masks).expanduser(), topic)
+        return load_truth(Path(masks).expanduser(), topic, said)
     if not (masks or topic):
         return None
     bag = Path(results.details.get("input") or results.path)
     if not bag_files(bag) or (masks and topic):
         raise ValueError(f"{masks} does not exist" if masks else "--truth-topic needs --truth BAG")
     try:
-        return load_truth(bag, masks or topic)
+        return load_truth(bag, masks or topic, said)
     except ValueError as error:
+        if str(error).startswith("in "):  # the topic was found
+            raise
         raise ValueError(f"{masks} is not a path, and {error}" if masks else error) from error

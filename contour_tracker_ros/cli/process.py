@@ -3,8 +3,11 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import NoReturn
 
 import cv2
@@ -17,11 +20,20 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def set_up_process() -> None:
-    cv2.setNumThreads(1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    set_up_opencv()
+
+
+def set_up_opencv() -> None:
+    cv2.setNumThreads(1)
     # Bad input gets one line of ours, not a page of the decoders'.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4 has it at the top
+
+
+def absolute_settings(settings: Settings) -> Settings:
+    """For a worker, which may have another working folder."""
+    mask = settings.ignore_mask
+    return replace(settings, ignore_mask=mask and str(Path(mask).expanduser().resolve()))
 
 
 def tell(text: str) -> None:
@@ -32,7 +44,10 @@ def describe(error: Exception) -> str:
     """The cause, in one line."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).splitlines())
+    if isinstance(error, ModuleNotFoundError):
+        return f"this needs the Python package {error.name}, which is not installed"
+    is_expected = isinstance(error, ValueError | OSError)
+    return " ".join((str(error) if is_expected else repr(error)).splitlines())
 
 
 def load_kernels(settings: Settings) -> None:
@@ -62,6 +77,9 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def _handling_stops(handler: Callable[[int, object], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # as in a Dask worker
+        yield
+        return
     previous = [signal.signal(each, handler) for each in _STOP_SIGNALS]
     try:
         yield

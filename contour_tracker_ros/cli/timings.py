@@ -1,9 +1,7 @@
 """How long each stage takes a frame, in memory that does not grow with the frames."""
 
-import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,12 +12,10 @@ class Timings:
     def __init__(self) -> None:
         self._histograms: dict[str, Counter[int]] = defaultdict(Counter)
 
-    @contextmanager
-    def measure(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        elapsed_ms = (time.perf_counter() - start) * 1e3
-        self._histograms[stage][round(elapsed_ms * STEPS_A_MILLISECOND)] += 1
+    def add(self, seconds: Mapping[str, float]) -> None:
+        """One frame's, by stage."""
+        for stage, elapsed in seconds.items():
+            self._histograms[stage][round(elapsed * 1e3 * STEPS_A_MILLISECOND)] += 1
 
     def summary(self) -> dict[str, dict[str, float]]:
         """In milliseconds."""

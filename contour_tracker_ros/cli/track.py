@@ -1,132 +1,209 @@
-"""`contour-tracker track`, and the tracking loop that the other commands share."""
+"""`contour-tracker track`."""
 
 import argparse
-import itertools
-from collections.abc import Iterator
-from dataclasses import asdict
+import os
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from tqdm import tqdm
-
-from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
-from contour_tracker_ros.cli.process import deferred_interrupt, load_kernels, tell
-from contour_tracker_ros.cli.timings import Timings
-from contour_tracker_ros.intake import Intake
+from contour_tracker_ros.cli.process import absolute_settings, load_kernels, tell
+from contour_tracker_ros.cli.tracking import summary_line, track_source
+from contour_tracker_ros.io.conventions import Meanings
+from contour_tracker_ros.io.folders import bag_files, input_bytes
 from contour_tracker_ros.io.masks import read_seed
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import RUN, RunWriter, check_run_folder
-from contour_tracker_ros.io.sources import Source, open_source
-from contour_tracker_ros.io.step import Step
-from contour_tracker_ros.prompt import Seed
-from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.io.prompts import PromptFile
+from contour_tracker_ros.io.results import REPORT, RUN, check_run_folder, finished_run
+from contour_tracker_ros.io.sensors import OFF, SensorOptions
+from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracks.tracker import Tracker
+from contour_tracker_ros.warmup import warm_up
+
+SOURCE_OPTIONS = ("topic", "fps", "name_unit", "start", "end")
+MOST_REFUSALS = 5  # that are printed; a detector's boxes can be refused by the thousand
+
+
+@dataclass(frozen=True)
+class Job:
+    input: Path
+    out: Path
+    settings: Settings
+    source_options: dict[str, Any]  # for `open_source`
+    seed: Path | None
+    seed_values: Meanings
+    prompts: Path | None
+    write_bag: bool
+    debug: bool
+
+    def options(self) -> dict[str, Any]:
+        """All that the results depend on besides the settings. Files count by their content."""
+        given = self.source_options | {"seed": self.seed, "prompts": self.prompts}
+        given |= {"background": self.seed_values.background, "void": self.seed_values.void}
+        given |= {"write_bag": self.write_bag, "debug": self.debug}
+        return {"input_bytes": input_bytes(self.input)} | {
+            name: f"crc32 {zlib.crc32(value.read_bytes()):08x}"
+            if isinstance(value, Path)
+            else value
+            for name, value in given.items()
+            if value is not None
+        }
+
+    def needed_paths(self) -> list[Path]:
+        given = self.input, self.seed, self.prompts, *self.source_options.values()
+        depth = self.source_options["depth"]
+        return [path for path in (*given, depth and Path(depth)) if isinstance(path, Path)]
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = load_settings(arguments.params, arguments.set)
-    seed = read_seed(arguments.seed) if arguments.seed else None
-    inputs = [path for path in (arguments.input, arguments.seed) if path]
-    check_run_folder(arguments.out, arguments.overwrite, inputs)
-    source = open_source(arguments.input, arguments.topic, arguments.fps)
-    load_kernels(settings)
-    early = list(source.warnings)
-    _warn(early)  # while there is time to stop
-    try:
-        details = track_source(source, arguments.out, settings, seed, arguments.write_bag)
-    finally:
-        _warn([warning for warning in source.warnings if warning not in early])
-    if source.skipped:
-        name, cause = next(iter(source.skipped.items()))
-        tell(f"warning: {len(source.skipped)} skipped (see {RUN}), such as frame {name}: {cause}")
-    print(summary_line(details) + (f", from {source.topic}" if source.topic else ""))
-    print(f"The results are in {arguments.out}")
-
-
-def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        tell(f"warning: {warning}")
-
-
-def summary_line(details: dict[str, Any]) -> str:
-    frames, tracks = (
-        f"{details[noun]} {noun[:-1] if details[noun] == 1 else noun}"
-        for noun in ("frames", "tracks")
+    names = (*SOURCE_OPTIONS, *(each.name for each in fields(SensorOptions)))
+    job = Job(
+        arguments.input[0],
+        arguments.out,
+        load_settings(arguments.params, arguments.set),
+        {name: getattr(arguments, name) for name in names},
+        arguments.seed,
+        Meanings(arguments.background, arguments.void),
+        arguments.prompts,
+        arguments.write_bag,
+        arguments.debug,
     )
-    return f"{tracks} in {frames}, {details['timings_ms']['total']['mean']} ms a frame"
+    if len(arguments.input) > 1 or arguments.jobs or arguments.scheduler:
+        _track_many(job, arguments)
+        return
+    check_run_folder(job.out, arguments.overwrite, job.needed_paths())
+    details = _track(job, load_kernels, show=True)
+    print(summary_line(details) + (f", from {details['topic']}" if details["topic"] else ""))
+    print(f"The results are in {job.out}")
+    print(f"The report is {_write_report(job.out)}")
 
 
-def track_source(
-    source: Source,
-    folder: Path,
-    settings: Settings,
-    seed: np.ndarray | None = None,
-    write_bag: bool = False,
-    show_progress: bool = True,
-) -> dict[str, Any]:
-    """Track every frame into a checked folder, and return what its run.json says."""
-    timings = Timings()
-    ids: set[int] = set()
-    steps = _steps(source, settings, seed, timings)
-    # Earlier results stay until a frame has shown that the input and the seed are usable.
-    first = next(steps, None)
-    if first is None:
-        causes = [f"frame {name}: {cause}" for name, cause in source.skipped.items()][:1]
-        raise ValueError("; ".join([f"{source.path} has no usable frame", *causes]))
-    height, width = first.image.shape[:2]
-    details: dict[str, Any] = {
-        "input": source.path and str(source.path.resolve()),
-        "topic": source.topic,
-        "size": (width, height),
-        "fps": round(source.fps, 3),
-        "seeded": seed is not None,
-        "settings": asdict(settings),
+def _track(job: Job, prepare: Callable[[Settings], None], show: bool) -> dict[str, Any]:
+    seed = read_seed(job.seed, job.seed_values) if job.seed else None
+    prompts = PromptFile(job.prompts) if job.prompts else None
+    source = open_source(job.input, **job.source_options)
+    prepare(job.settings)
+    early = list(source.warnings)
+    if show:  # while there is time to stop
+        for sensor, note in source.sensors.items():
+            print(f"{sensor.capitalize()}: {note}", flush=True)
+        _warn(early)
+    try:
+        details = track_source(
+            source,
+            job.out,
+            job.settings,
+            seed,
+            job.write_bag,
+            show,
+            prompts=prompts,
+            debug=job.debug,
+            options=job.options(),
+        )
+    finally:
+        if show:
+            _warn([warning for warning in source.warnings if warning not in early])
+    if show:
+        _warn(_losses(details))
+    return details
+
+
+def _write_report(folder: Path) -> Path:
+    from contour_tracker_ros.evaluation.report import write_run_report  # needs rosbags
+
+    return write_run_report(folder)
+
+
+def _losses(details: dict[str, Any]) -> list[str]:
+    """Of frames, prompts and seeds."""
+    told = []
+    if skipped := details["skipped"]:
+        name, cause = skipped[0]["name"], skipped[0]["cause"]
+        told.append(f"{len(skipped)} skipped (see {RUN}), such as frame {name}: {cause}")
+    for each in details["refused"][:MOST_REFUSALS]:
+        place = f" (line {each['line']})" if each["line"] else ""
+        told.append(f"not used{place}: {each['cause']}")
+    if details["refused"][MOST_REFUSALS:]:
+        told.append(f"{len(details['refused']) - MOST_REFUSALS} more were not used (see {RUN})")
+    return told
+
+
+def _warn(warnings: Sequence[str], prefix: str = "") -> None:
+    for warning in warnings:
+        tell(f"{prefix}warning: {warning}")
+
+
+def _track_many(model: Job, arguments: argparse.Namespace) -> None:
+    from contour_tracker_ros.cli.batch import run_tasks  # needs joblib
+
+    inputs = _named(arguments.input)
+    has_depth_folder = model.source_options["depth"] not in (None, OFF) and not all(
+        bag_files(path) for path in inputs.values() if path.exists()
+    )
+    own_files = model.seed or model.prompts or model.source_options["poses"] or has_depth_folder
+    if len(inputs) > 1 and own_files:
+        raise ValueError("--seed, --prompts, --poses and a folder of depth are for a single input")
+    # A cluster's workers have working folders of their own.
+    model = replace(
+        model,
+        settings=absolute_settings(model.settings),
+        source_options={name: _absolute(each) for name, each in model.source_options.items()},
+        seed=_absolute(model.seed),
+        prompts=_absolute(model.prompts),
+    )
+    if has_depth_folder:
+        model.source_options["depth"] = str(Path(arguments.depth).expanduser().resolve())
+    if not arguments.scheduler:
+        load_kernels(model.settings)  # so that the workers find them compiled
+    out, failed = model.out.resolve(), 0
+    tasks = {
+        name: partial(_work, replace(model, input=path, out=out / name), arguments.overwrite)
+        for name, path in inputs.items()
     }
-    hidden = None if show_progress else True  # None leaves the bar out of logs and pipes
-    with (
-        deferred_interrupt() as checkpoint,
-        RunWriter(folder, details, (width, height), source.fps, write_bag) as writer,
-        tqdm(total=source.count, unit=" frames", leave=False, disable=hidden) as progress,
-    ):
-        try:
-            for step in itertools.chain([first], steps):
-                checkpoint()
-                writer.write(step)
-                ids.update(track.id for track in step.result.tracks)
-                progress.set_postfix(tracks=len(step.result.tracks), refresh=False)
-                progress.update()
-        finally:
-            details["tracks"] = len(ids)
-            details["timings_ms"] = timings.summary()
-            details["skipped"] = [{"name": n, "cause": c} for n, c in source.skipped.items()]
-            details["warnings"] = source.warnings
-    return details | {"frames": writer.frames}
+    for name, value, error in run_tasks(tasks, arguments.jobs or 1, arguments.scheduler):
+        if error:
+            failed += 1
+            tell(f"{name}: {error}")
+        else:
+            line, warnings = value
+            _warn(warnings, f"{name}: ")
+            print(f"{name}: {line}; the report is {model.out / name / REPORT}", flush=True)
+    if failed:
+        raise ValueError(f"{failed} of {len(tasks)} inputs failed")
 
 
-def _steps(
-    source: Source, settings: Settings, seed: np.ndarray | None, timings: Timings
-) -> Iterator[Step]:
-    """What `ContourTracker.update` does, with the stages timed and their products kept."""
-    intake, bootstrapper, tracker = Intake(settings), Bootstrapper(settings), Tracker(settings)
-    estimator = SceneMotionEstimator()
-    for item in source:
-        if seed is not None and source.skipped:
-            name, cause = next(iter(source.skipped.items()))
-            raise ValueError(f"the seed is for the first frame, but {name} is unreadable: {cause}")
-        seeds = [] if seed is None else [Seed.checked(seed, item.image.shape[:2])]
-        with timings.measure("total"):
-            try:
-                frame = intake.prepare(item.image, item.stamp)
-            except ValueError as error:
-                source.skipped[item.name] = str(error)
-                continue
-            with timings.measure("bootstrapper"):
-                motion = estimator.update(frame, tracker.movers())
-                proposals = bootstrapper.update(frame, motion)
-            with timings.measure("tracker"):
-                result = tracker.update(frame, motion, proposals, seeds)
-        seed = None
-        regions, shapes = frame.enlarge(proposals.regions), frame.enlarge(proposals.shapes)
-        yield Step(item, frame.image, result, tracker.remembered_shapes(), regions, shapes)
+def _work(job: Job, overwrite: bool) -> tuple[str, list[str]]:
+    """A line of summary, and the warnings."""
+    if not overwrite and finished_run(job.out, job.input, job.settings, job.options()):
+        if not (job.out / REPORT).exists():
+            _write_report(job.out)
+        return "already complete", []
+    check_run_folder(job.out, True, job.needed_paths())
+    details = _track(job, partial(warm_up, announce=tell), show=False)
+    _write_report(job.out)
+    return summary_line(details), details["warnings"] + _losses(details)
+
+
+def _named(inputs: Sequence[Path]) -> dict[str, Path]:
+    """By the folders of their results: the file's name, under as many parents as set it apart."""
+    paths = dict.fromkeys(
+        Path(os.path.abspath(path.parent if path.name == "metadata.yaml" else path))
+        for path in inputs
+    )
+    for depth in range(max(len(path.parts) for path in paths)):
+        named = {_last_parts(path, depth): path for path in paths}
+        if len(named) == len(paths):
+            return named
+    raise ValueError("the root folder cannot be an input")
+
+
+def _last_parts(path: Path, count: int) -> str:
+    if count == 0:
+        return path.name if path.is_dir() else path.stem
+    return "/".join(path.parts[1:][-count:])
+
+
+def _absolute(value: Any) -> Any:
+    return value.resolve() if isinstance(value, Path) else value

@@ -1,16 +1,17 @@
 """Decide which true mask belongs to which result, by name or by stamp."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from contour_tracker_ros.evaluation.runs import Run
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
 from contour_tracker_ros.io.folders import natural_key, number_in
 from contour_tracker_ros.io.sources import DEFAULT_FPS, index_name
+from contour_tracker_ros.io.stamps import stamps_in
 
 STAMP_TOLERANCE_NS = 500_000  # covers names that are rounded to a millisecond
 SMALLEST_STAMP_NS = 10**8  # names that stay below this are frame numbers
@@ -47,7 +48,7 @@ def pair_frames(
     """
     for keys in _ways(run, truth, fps, first_number):
         if set(keys.of_results) & set(keys.of_truth):
-            return _merge(run.frames, truth.frames, keys), keys.method
+            return _within_run(run, _merge(run.frames, truth.frames, keys)), keys.method
     is_numbered = truth.frames[0].stamp_ns is None and number_in(truth.frames[0].name) is not None
     hint = "; if the masks only count from elsewhere, give --first-number" if is_numbered else ""
     raise ValueError(
@@ -66,15 +67,17 @@ def _ways(run: Run, truth: Truth, fps: float, first_number: int | None) -> Itera
         return
 
     numbers, true_numbers = _numbers_in(names), _numbers_in(true_names)
+    named_stamps = _stamps_in(true_names)
     if run.has_names and first_number is None:
-        _refuse_counting_from_one(run, names, true_numbers)
+        if not named_stamps:
+            _refuse_counting_from_one(run, numbers, true_numbers)
         yield _Keys("by name", *([natural_key(n) for n in each] for each in (names, true_names)))
-    if named_stamps := _stamps_in(true_names):
+    if named_stamps:
         yield _by_stamp("by the stamps in the masks' names", stamps, named_stamps)
-    elif run.has_names and numbers and true_numbers:
-        shift = 0 if first_number is None else numbers[0] - first_number
+    if run.has_names and numbers and true_numbers:
+        shift = 0 if first_number is None else _first_number(run, numbers) - first_number
         yield _Keys("by the numbers in their names", numbers, [n + shift for n in true_numbers])
-    elif not run.has_names and true_numbers:
+    elif not run.has_names and true_numbers and not named_stamps:
         if first_number is None and true_numbers[0] != 0:
             raise ValueError(
                 f"the masks in {truth.origin} begin at {true_numbers[0]}, and a bag has no frame "
@@ -84,14 +87,38 @@ def _ways(run: Run, truth: Truth, fps: float, first_number: int | None) -> Itera
         yield _by_stamp(f"by frame number at {fps:g} fps", stamps, times)
 
 
-def _refuse_counting_from_one(run: Run, names: list[str], true_numbers: list[int]) -> None:
-    """FFmpeg numbers the frames of a video from 1, and `track` from 0."""
-    is_indexed = bool(run.details) and names[0] == index_name(0)
-    if is_indexed and true_numbers == list(range(1, len(names) + 1)):
+def _is_indexed(run: Run) -> bool:
+    """Whether `track` made the frames' names up, as it does for a video or a bag."""
+    if "first_name" in run.details:
+        return run.details["first_name"] is None
+    is_folder = not run.details.get("topic") and Path(run.details.get("input") or "").is_dir()
+    return not is_folder and run.frames[0].name == index_name(0)
+
+
+def _first_number(run: Run, numbers: list[int]) -> int:
+    """Of the input's first frame, which the run may have skipped or cut off."""
+    first = 0 if _is_indexed(run) else number_in(run.details.get("first_name") or "")
+    return numbers[0] if first is None else first
+
+
+def _refuse_counting_from_one(run: Run, numbers: list[int], true_numbers: list[int]) -> None:
+    """FFmpeg and many labelling tools number frames from 1, and `track` from 0."""
+    if not (numbers and true_numbers) or _first_number(run, numbers) != 0 or 0 in true_numbers:
+        return
+    if _is_indexed(run) or max(true_numbers) == max(numbers) + 1:
         raise ValueError(
-            "the results count from 0 and the truth seems to count from 1; "
-            "say which mask is the first frame's with --first-number 1 or --first-number 0"
+            f"the results count from 0, and the truth begins at {min(true_numbers)}, so it may "
+            "count from 1; say which number the first frame has with --first-number 1 or "
+            "--first-number 0"
         )
+
+
+def _within_run(run: Run, pairs: list[Pair]) -> list[Pair]:
+    """Truth before --start or after --end is no miss."""
+    options = run.details.get("options", {})
+    answered = [index for index, pair in enumerate(pairs) if pair.result]
+    first = answered[0] if options.get("start") else 0
+    return pairs[first : answered[-1] + 1 if options.get("end") else None]
 
 
 def _numbers_in(names: list[str]) -> list[int]:
@@ -102,8 +129,9 @@ def _numbers_in(names: list[str]) -> list[int]:
 
 def _stamps_in(names: list[str]) -> list[int]:
     """Nanoseconds, if all the names are stamps such as 12.5 or 12500000000."""
-    if all(re.fullmatch(r"\d+\.\d+", name) for name in names):
-        return [int(Decimal(name) * 10**9) for name in names]
+    with suppress(ValueError):  # sparse masks are not to be taken for milliseconds
+        if stamps := stamps_in(names):
+            return stamps
     if all(map(str.isdecimal, names)) and max(map(int, names)) >= SMALLEST_STAMP_NS:
         return [int(name) for name in names]
     return []

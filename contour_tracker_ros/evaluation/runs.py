@@ -10,12 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from contour_tracker_ros.evaluation.series import MaskFrame, folder_masks, topic_masks
+from contour_tracker_ros.evaluation.series import (
+    MaskFrame,
+    convention_of,
+    folder_masks,
+    topic_masks,
+)
 from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bags import Bag, stamp_ns
+from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.masks import Convention, read_mask, renumber
+from contour_tracker_ros.io.masks import read_mask
 from contour_tracker_ros.io.records import Record, label_boxes, read_status
 from contour_tracker_ros.io.sources import DEFAULT_FPS, open_source
 
@@ -38,7 +44,12 @@ class Run:
     video: Path | None = None
 
 
-def load_run(path: Path, topic: str | None = None, exclude: Collection[str] = ()) -> Run:
+def load_run(
+    path: Path,
+    topic: str | None = None,
+    exclude: Collection[str] = (),
+    said: Meanings | None = None,
+) -> Run:
     """`topic` chooses a bag's masks; those in `exclude` are never guessed. Raises ValueError."""
     if not path.exists():
         raise ValueError(f"{path} does not exist")
@@ -48,7 +59,7 @@ def load_run(path: Path, topic: str | None = None, exclude: Collection[str] = ()
         raise ValueError(f"{path} is neither a folder of results nor a bag")
     if topic:
         raise ValueError(f"{path} is not a bag, so it has no topic {topic}")
-    return _from_run_folder(path) if (path / results.RUN).exists() else _from_masks(path)
+    return _from_run_folder(path) if (path / results.RUN).exists() else _from_masks(path, said)
 
 
 def read_memory(file: Path) -> list[np.ndarray]:
@@ -160,15 +171,14 @@ def _from_bag(bag: Bag, wanted: str | None, exclude: Collection[str]) -> Run:
     return Run(bag.path, frames, False, {"topic": topic}, bag.warnings, records, overlays)
 
 
-def _from_masks(folder: Path) -> Run:
+def _from_masks(folder: Path, said: Meanings | None) -> Run:
     """Another method's masks, to set beside this one's."""
     inner = folder / results.MASKS
     files, warnings = folder_masks(inner if inner.is_dir() else folder)
-    convention = Convention.of(file.read() for file in files)
+    convention = convention_of(str(folder), files, said)
 
     def labels(file: MaskFrame) -> np.ndarray:
-        found = convention.labels(file.read())
-        return found if found.dtype.kind == "u" else renumber(found)  # colours are too large
+        return convention.ids(file.read())
 
     frames = [MaskFrame(file.name, None, partial(labels, file)) for file in files]
 

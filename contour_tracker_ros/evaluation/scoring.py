@@ -8,7 +8,7 @@ import numpy as np
 
 from contour_tracker_ros.evaluation.metrics import boundary_f, decay, dice, jaccard, recall
 from contour_tracker_ros.evaluation.pairing import Pair
-from contour_tracker_ros.io.masks import Convention
+from contour_tracker_ros.io.conventions import Convention
 
 ON_OBJECT = 0.5  # a track is on an object if their overlap is over this share of either
 
@@ -57,7 +57,8 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
     tracks = _seeded_tracks(pairs, convention) if seeded else None
     identities, frames = _Identities(), []
     for position, pair in enumerate(pairs):
-        if pair.truth is None:
+        # CDnet marks the frames that it does not score by making them void all over.
+        if pair.truth is None or (convention.void and convention.is_void(pair.truth.read()).all()):
             continue
         found, truth = compared_labels(pair, convention, tracks)
         is_false_alarm = identities.update(position, found, truth)
@@ -86,9 +87,7 @@ def compared_labels(
         raise ValueError(f"frame {pair.name}: the result is {ours}, but the true mask is {theirs}")
     if tracks is not None:
         found = found * np.isin(found, list(tracks))
-    if convention.void is not None:
-        found = found * (mask != convention.void)
-    return found, convention.labels(mask)
+    return found * ~convention.is_void(mask), convention.labels(mask)
 
 
 def overall(summaries: Collection[Summary]) -> Summary:

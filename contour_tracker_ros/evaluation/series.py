@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from contour_tracker_ros.io.bags import Bag, stamp_ns
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.conventions import Convention, Meanings
 from contour_tracker_ros.io.folders import bag_files, list_images
-from contour_tracker_ros.io.masks import Convention, read_mask
+from contour_tracker_ros.io.masks import decode_mask, read_mask
 from contour_tracker_ros.io.sources import index_name
 
 
@@ -30,7 +30,7 @@ class Truth:
     warnings: list[str]
 
 
-def load_truth(path: Path, topic: str | None = None) -> Truth:
+def load_truth(path: Path, topic: str | None = None, said: Meanings | None = None) -> Truth:
     """A folder of masks, or a mask topic of a bag. Raises ValueError with the cause."""
     if not path.exists():
         raise ValueError(f"{path} does not exist")
@@ -44,7 +44,14 @@ def load_truth(path: Path, topic: str | None = None) -> Truth:
         origin, (frames, warnings) = str(path), folder_masks(path)
     else:
         raise ValueError(f"{path} is neither a folder of masks nor a bag")
-    return Truth(origin, frames, Convention.of(frame.read() for frame in frames), warnings)
+    return Truth(origin, frames, convention_of(origin, frames, said), warnings)
+
+
+def convention_of(origin: str, frames: list[MaskFrame], said: Meanings | None) -> Convention:
+    try:
+        return Convention.of((frame.read() for frame in frames), said)
+    except ValueError as error:
+        raise ValueError(error if origin in str(error) else f"in {origin}, {error}") from error
 
 
 def folder_masks(folder: Path) -> tuple[list[MaskFrame], list[str]]:
@@ -58,7 +65,7 @@ def topic_masks(bag: Bag, topic: str) -> list[MaskFrame]:
     for index, record in enumerate(bag.records([topic])):
         try:
             message = record.message()
-            labels = decode_labels(message)
+            labels = decode_mask(message)
         except ValueError as error:
             raise ValueError(f"message {index} on {topic} in {bag.path}: {error}") from error
         read = partial(_unpack, zlib.compress(labels.tobytes(), 1), labels.dtype, labels.shape)

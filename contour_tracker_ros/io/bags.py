@@ -1,13 +1,13 @@
-"""Read ROS 2 and ROS 1 bags through rosbags, in whatever state the recorder left them.
+"""Read ROS 2 and ROS 1 bags, in whatever state the recorder left them.
 
 Each storage file is opened by itself, with the standard message definitions. So a bag needs
 neither its metadata nor definitions of its own, and a damaged file does not lose the others.
 """
 
-import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,19 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags import rosbag1, rosbag2
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.storage import (
-    MCAP_MAGIC,
-    CutOffMcapReader,
-    CutOffRos1Reader,
-    ScanningSqlite3Reader,
-    WholeMcapReader,
-)
+from contour_tracker_ros.io.storage import Ros1Storage, Sqlite3Storage, Storage
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -36,8 +29,9 @@ else:
     from backports import zstd
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+REALSENSE_TAIL = 4  # bytes of depth units that RealSense Viewer appends to each ROS 1 image
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
-_SQLITE_MAGIC = b"SQLite"
 
 typestore = cache(get_typestore)
 
@@ -46,7 +40,9 @@ typestore = cache(get_typestore)
 class Topic:
     type: str
     count: int = 0
-    encoding: str = ""  # of an image topic's first message; the format, if that is compressed
+    # Of an image topic's first message:
+    encoding: str = ""  # the format, if it is compressed
+    frame_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,18 +51,35 @@ class Record:
 
     topic: str
     type: str
+    encoding: str
+    time_ns: int  # of recording
     data: bytes
-    is_ros1: bool
 
     def message(self) -> Any:
         """Raises ValueError if the message is damaged."""
         try:
-            if self.is_ros1:
-                return typestore(Stores.ROS1_NOETIC).deserialize_ros1(self.data, self.type)
+            if self.encoding == "ros1":
+                return self._ros1_message()
             data = zstd.decompress(self.data) if self.data[:4] == _ZSTD_START else self.data
             return typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, self.type)
         except (SerdeError, zstd.ZstdError) as error:
             raise ValueError(f"the message is damaged: {error}") from error
+
+    def _ros1_message(self) -> Any:
+        try:
+            return _ros1_types().deserialize_ros1(self.data, self.type)
+        except SerdeError:
+            if self.type != IMAGE_TYPES[0]:
+                raise
+            return _ros1_types().deserialize_ros1(self.data[:-REALSENSE_TAIL], self.type)
+
+
+@cache
+def _ros1_types() -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC)
+    for name in TF_TYPES:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
+    return store
 
 
 class Bag:
@@ -77,18 +90,22 @@ class Bag:
         self.topics: dict[str, Topic] = {}
         self.duration = 0.0  # s
         self.warnings: list[str] = []
-        self._files: list[Path] = []
+        self._files: dict[Path, set[str]] = {}  # with the topics that each has
+        self._opened: dict[Path, tuple[Storage, ExitStack]] = {}
+        self._readers: Counter[Path] = Counter()
         for file in bag_files(path):
-            with self._noting_damage(file), self._open(file) as reader:
-                self._survey(reader)
-                self._files.append(file)
+            with self._noting_damage(file), self._open(file) as storage:
+                self._survey(file, storage)
         if not self._files:
             raise ValueError("; ".join(self.warnings) or f"{path} has no .db3, .mcap or .bag file")
         self._check_against_metadata()
 
     def image_topics(self) -> list[str]:
+        return self.topics_of(*IMAGE_TYPES)
+
+    def topics_of(self, *types: str) -> list[str]:
         topics = self.topics.items()
-        return sorted(name for name, topic in topics if topic.type in IMAGE_TYPES and topic.count)
+        return sorted(name for name, topic in topics if topic.type in types and topic.count)
 
     def choose_topic(self, wanted: str | None, likely: list[str], kind: str, option: str) -> str:
         """The wanted image topic, or else the only likely one. The last two word the error."""
@@ -112,17 +129,28 @@ class Bag:
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """The topics' messages in recorded order, with one file open at a time."""
-        for file in self._files:
-            with self._noting_damage(file), self._open(file) as reader:
-                yield from _records(reader, topics)
+        for file, present in self._files.items():
+            if present.intersection(topics):
+                with self._noting_damage(file), self._open(file) as storage:
+                    yield from _records(storage, topics)
 
-    def _survey(self, reader: Any) -> None:
-        for connection in reader.connections:
-            topic = self.topics.setdefault(connection.topic, Topic(connection.msgtype))
-            topic.count += connection.msgcount
-            if topic.type in IMAGE_TYPES and connection.msgcount and not topic.encoding:
-                topic.encoding = _first_encoding(reader, connection.topic)
-        self.duration += _duration(reader)
+    def _survey(self, file: Path, storage: Storage) -> None:
+        counts, duration, is_whole = storage.contents()
+        if not is_whole and not counts:
+            cause = "it is cut off or damaged, and no message can be found"
+            raise ValueError(cause + storage.remedy)
+        if not is_whole:
+            self._warn(
+                f"{file} is cut off or damaged; its first {counts.total()} messages "
+                f"({duration:.1f} s) can be read{storage.remedy}"
+            )
+        for channel, count in counts.items():
+            topic = self.topics.setdefault(channel.topic, Topic(channel.type))
+            topic.count += count
+            if topic.type in IMAGE_TYPES and count and not topic.encoding:
+                _describe(topic, _records(storage, [channel.topic]))
+        self.duration += duration
+        self._files[file] = {channel.topic for channel in +counts}
 
     def _check_against_metadata(self) -> None:
         """A split that was not copied shows only in the count."""
@@ -147,29 +175,43 @@ class Bag:
     def _noting_damage(self, file: Path) -> Iterator[None]:
         try:
             yield
-        # Damage surfaces as whatever sqlite, a decompressor or an assertion in rosbags raises.
+        except ImportError:
+            raise
+        # Damage surfaces as whatever sqlite or a decompressor raises.
         except Exception as error:
             cause = " ".join(str(error).split()) or type(error).__name__
             self._warn(f"{file} cannot be read in full: {cause}")
 
     @contextmanager
-    def _open(self, file: Path) -> Iterator[Any]:
-        with ExitStack() as stack:
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "storage")
-            name = file.name.lower().removesuffix(".zstd")
-            if file.suffix.lower() == ".zstd":
-                self._decompress(file, scratch)
-            else:
-                # rosbags puts the path in a URI unescaped, where # ? and % would break it.
-                scratch.symlink_to(file.resolve())
-            if name.endswith(".db3"):
-                reader = self._open_sqlite3(file, scratch)
-            elif name.endswith(".mcap"):
-                reader = self._open_mcap(file, scratch)
-            else:
-                reader = self._open_ros1(file, scratch)
-            stack.callback(reader.close)
-            yield reader
+    def _open(self, file: Path) -> Iterator[Storage]:
+        """The readers of different topics share a file, so that it is unpacked only once."""
+        if not self._readers[file]:
+            with ExitStack() as stack:
+                self._opened[file] = self._storage(file, stack), stack.pop_all()
+        self._readers[file] += 1
+        try:
+            yield self._opened[file][0]
+        finally:
+            self._readers[file] -= 1
+            if not self._readers[file]:
+                self._opened.pop(file)[1].close()
+
+    def _storage(self, file: Path, stack: ExitStack) -> Storage:
+        path, name = file, file.name.lower().removesuffix(".zstd")
+        if file.suffix.lower() == ".zstd":
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "storage")
+            self._decompress(file, path)
+        log = file.with_name(f"{file.name}-wal")
+        if log.is_file() and log.stat().st_size:
+            self._warn(f"the messages in {log} are left out; merge it with `PRAGMA wal_checkpoint`")
+        kind: type[Storage] = Sqlite3Storage if name.endswith(".db3") else Ros1Storage
+        if name.endswith(".mcap"):
+            from contour_tracker_ros.io.mcap_storage import McapStorage  # needs the mcap package
+
+            kind = McapStorage
+        storage = kind(path, lambda damage: self._warn(f"{file} {damage}"))
+        stack.callback(storage.close)
+        return storage
 
     def _decompress(self, file: Path, target: Path) -> None:
         with zstd.open(file) as packed, target.open("wb") as unpacked:
@@ -178,81 +220,22 @@ class Bag:
             except EOFError:
                 self._warn(f"{file} is cut off")
 
-    def _open_sqlite3(self, file: Path, storage: Path) -> Any:
-        if not _starts_with(storage, _SQLITE_MAGIC):
-            raise ValueError("it is not an sqlite3 database")
-        log = file.with_name(f"{file.name}-wal")
-        if log.is_file() and log.stat().st_size:
-            self._warn(f"the messages in {log} are left out; merge it with `PRAGMA wal_checkpoint`")
-        try:
-            return _opened(Sqlite3Reader(storage))
-        except rosbag2.ReaderError:
-            hint = "; sqlite3's `.recover` command may save more"
-            return self._salvage(file, ScanningSqlite3Reader(storage), hint)
-        except KeyError:  # a definition in an encoding that rosbags does not know
-            return _opened(ScanningSqlite3Reader(storage, is_cut_off=False))
-
-    def _open_mcap(self, file: Path, storage: Path) -> Any:
-        if not _starts_with(storage, MCAP_MAGIC):
-            raise ValueError("it is not an MCAP file")
-        with storage.open("rb") as stream:
-            stream.seek(-len(MCAP_MAGIC), os.SEEK_END)
-            is_whole = stream.read() == MCAP_MAGIC
-        if is_whole:
-            return _opened(WholeMcapReader(storage))
-        return self._salvage(file, CutOffMcapReader(storage))
-
-    def _open_ros1(self, file: Path, storage: Path) -> Any:
-        try:
-            return _opened(rosbag1.Reader(storage.resolve()))
-        except rosbag1.ReaderError:
-            return self._salvage(file, CutOffRos1Reader(storage))
-
-    def _salvage(self, file: Path, reader: Any, hint: str = "") -> Any:
-        reader.open()
-        count = sum(connection.msgcount for connection in reader.connections)
-        if not count:
-            reader.close()
-            raise ValueError(f"it is cut off or damaged, and no message can be found{hint}")
-        self._warn(
-            f"{file} is cut off or damaged; its first {count} messages "
-            f"({_duration(reader):.1f} s) can be read{hint}"
-        )
-        return reader
-
 
 def stamp_ns(message: Any) -> int:
     """The stamp in a message's header."""
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
-def _starts_with(file: Path, magic: bytes) -> bool:
-    with file.open("rb") as stream:
-        return stream.read(len(magic)) == magic
+def _records(storage: Storage, topics: Collection[str]) -> Iterator[Record]:
+    return (Record(*channel, time, data) for channel, time, data in storage.messages(topics))
 
 
-def _opened(reader: Any) -> Any:
-    reader.open()
-    return reader
-
-
-def _duration(reader: Any) -> float:
-    return getattr(reader, "metadata", reader).duration / 1e9
-
-
-def _records(reader: Any, topics: Collection[str]) -> Iterator[Record]:
-    connections = [each for each in reader.connections if each.topic in topics]
-    if connections:  # to rosbags, none means all
-        for connection, _, data in reader.messages(connections):
-            is_ros1 = isinstance(reader, rosbag1.Reader | CutOffRos1Reader)
-            yield Record(connection.topic, connection.msgtype, data, is_ros1)
-
-
-def _first_encoding(reader: Any, topic: str) -> str:
-    for record in _records(reader, [topic]):
+def _describe(topic: Topic, records: Iterator[Record]) -> None:
+    for record in records:
         try:
-            message = record.message()
+            image = record.message()
         except ValueError:
             continue
-        return (message.encoding if hasattr(message, "encoding") else message.format).strip()
-    return ""
+        topic.encoding = (image.encoding if hasattr(image, "encoding") else image.format).strip()
+        topic.frame_id = image.header.frame_id
+        return

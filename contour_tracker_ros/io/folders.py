@@ -51,6 +51,12 @@ def bag_files(path: Path) -> list[Path]:
     return files
 
 
+def input_bytes(path: Path) -> int:
+    """The size of a video, or of a folder's bag files or images."""
+    files = bag_files(path) or (_images(visible_entries(path)) if path.is_dir() else [path])
+    return sum(file.stat().st_size for file in files if file.exists())
+
+
 def list_images(folder: Path) -> tuple[list[Path], list[str]]:
     """The folder's frames in order, and warnings. Raises ValueError if it has no clear order."""
     entries = visible_entries(folder)
@@ -61,7 +67,10 @@ def list_images(folder: Path) -> tuple[list[Path], list[str]]:
         raise ValueError(f"{folder} has no images ({' '.join(IMAGE_SUFFIXES)}){hint}")
     images.sort(key=lambda path: natural_key(path.stem))
     for first, second in zip(images, images[1:], strict=False):
-        if natural_key(first.stem) == natural_key(second.stem):
+        fractions = [
+            re.findall(r"\d\.(\d+)", path.stem) for path in (first, second)
+        ]  # .05 is not .5
+        if natural_key(first.stem) == natural_key(second.stem) and fractions[0] == fractions[1]:
             raise ValueError(f"{first} and {second.name} name the same frame; remove one")
 
     numbered = [path for path in images if number_in(path.stem) is not None]

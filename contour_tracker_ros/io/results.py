@@ -1,11 +1,10 @@
 """Write a run's folder so that it is valid whenever the run stops. See docs/formats.md."""
 
-import errno
 import json
 import shutil
-import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -15,21 +14,18 @@ import numpy as np
 
 from contour_tracker_ros.io.drawing import draw_overlay
 from contour_tracker_ros.io.records import FORMAT_VERSION, result_record
-from contour_tracker_ros.io.sources import name_for_opencv
 from contour_tracker_ros.io.step import Step
+from contour_tracker_ros.settings import Settings
 
 RUN, TRACKS, OVERLAY = "run.json", "tracks.jsonl", "overlay.mp4"
 MASKS, MEMORY, BAG = "masks", "memory", "bag"
 SCORES, FRAME_SCORES, REPORT = "scores.csv", "frames.csv", "report.html"
 EVALUATION_FILES = (SCORES, FRAME_SCORES, REPORT)
-RUN_FILES = (TRACKS, OVERLAY, MASKS, MEMORY, BAG, *EVALUATION_FILES, RUN)
+UNFINISHED = "unfinished"  # holds a new run until it can replace the one beside it
+RUN_FILES = (TRACKS, OVERLAY, MASKS, MEMORY, BAG, *EVALUATION_FILES, UNFINISHED, RUN)
 
 MEMORY_INTERVAL = 10  # frames between pictures of the shape memory
-# A video and a database are valid only once closed, so a run stops while there is room for that.
-RESERVE_BYTES = 16 * 2**20
-RESERVE_BYTES_A_PIXEL = 12  # more than one frame takes in all the files together
-BALLAST_BYTES = 4 * 2**20  # held until closing, in case another program takes the reserve
-SMALLEST_VIDEO_SIDE, LARGEST_VIDEO_SIDE = 16, 8190  # px; the codec's limits
+UNDER_WAY = "it is still running, was killed, or ran out of disk space"
 
 
 def check_free(folder: Path, names: Iterable[str], overwrite: bool) -> None:
@@ -45,9 +41,9 @@ def check_run_folder(
     folder: Path, overwrite: bool, inputs: Iterable[Path] = (), names: Sequence[str] = RUN_FILES
 ) -> None:
     """As `check_free`, but even when asked, only an earlier run's results are replaced."""
-    name_for_opencv(folder)
     for path in (folder / name for name in names):
-        if path.exists() and not _holds_a_run(folder):
+        is_ours = _details(folder) and (path.name != UNFINISHED or _is_unfinished_run(path))
+        if path.exists() and not is_ours:
             raise ValueError(f"{path} is not from an earlier run; choose another --out")
         for needed in inputs:
             if needed.resolve().is_relative_to(path.resolve()):
@@ -55,14 +51,63 @@ def check_run_folder(
     check_free(folder, names, overwrite)
 
 
-def _holds_a_run(folder: Path) -> bool:
-    """Other programs write a run.json too."""
-    try:
-        return {"format_version", "complete", "settings"} <= set(
-            json.loads((folder / RUN).read_bytes())
-        )
-    except (OSError, ValueError, TypeError):
+def finished_run(
+    folder: Path, source: Path, settings: Settings, options: Mapping[str, Any]
+) -> bool:
+    """Whether the folder holds this very run, complete. Raises ValueError if it holds another."""
+    details = _details(folder)
+    if not details.get("complete"):
         return False
+    asked = {"input": str(source.resolve()), **asdict(settings), **json.loads(json.dumps(options))}
+    done = {"input": details.get("input"), **details["settings"], **details.get("options", {})}
+    for name in asked | done:
+        if asked.get(name) != done.get(name):
+            raise ValueError(
+                f"{folder} has a run with {name} {done.get(name)}, not {asked.get(name)}; "
+                "use --overwrite or another --out"
+            )
+    return True
+
+
+@contextmanager
+def replacing_run(folder: Path) -> Iterator[Path]:
+    """Where to write a run for a folder that has passed `check_run_folder`.
+
+    An earlier run stays as it is until the block has ended well.
+    """
+    if not (folder / RUN).exists():
+        yield folder
+        return
+    _remove(new := folder / UNFINISHED)
+    yield new
+    # Should this be cut short, the folder must not pass for a whole run.
+    mixed = _details(new) | {"complete": False, "stopped": f"some files are still in {new}"}
+    write_whole(folder / RUN, json.dumps(mixed))
+    for name in RUN_FILES:
+        if name not in (UNFINISHED, RUN):
+            _remove(folder / name)
+        if (new / name).exists():
+            (new / name).replace(folder / name)
+    new.rmdir()
+
+
+def _details(folder: Path) -> dict[str, Any]:
+    """Nothing unless the folder holds a run. Other programs write a run.json too."""
+    with suppress(OSError, ValueError, TypeError):
+        details = dict(json.loads((folder / RUN).read_bytes()))
+        if {"format_version", "complete", "settings"} <= set(details):
+            return details
+    return {}
+
+
+def _is_unfinished_run(folder: Path) -> bool:
+    return folder.is_dir() and (bool(_details(folder)) or not any(folder.iterdir()))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -84,7 +129,7 @@ def write_png(path: Path, image: np.ndarray) -> None:
 
 
 class RunWriter:
-    """Replaces the run in a folder that has passed `check_run_folder`.
+    """Writes a run into a folder that has none.
 
     `details` goes into run.json at the start, marked incomplete, and again at the end.
     """
@@ -95,30 +140,25 @@ class RunWriter:
         self.details = details
         self.frames = 0
         self._folder = folder
-        self._size = min(size[0], LARGEST_VIDEO_SIDE), min(size[1], LARGEST_VIDEO_SIDE)
-        # The codec needs even sides.
-        width, height = (max(side + side % 2, SMALLEST_VIDEO_SIDE) for side in self._size)
-        self._video_size = width, height
+        self._first_time = 0.0
+        self._video = self._bag = None
         folder.mkdir(parents=True, exist_ok=True)
-        self._check_room(size)
-        self._write_details("it is still running, or was killed")
-        for path in (folder / name for name in RUN_FILES if name != RUN):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
+        self._write_details(UNDER_WAY)
         (folder / MASKS).mkdir()
         (folder / MEMORY).mkdir()
         with ExitStack() as files:
             self._lines = files.enter_context((folder / TRACKS).open("wb", buffering=0))
-            self._video = _open_video(folder / OVERLAY, self._video_size, fps)
-            files.callback(self._video.release)
-            self._bag = None
+            try:
+                from contour_tracker_ros.io.video import VideoWriter
+            except ModuleNotFoundError:
+                details["warnings"].append(f"there is no {OVERLAY}, which needs `pip install av`")
+            else:
+                self._video = VideoWriter(folder / OVERLAY, size, fps)
+                files.callback(self._video.close)
             if bag:
                 from contour_tracker_ros.io.bag_writer import BagWriter  # needs rosbags
 
                 self._bag = files.enter_context(BagWriter(folder / BAG, fps))
-            ballast = files.enter_context(tempfile.TemporaryFile(dir=folder))  # freed first
-            ballast.write(bytes(BALLAST_BYTES))
             self._files = files.pop_all()
 
     def __enter__(self) -> "RunWriter":
@@ -130,33 +170,33 @@ class RunWriter:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        if error is not None:
+            # On a full disk these fail too, and run.json then stays as it was at the start.
+            with suppress(OSError):
+                self._files.__exit__(kind, error, traceback)
+            with suppress(OSError):
+                self._write_details(_cause(error))
+            return
         try:
-            self._files.__exit__(kind, error, traceback)
-            if error is None:
-                _check_video(self._folder / OVERLAY, self.frames)
+            self._files.close()
         except OSError as failure:
-            error = error or failure
+            self._write_details(_cause(failure))
             raise
-        finally:
-            self._write_details(None if error is None else _cause(error))
+        self._write_details(None)
 
     def write(self, step: Step) -> None:
-        self._check_room(step.image.shape[1::-1])
+        if not self.frames:
+            self._first_time = step.source.time
         overlay = draw_overlay(step.image, step.result, step.debug)
         write_png(self._folder / MASKS / f"{step.source.name}.png", step.result.labels)
         self._write_line(step)
-        self._write_picture(overlay)
         self.frames += 1
+        if self._video:
+            self._video.write(overlay, step.source.time - self._first_time)
         if self.frames % MEMORY_INTERVAL == 0:
             self._write_memory(step)
         if self._bag:
             self._bag.write(step, overlay)
-
-    def _check_room(self, size: tuple[int, ...]) -> None:
-        needed = RESERVE_BYTES + RESERVE_BYTES_A_PIXEL * size[0] * size[1]
-        if shutil.disk_usage(self._folder).free < needed:
-            cause = f"the disk is full (under {needed // 2**20} MiB are free)"
-            raise OSError(errno.ENOSPC, cause, str(self._folder))
 
     def _write_line(self, step: Step) -> None:
         record = {
@@ -164,6 +204,7 @@ class RunWriter:
             "name": step.source.name,
             "stamp": step.source.stamp,
             "stamp_ns": step.source.stamp_ns,
+            "time": step.source.time,
             **result_record(step.result, step.debug),
         }
         line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
@@ -174,12 +215,6 @@ class RunWriter:
         except OSError as error:
             self._lines.truncate(end)
             raise OSError(error.errno, error.strerror, self._lines.name) from error
-
-    def _write_picture(self, overlay: np.ndarray) -> None:
-        if overlay.shape[1::-1] != self._size:
-            overlay = cv2.resize(overlay, self._size)
-        right, below = np.subtract(self._video_size, self._size).tolist()
-        self._video.write(cv2.copyMakeBorder(overlay, 0, below, 0, right, cv2.BORDER_REPLICATE))
 
     def _write_memory(self, step: Step) -> None:
         for track_id, shapes in step.remembered.items():
@@ -201,21 +236,3 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return "interrupted" if isinstance(error, KeyboardInterrupt) else repr(error)
-
-
-def _open_video(path: Path, size: tuple[int, int], fps: float) -> cv2.VideoWriter:
-    codec = cv2.VideoWriter.fourcc(*"mp4v")  # pip's OpenCV has no H.264 encoder
-    rate = round(fps, 2) if fps < 100 else round(fps)  # the codec's time base has 16 bits
-    video = cv2.VideoWriter(name_for_opencv(path), cv2.CAP_FFMPEG, codec, rate, size)
-    if not video.isOpened():
-        raise OSError(errno.EIO, f"OpenCV cannot write a {size[0]}x{size[1]} video", str(path))
-    return video
-
-
-def _check_video(path: Path, frames: int) -> None:
-    """OpenCV does not tell when a write fails, as at a file system's limit on size."""
-    video = cv2.VideoCapture(name_for_opencv(path), cv2.CAP_FFMPEG)
-    written = video.get(cv2.CAP_PROP_FRAME_COUNT)
-    video.release()
-    if written != frames:
-        raise OSError(errno.EIO, "the video could not be written in full", str(path))

@@ -2,20 +2,24 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.decoding import decode_file, decode_image
+from contour_tracker_ros.io.file_sensors import FileSensors
 from contour_tracker_ros.io.folders import IMAGE_SUFFIXES, bag_files, list_images
+from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF, Gaps, Readings, SensorOptions
+from contour_tracker_ros.io.stamps import SECOND, AmbiguousNames, Timeline, stamps_in
 
 DEFAULT_FPS = 30.0
 DEFAULT_FRAME_ID = "camera"
 FPS_LIMITS = (0.01, 1000.0)
-SHORT_VIDEO = 0.95  # some containers only estimate their length, so less is needed to warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +28,28 @@ class SourceFrame:
     stamp_ns: int
     name: str  # the image file's stem, or else the six-digit index
     frame_id: str = DEFAULT_FRAME_ID
+    camera: Camera | None = None
+    depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
+    pose: np.ndarray | None = None  # 4x4, from the optical frame to the source's fixed frame
+    elapsed: float | None = None  # None if the stamps start at zero and only rise
 
     @property
     def stamp(self) -> float:
         """In seconds."""
-        return self.stamp_ns / 10**9
+        return self.stamp_ns / SECOND
+
+    @property
+    def time(self) -> float:
+        """Seconds from the input's first frame. Unlike the stamp, it always rises."""
+        return self.stamp if self.elapsed is None else self.elapsed
 
 
 class Source(ABC):
     """Can be iterated many times. Frames that cannot be decoded are skipped and listed."""
 
     topic: str | None = None
+    fixed_frame = DEFAULT_FIXED_FRAME
+    first_name: str | None = None  # of the whole input, if the frames have names of their own
 
     def __init__(self, path: Path | None, count: int | None, fps: float) -> None:
         self.path = path
@@ -42,126 +57,218 @@ class Source(ABC):
         self.fps = fps  # their mean rate
         self.skipped: dict[str, str] = {}  # the cause, by the frame's name
         self.warnings: list[str] = []
+        self.sensors: dict[str, str] = {}  # for calibration, depth and pose: which, or why none
+        self.origins: dict[str, str | None] = {}  # their topics or files, for run.json
 
     @abstractmethod
     def __iter__(self) -> Iterator[SourceFrame]: ...
 
 
-def open_source(path: str | Path, topic: str | None = None, fps: float = DEFAULT_FPS) -> Source:
-    """`topic` chooses among a bag's images; `fps` stamps a folder's. Raises ValueError."""
-    if not FPS_LIMITS[0] <= fps <= FPS_LIMITS[1]:
+def open_source(
+    path: str | Path,
+    topic: str | None = None,
+    fps: float | None = None,
+    *,
+    name_unit: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **sensors: Any,
+) -> Source:
+    """Raises ValueError with the cause.
+
+    `topic` chooses among a bag's images, and `fps` stamps frames that have no times of their own.
+    `start` and `end` are seconds from the first frame. `sensors` are SensorOptions' fields.
+    """
+    if fps is not None and not FPS_LIMITS[0] <= fps <= FPS_LIMITS[1]:
         raise ValueError(f"fps must be from {FPS_LIMITS[0]} to {FPS_LIMITS[1]:g}, not {fps}")
     if not str(path):
         raise ValueError("no input is given; it can be a video, a folder of images or a bag")
-    path = Path(path).expanduser()
+    if end is not None and end <= (start or 0):
+        raise ValueError("--end must be after --start")
+    path, options = Path(path).expanduser(), SensorOptions(**sensors)
     if not path.exists():
         raise ValueError(f"{path} does not exist")
+    source: _Recording
     if bag_files(path):
-        return BagSource(path, topic or None, fps)
-    if topic:
+        if options.camera or options.poses or options.depth_scale:
+            raise ValueError(f"{path} is a bag; --camera, --poses and --depth-scale are for files")
+        source = BagSource(path, topic or None, fps, options)
+    elif topic:
         raise ValueError(f"{path} is not a bag, so it has no topic {topic}")
-    return FolderSource(path, fps) if path.is_dir() else VideoSource(path, fps)
-
-
-def name_for_opencv(path: Path) -> str:
-    """Absolute, since FFmpeg would take a leading `name:` for a protocol. Raises ValueError."""
-    name = str(path.resolve())
-    try:
-        name.encode()
-    except UnicodeEncodeError:  # OpenCV would crash
-        raise ValueError(f"the path {name!a} is not UTF-8, which videos need; rename it") from None
-    return name
+    elif {options.camera_info, options.fixed_frame} - {None, OFF}:
+        raise ValueError(f"{path} is not a bag; give its sensors as --camera and --poses")
+    elif path.is_dir():
+        source = FolderSource(path, fps, options, name_unit)
+    else:
+        source = VideoSource(path, fps, options)
+    source.cut(start, end)
+    return source
 
 
 def index_name(index: int) -> str:
     return f"{index:06d}"
 
 
-class FolderSource(Source):
-    def __init__(self, path: Path, fps: float) -> None:
-        self._files, warnings = list_images(path)
-        super().__init__(path, len(self._files), fps)
-        self.warnings = warnings
+class _Entry(NamedTuple):
+    """A frame that is not decoded yet, since it may lie before the start."""
+
+    name: str
+    stamp_ns: int | None  # None if even that is unreadable
+    decode: Callable[[], np.ndarray]  # raises ValueError or OSError
+    read_sensors: Callable[[float, tuple[int, int]], Readings]  # takes the time and the size
+    frame_id: str = DEFAULT_FRAME_ID
+
+
+class _Recording(Source):
+    _start, _end = 0.0, math.inf
+
+    def cut(self, start: float | None, end: float | None) -> None:
+        self._start, self._end = start or 0.0, end or math.inf
+        if self.count:
+            last = min(self.count, self._end * self.fps)
+            self.count = max(math.ceil(last - self._start * self.fps), 0)
 
     def __iter__(self) -> Iterator[SourceFrame]:
-        for index, file in enumerate(self._files):
+        timeline, time, gaps = Timeline(self.fps), 0.0, Gaps(self.warnings)
+        for entry in self._entries(gaps):
+            if entry.stamp_ns is not None:
+                time = timeline.advance(entry.stamp_ns)
+            if time >= self._end:
+                break
+            if time < self._start:
+                continue
             try:
-                image = decode_file(file.read_bytes())
+                image = entry.decode()
             except (OSError, ValueError) as error:
-                self.skipped[file.stem] = str(error)
-            else:
-                yield SourceFrame(image, round(index * 1e9 / self.fps), file.stem)
+                self.skipped[entry.name] = str(error)
+                continue
+            readings = entry.read_sensors(time, (image.shape[1], image.shape[0]))
+            yield SourceFrame(
+                image, entry.stamp_ns or 0, entry.name, entry.frame_id, *readings, elapsed=time
+            )
+        if time < self._start:
+            raise ValueError(f"{self.path} ends at {time:.2f} s, before --start")
+        gaps.finish()
+
+    @abstractmethod
+    def _entries(self, gaps: Gaps) -> Iterator[_Entry]: ...
+
+    def _describe(self, sensors: FileSensors, options: SensorOptions) -> None:
+        self.sensors = sensors.notes
+        self.warnings += sensors.warnings
+        depth = None if options.depth == OFF else options.depth
+        files = {"camera_info": options.camera, "depth": depth, "poses": options.poses}
+        self.origins = {key: str(Path(file).resolve()) for key, file in files.items() if file}
 
 
-class VideoSource(Source):
-    def __init__(self, path: Path, fps: float) -> None:
+class FolderSource(_Recording):
+    def __init__(
+        self, path: Path, fps: float | None, options: SensorOptions, name_unit: str | None
+    ) -> None:
+        files, warnings = list_images(path)
+        try:
+            stamps = stamps_in([file.stem for file in files], name_unit)
+        except ValueError as error:
+            if not (isinstance(error, AmbiguousNames) and fps):
+                raise ValueError(f"{path}: {error}") from error
+            stamps = None
+        if stamps:
+            files = [file for _, file in sorted(zip(stamps, files, strict=True))]
+            stamps.sort()
+        names = [file.stem for file in files]
+        self._sensors = FileSensors(path, options, names, stamps, name_unit)
+        stamps = stamps or (None if fps else self._sensors.pose_stamps)
+        rate = _mean_rate(len(files), (stamps[-1] - stamps[0]) / SECOND if stamps else 0, fps)
+        super().__init__(path, len(files), rate)
+        self._files, self.first_name, self.warnings = files, names[0], warnings
+        self._stamps = stamps or [round(index * SECOND / rate) for index in range(len(files))]
+        self._describe(self._sensors, options)
+
+    def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
+        for index, (file, stamp_ns) in enumerate(zip(self._files, self._stamps, strict=True)):
+            read_sensors = partial(self._sensors.read, index, stamp_ns, gaps=gaps)
+            yield _Entry(file.stem, stamp_ns, partial(_read_image, file), read_sensors)
+
+
+class VideoSource(_Recording):
+    def __init__(self, path: Path, fps: float | None, options: SensorOptions) -> None:
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise ValueError(f"{path} is a single image; give the folder that holds the frames")
-        self._file = name_for_opencv(path)
-        video = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG)
-        # FFmpeg also plays text files, as pictures of a terminal.
-        is_text = video.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")
-        readable = video.grab() and not is_text
-        count, rate = video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)
-        video.release()
-        if not readable:
-            raise ValueError(f"{path} is not a bag, nor a video that OpenCV can read")
-        super().__init__(path, int(count) if count > 0 else None, _plausible(rate, fps))
-
-    def __iter__(self) -> Iterator[SourceFrame]:
-        video = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG)
-        index, stamp_ns = 0, 0
         try:
-            while (frame := video.read())[0]:
-                # Phones vary their rate, so the file's times count wherever it has them.
-                shown_ns = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
-                if index:
-                    stamp_ns = shown_ns if shown_ns > stamp_ns else stamp_ns + round(1e9 / self.fps)
-                yield SourceFrame(frame[1], stamp_ns, index_name(index))
-                index += 1
-        finally:
-            video.release()
-        if self.count and index < math.floor(SHORT_VIDEO * self.count):
-            self.warnings = [f"{self.path} ends after {index} of its {self.count} frames"]
+            from contour_tracker_ros.io.video import VideoReader
+        except ModuleNotFoundError as error:
+            raise ValueError(f"{path} is not a bag, and videos need `pip install av`") from error
+        self._video = video = VideoReader(path)
+        super().__init__(path, video.count, _plausible(video.rate, fps))
+        self.warnings = video.warnings
+        self._sensors = FileSensors(path, options, list(map(index_name, range(video.count))))
+        self._describe(self._sensors, options)
+
+    def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
+        timeline = Timeline(self.fps)  # joined recordings start their times anew
+        for index, picture in enumerate(self._video):
+            seconds = index / self.fps if picture.seconds is None else picture.seconds
+            stamp_ns = round(timeline.advance(round(seconds * SECOND)) * SECOND)
+            decode = picture.image if picture.frame else partial(_fail, "the frame is damaged")
+            read_sensors = partial(self._sensors.read, index, stamp_ns, gaps=gaps)
+            yield _Entry(index_name(index), stamp_ns, decode, read_sensors)
 
 
-class BagSource(Source):
+class BagSource(_Recording):
     topic: str
 
-    def __init__(self, path: Path, topic: str | None, fps: float) -> None:
-        from contour_tracker_ros.io.bags import Bag  # rosbags is needed only for bags
+    def __init__(
+        self, path: Path, topic: str | None, fps: float | None, options: SensorOptions
+    ) -> None:
+        # rosbags is needed only for bags.
+        from contour_tracker_ros.io.bag_sensors import BagSensors, is_depth
+        from contour_tracker_ros.io.bags import Bag
 
         self._bag = bag = Bag(path)
-        cameras = [n for n in bag.image_topics() if not _is_depth(n, bag.topics[n].encoding)]
-        if topic is None and bag.image_topics() and not cameras:
-            depth = ", ".join(bag.image_topics())
+        encodings = {name: bag.topics[name].encoding for name in bag.image_topics()}
+        cameras = [n for n, e in encodings.items() if not (is_depth(n, e) or e.startswith("32F"))]
+        if topic is None and encodings and not cameras:
+            depth = ", ".join(encodings)
             raise ValueError(f"{path} has only depth ({depth}), and no colour or grey images")
         self.topic = bag.choose_topic(topic, cameras, "colour or grey", "--topic")
         count = bag.topics[self.topic].count
-        rate = (count - 1) / bag.duration if bag.duration else 0
-        super().__init__(path, count, _plausible(rate, fps))
+        super().__init__(path, count, _mean_rate(count, bag.duration, fps))
         self.warnings = bag.warnings
+        self._sensors = sensors = BagSensors(bag, self.topic, options)
+        self.sensors, self.fixed_frame = sensors.notes, sensors.fixed_frame or self.fixed_frame
+        self.origins = {
+            key: getattr(sensors, key) for key in ("camera_info", "depth", "fixed_frame")
+        }
 
-    def __iter__(self) -> Iterator[SourceFrame]:
+    def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
+        from contour_tracker_ros.io.bag_sensors import BagSensorReader
+        from contour_tracker_ros.io.bag_streams import Moment
         from contour_tracker_ros.io.bags import stamp_ns
 
+        sensors = BagSensorReader(self._sensors, gaps)
         for index, record in enumerate(self._bag.records([self.topic])):
-            name = index_name(index)
             try:
                 message = record.message()
-                image = decode_image(message)
             except ValueError as error:
-                self.skipped[name] = str(error)
-            else:
-                yield SourceFrame(image, stamp_ns(message), name, message.header.frame_id)
+                fail = partial(_fail, str(error))
+                yield _Entry(index_name(index), None, fail, fail)
+                continue
+            moment, frame_id = Moment(stamp_ns(message), record.time_ns), message.header.frame_id
+            decode, read = partial(decode_image, message), partial(sensors.read, moment, frame_id)
+            yield _Entry(index_name(index), moment.stamp_ns, decode, read, frame_id)
 
 
-def _plausible(rate: float, otherwise: float) -> float:
-    return rate if FPS_LIMITS[0] <= rate <= FPS_LIMITS[1] else otherwise
+def _read_image(file: Path) -> np.ndarray:
+    return decode_file(file.read_bytes())
 
 
-def _is_depth(topic: str, encoding: str) -> bool:
-    """Thermal cameras send 16-bit grey too, so there only the topic's name can tell."""
-    if encoding.startswith("32F") or "compressedDepth" in encoding:
-        return True
-    return encoding.startswith(("16UC1", "mono16")) and "depth" in topic.lower()
+def _fail(cause: str, *_: object) -> Any:
+    raise ValueError(cause)
+
+
+def _mean_rate(count: int, seconds: float, otherwise: float | None) -> float:
+    return _plausible((count - 1) / seconds if seconds else None, otherwise)
+
+
+def _plausible(rate: float | None, otherwise: float | None) -> float:
+    return rate if rate and FPS_LIMITS[0] <= rate <= FPS_LIMITS[1] else otherwise or DEFAULT_FPS

@@ -1,164 +1,169 @@
-"""Readers for the storage files that rosbags refuses or misreads.
+"""A bag's files, each as a series of serialised messages. MCAP has a module of its own.
 
-A killed recorder, a power cut or an unfinished copy leaves a file without its end. A recorder also
-leaves out definitions that it cannot find, and indexes that it was told not to write. Each reader
-here has the part of rosbags' reader interface that `Bag` uses.
+A killed recorder, a power cut or an unfinished copy leaves a file without its end, and a failing
+disk leaves holes in it. Each reader gives what is intact and tells `warn` about the rest.
 """
 
-import io
 import itertools
 import sqlite3
-import struct
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from rosbags.rosbag1 import reader as ros1
-from rosbags.rosbag2.storage_mcap import McapReader, Schema
-from rosbags.typesys.msg import normalize_msgtype
+from rosbags import rosbag1
 
-MCAP_MAGIC = b"\x89MCAP0\r\n"
-_MCAP_RECORD = struct.Struct("<BQ")  # opcode, length
-_ROS1_MAGIC = b"#ROSBAG V2.0\n"
+from contour_tracker_ros.io.ros1_recovery import recover_messages
+
+DAMAGED_CHUNKS = "has damaged chunks, which are left out"
 
 
-class _NamesOnly(dict[int, Schema]):
-    """Drops each definition, since one in an encoding that rosbags does not know would stop it."""
-
-    def __setitem__(self, key: int, schema: Schema) -> None:
-        super().__setitem__(key, schema._replace(encoding="ros2msg", data=""))
-
-
-class WholeMcapReader(McapReader):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.schemas = _NamesOnly()
-
-    def messages(self, *arguments: Any, **options: Any) -> Any:
-        # rosbags passes over chunks without a message index, and refuses unordered bare messages.
-        is_indexed = self.chunks and all(chunk.channel_count for chunk in self.chunks)
-        return (super().messages if is_indexed else self.messages_scan)(*arguments, **options)
-
-
-class CutOffMcapReader(WholeMcapReader):
-    """Scans the whole records of a file whose recorder died before it wrote the index."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.data_start = self.data_end = len(MCAP_MAGIC)
-        size = path.stat().st_size
-        with path.open("rb") as stream:
-            previous = self.data_end
-            while self.data_end + _MCAP_RECORD.size <= size:
-                stream.seek(self.data_end)
-                opcode, length = _MCAP_RECORD.unpack(stream.read(_MCAP_RECORD.size))
-                end = self.data_end + _MCAP_RECORD.size + length
-                if opcode == 0:  # zeros left by a power cut, which began in the last record
-                    self.data_end = previous
-                if opcode == 0 or end > size:
-                    break
-                previous, self.data_end = self.data_end, end
-
-    def open(self) -> None:
-        self.bio = self.path.open("rb")
-        self.meta_scan()
-        assert self.statistics
-        counts = self.statistics.channel_message_counts
-        self.connections = [c._replace(msgcount=counts.get(c.id, 0)) for c in self.connections]
-        duration = max(self.statistics.end_time - self.statistics.start_time, 0)
-        self.metadata = self.metadata._replace(duration=duration)
-
-
-class _Connection(NamedTuple):
+class Channel(NamedTuple):
     topic: str
-    msgtype: str
-    msgcount: int = 0
+    type: str  # as ROS 2 spells it
+    encoding: str  # of the messages: `cdr` or `ros1`, or one that is not ROS's
+
+    @classmethod
+    def of(cls, topic: str, kind: str, encoding: str) -> "Channel":
+        package, _, name = kind.replace("/msg/", "/").partition("/")
+        return cls(topic, f"{package}/msg/{name}", encoding)
 
 
-_Message = tuple[_Connection, int, bytes]  # with the time of recording in ns
+Message = tuple[Channel, int, bytes]  # with the time of recording in ns
 
 
-class _ScanningReader(ABC):
-    """Gives the messages in the order that they were written, up to the first damage."""
+class Contents(NamedTuple):
+    counts: Counter[Channel]
+    duration: float  # s
+    is_whole: bool = True
 
-    def __init__(self, path: Path, is_cut_off: bool = True) -> None:
-        self.path, self.is_cut_off = path, is_cut_off
-        self.connections: list[_Connection] = []
-        self.duration = 0  # ns
+    @classmethod
+    def of(cls, messages: Iterable[Message], is_whole: bool) -> "Contents":
+        counts: Counter[Channel] = Counter()
+        start = end = 0
+        for channel, time, _ in messages:
+            start, end = min(start, time) if counts else time, max(end, time)
+            counts[channel] += 1
+        return cls(counts, (end - start) / 1e9, is_whole)
 
-    def open(self) -> None:
-        counts: Counter[_Connection] = Counter()
-        start = None
-        for connection, time, _ in self._intact():
-            counts[connection] += 1
-            start = time if start is None else start
-            self.duration = max(self.duration, time - start)
-        self.connections = [each._replace(msgcount=count) for each, count in counts.items()]
 
-    def close(self) -> None:  # noqa: B027 (each scan closes its own file)
-        pass
+class Storage(ABC):
+    """One file. Several `messages` can be under way at a time."""
 
-    def messages(self, connections: Collection[_Connection]) -> Iterator[_Message]:
-        topics = {connection.topic for connection in connections}
-        return (message for message in self._intact() if message[0].topic in topics)
+    magic: bytes
+    name: str
+    remedy = ""  # for a file that is cut off
 
-    def _intact(self) -> Iterator[_Message]:
-        if not self.is_cut_off:
-            return self._scan()
-        # The last message is left out, since its end may be zeros that were never written.
-        return (message for message, _ in itertools.pairwise(self._scan()))
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        with path.open("rb") as stream:
+            if stream.read(len(self.magic)) != self.magic:
+                raise ValueError(f"it is not {self.name}")
+        self._path, self._warn = path, warn
 
     @abstractmethod
-    def _scan(self) -> Iterator[_Message]: ...
+    def contents(self) -> Contents: ...
+
+    @abstractmethod
+    def messages(self, topics: Collection[str]) -> Iterator[Message]: ...
+
+    def close(self) -> None:  # noqa: B027 (most open the file anew for each reading)
+        pass
 
 
-class ScanningSqlite3Reader(_ScanningReader):
-    def _scan(self) -> Iterator[_Message]:
-        uri = f"{self.path.resolve().as_uri()}?immutable=1"
-        with closing(sqlite3.connect(uri, uri=True)) as database:
+class Sqlite3Storage(Storage):
+    magic, name = b"SQLite", "an sqlite3 database"
+    remedy = "; sqlite3's `.recover` command may save more"
+
+    def contents(self) -> Contents:
+        query = "SELECT topic_id, count(*), min(timestamp), max(timestamp) FROM messages GROUP BY 1"
+        try:
+            with closing(self._connect()) as database:
+                channels, rows = self._channels(database), database.execute(query).fetchall()
+        except sqlite3.DatabaseError:
+            return Contents.of(self._recover(), is_whole=False)
+        span = max(row[3] for row in rows) - min(row[2] for row in rows) if rows else 0
+        return Contents(Counter({channels[row[0]]: row[1] for row in rows}), span / 1e9)
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        with closing(self._connect()) as database:
+            try:
+                channels = self._channels(database)
+                wanted = ",".join(str(key) for key, c in channels.items() if c.topic in topics)
+                # Without the index, sqlite sorts before the first row, so damage shows here.
+                rows = database.execute(
+                    "SELECT id, topic_id, timestamp FROM messages NOT INDEXED "
+                    f"WHERE topic_id IN ({wanted}) ORDER BY timestamp, id"
+                )
+            except sqlite3.DatabaseError:
+                yield from (message for message in self._recover() if message[0].topic in topics)
+                return
+            for row, channel, time in rows:
+                try:
+                    found = database.execute("SELECT data FROM messages WHERE id = ?", [row])
+                    yield channels[channel], time, found.fetchone()[0]
+                except sqlite3.DatabaseError:
+                    self._warn("has damaged messages, which are left out")
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self._path.resolve().as_uri()}?immutable=1", uri=True)
+
+    def _channels(self, database: sqlite3.Connection) -> dict[int, Channel]:
+        rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
+        return {key: Channel.of(*rest) for key, *rest in rows}
+
+    def _recover(self) -> Iterator[Message]:
+        query = "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
+        with closing(self._connect()) as database, suppress(sqlite3.DatabaseError, KeyError):
             # With this, sqlite accepts a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
+            channels = self._channels(database)
+            for (channel, time, data), _ in itertools.pairwise(database.execute(query)):
+                yield channels[channel], time, data  # not the last, whose end may be zeros
+
+
+class Ros1Storage(Storage):
+    magic, name = b"#ROSBAG V2.0\n", "a ROS 1 bag of version 2.0"
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        super().__init__(path, warn)
+        self._reader: rosbag1.Reader | None = rosbag1.Reader(path)
+        try:
+            self._reader.open()
+        except Exception:  # a damaged index also trips rosbags' assertions
+            self._reader = None
+
+    def contents(self) -> Contents:
+        if self._reader is None:
+            return Contents.of(self._recover(), is_whole=False)
+        counts: Counter[Channel] = Counter()
+        for each in self._reader.connections:
+            counts[Channel.of(each.topic, each.msgtype, "ros1")] += each.msgcount
+        return Contents(counts, self._reader.duration / 1e9)
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        if self._reader is None:
+            yield from (message for message in self._recover() if message[0].topic in topics)
+            return
+        connections = [each for each in self._reader.connections if each.topic in topics]
+        start: int | None = 0
+        while connections and start is not None:  # to rosbags, no connections means all
+            reached = start
             try:
-                rows = database.execute("SELECT id, name, type FROM topics")
-                topics = {number: _Connection(name, kind) for number, name, kind in rows}
-                query = "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
-                for number, time, data in database.execute(query):
-                    yield topics[number], time, data
-            except (sqlite3.DatabaseError, KeyError):
-                if not self.is_cut_off:
-                    raise
+                for each, time, data in self._reader.messages(connections, start):
+                    reached = time
+                    yield Channel.of(each.topic, each.msgtype, "ros1"), time, data
+                return
+            except Exception:  # whatever a decompressor raises
+                self._warn(DAMAGED_CHUNKS)
+                starts = (chunk.start_time for chunk in self._reader.chunk_infos)
+                start = min((each for each in starts if each > reached), default=None)
 
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()
 
-class CutOffRos1Reader(_ScanningReader):
-    def _scan(self) -> Iterator[_Message]:
-        with self.path.open("rb") as stream:
-            if stream.read(len(_ROS1_MAGIC)) != _ROS1_MAGIC:
-                raise ValueError("it is not a ROS 1 bag of version 2.0")
-            # The last three are what bz2 and lz4 raise.
-            with suppress(ros1.ReaderError, LookupError, ValueError, OSError, RuntimeError):
-                yield from _ros1_messages(stream, {})
-
-
-def _ros1_messages(stream: BinaryIO, connections: dict[int, _Connection]) -> Iterator[_Message]:
-    """Never returns: the end of the stream raises ReaderError, as damage does."""
-    while True:
-        header = ros1.Header.read(stream)
-        kind = header.get_uint8("op")
-        if kind == ros1.RecordType.CONNECTION:
-            topic = ros1.normalize(header.get_string("topic"))
-            msgtype = normalize_msgtype(ros1.Header.read(stream).get_string("type"))
-            connections[header.get_uint32("conn")] = _Connection(topic, msgtype)
-            continue
-        size = ros1.read_uint32(stream)
-        if kind == ros1.RecordType.CHUNK and header.get_string("compression") == "none":
-            continue  # step into it, since an unfinished chunk does not yet have its size
-        data = ros1.read_bytes(stream, size)
-        if kind == ros1.RecordType.MSGDATA:
-            yield connections[header.get_uint32("conn")], header.get_time("time"), data
-        elif kind == ros1.RecordType.CHUNK:
-            chunk = io.BytesIO(ros1.decompressors[header.get_string("compression")](data))
-            with suppress(ros1.ReaderError):
-                yield from _ros1_messages(chunk, connections)
+    def _recover(self) -> Iterator[Message]:
+        for topic, kind, time, data in recover_messages(self._path):
+            yield Channel.of(topic, kind, "ros1"), time, data

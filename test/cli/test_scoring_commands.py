@@ -128,7 +128,7 @@ def test_eval_names_what_does_not_fit(clip, out, tmp_path, capfd):
         assert_refused(capfd, cause, "eval", out, "--truth", truth)
     (out / "run.json").write_text('{"format_version": 2}')
     assert_refused(capfd, "has format 2", "eval", out)
-    assert not (out / "report.html").exists()
+    assert not (out / "scores.csv").exists()
 
 
 def test_a_benchmark_survives_a_failing_clip_and_keeps_names_as_text(tracked, tmp_path, capfd):
@@ -145,7 +145,7 @@ def test_a_benchmark_survives_a_failing_clip_and_keeps_names_as_text(tracked, tm
     assert float(rows[f"'{name}"]["j_mean"]) == pytest.approx(np.mean(seeded[1:-1]), abs=1e-4)
     page = (out / "report.html").read_text("utf-8")
     assert name not in page and name in html.unescape(page)
-    assert_refused(capfd, "--overwrite", "benchmark", data, "--out", out)
+    assert_refused(capfd, "with seeded True, not False", "benchmark", data, "--out", out)
     assert_refused(
         capfd, "not from an earlier run", "benchmark", data, "--out", data, "--overwrite"
     )
@@ -162,7 +162,7 @@ def test_an_interrupted_benchmark_keeps_the_finished_clips(tmp_path):
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     assert (scores(out)["a"]["frames"], scores(out)["b"]["error"]) == ("2", "interrupted")
-    assert details(out / "b")["stopped"] == "interrupted"
+    assert not details(out / "b")["complete"]
 
 
 def test_the_demo_scores_itself_and_a_second_one_keeps_the_first(tmp_path, monkeypatch):

@@ -3,8 +3,9 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import time
-from types import SimpleNamespace
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -27,7 +28,6 @@ from commands import (
 )
 from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.frame import MAX_SIDE
-from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bag_writer import TOPICS
 from contour_tracker_ros.io.bags import Bag, stamp_ns
 from contour_tracker_ros.io.decoding import decode_labels
@@ -61,7 +61,7 @@ def test_the_run_describes_itself(out):
     run = details(out)
     assert (run["format_version"], run["complete"], run["frames"]) == (1, True, FRAMES)
     assert Settings(**run["settings"]) == Settings(max_tracks=3)
-    assert set(run["timings_ms"]) == {"bootstrapper", "tracker", "total"}
+    assert set(run["timings_ms"]) == {"scene_motion", "bootstrapper", "tracker", "total"}
     video = open_source(out / "overlay.mp4")
     assert [frame.image.shape for frame in video] == [(136, 240, 3)] * FRAMES
 
@@ -132,7 +132,7 @@ def test_the_widest_image_gets_its_video(tmp_path):
 
 
 def test_bad_input_gets_one_line_and_writes_nothing(clip, tmp_path, capfd):
-    cv2.imwrite(str(tmp_path / "small.png"), np.full((5, 5), 255, np.uint8))
+    cv2.imwrite(str(tmp_path / "small.png"), np.eye(5, dtype=np.uint8))
     (tmp_path / "broken").mkdir()
     (tmp_path / "broken" / "0.jpg").write_bytes(b"")
     (tmp_path / "film.mp4").write_bytes(b"not a film")
@@ -150,7 +150,6 @@ def test_bad_input_gets_one_line_and_writes_nothing(clip, tmp_path, capfd):
     ]:
         assert_refused(capfd, cause, "track", *arguments, "--out", tmp_path / "out")
         assert not (tmp_path / "out").exists()
-    assert_refused(capfd, "not UTF-8", "track", frames, "--out", tmp_path / os.fsdecode(b"caf\xe9"))
 
 
 def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_path, capfd):
@@ -173,7 +172,7 @@ def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_pa
 
 
 def tiny_seed(folder):
-    cv2.imwrite(str(folder / "seed.png"), np.ones((5, 5), np.uint8))
+    cv2.imwrite(str(folder / "seed.png"), np.eye(5, dtype=np.uint8))
     return folder / "seed.png"
 
 
@@ -214,42 +213,81 @@ def test_ctrl_c_ends_the_first_compilation(clip, tmp_path):
     assert process.returncode == 130 and not (tmp_path / "out").exists()
 
 
-def test_a_video_that_hit_a_size_limit_is_not_called_complete(tmp_path, monkeypatch, capfd):
-    monkeypatch.setattr(results, "BALLAST_BYTES", 0)  # it is over the limit too
-    noise = np.random.default_rng(0).integers(0, 256, (136, 240, 3), np.uint8)
-    for index in range(6):
-        cv2.imwrite(str(tmp_path / f"{index}.png"), noise)
-    assert run("track", tmp_path, "--out", tmp_path / "whole") == 0
+@contextmanager
+def room_for(size):
+    """Writes past this size of file fail, as they do on a full disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    size = (tmp_path / "whole" / "overlay.mp4").stat().st_size
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        assert_refused(capfd, "overlay.mp4", "track", tmp_path, "--out", tmp_path / "cut")
+        yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not details(tmp_path / "cut")["complete"]
 
 
-def test_a_run_stops_while_the_disk_has_room_to_close_its_files(clip, tmp_path, monkeypatch, capfd):
-    def usage(folder):
-        return SimpleNamespace(free=10**6 if (folder / "masks" / "4.png").exists() else 10**9)
+def test_what_was_written_before_the_room_ran_out_stays_readable(tmp_path, capfd):
+    noise = np.random.default_rng(0).integers(0, 256, (12, 68, 120, 3), np.uint8)
+    for index, image in enumerate(noise):
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image)
+    out = tmp_path / "out"
+    with room_for(30_000):
+        assert_refused(capfd, "overlay.mp4", "track", tmp_path, "--out", out, "--fps", "1")
+    assert not details(out)["complete"] and "overlay.mp4" in details(out)["stopped"]
+    assert 0 < len(list(open_source(out / "overlay.mp4"))) <= len(masks(out)) < 12
 
-    monkeypatch.setattr(shutil, "disk_usage", usage)
-    track = "track", clip / "frames", "--out", tmp_path, "--write-bag"
-    assert_refused(capfd, "the disk is full", *track)
-    assert_valid_but_incomplete(tmp_path, "the disk is full")
-    assert_bag_valid_but_incomplete(tmp_path)
+
+def test_an_earlier_run_stays_whole_until_the_new_one_is(clip, out, tmp_path, capfd):
+    def contents():
+        files = (path for path in earlier.rglob("*") if "unfinished" not in path.parts)
+        return {path: path.read_bytes() for path in files if path.is_file()}
+
+    earlier = shutil.copytree(out, tmp_path / "earlier")
+    before, track = contents(), ("track", clip / "frames", "--out", earlier, "--overwrite")
+    with room_for(3000):
+        assert_refused(capfd, "too large", *track)
+    assert contents() == before and not details(earlier / "unfinished")["complete"]
+    assert run(*track, "--end", "0.1") == 0
+    assert len(masks(earlier)) == 3 and not (earlier / "unfinished").exists()
 
 
-def test_a_write_that_fails_unforeseen_keeps_the_committed_frames(tmp_path):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20 * 10**6,) * 2)
+def test_prompts_in_a_stretch_start_tracks_and_those_not_used_are_told(clip, tmp_path, capfd):
+    x, y, width, height = cv2.boundingRect(shots()[4].visible.astype(np.uint8))
+    prompts, out = tmp_path / "prompts.csv", tmp_path / "out"
+    rows = f"4,{x},{y},{width},{height},cart", "5,9000,10", "11,10,10"
+    prompts.write_text("\n".join(["frame,x,y,width,height,label", *rows]))
+    stretch = "--start", "0.1", "--end", "0.2", "--set", "automatic_births=false"
+    assert (
+        run("track", clip / "frames", "--out", out, "--prompts", prompts, "--debug", *stretch) == 0
+    )
+    assert [(line["name"], len(line["tracks"])) for line in lines(out)] == [
+        ("3", 0),
+        ("4", 1),
+        ("5", 1),
+    ]
+    assert [line["time"] for line in lines(out)] == pytest.approx([3 / 30, 4 / 30, 5 / 30])
+    assert [frame.stamp for frame in open_source(out / "overlay.mp4")] == pytest.approx(
+        [0, 1 / 30, 2 / 30]
+    )
+    assert [(each["name"], each["line"]) for each in details(out)["refused"]] == [
+        ("5", 3),
+        (None, 4),
+    ]
+    printed = capfd.readouterr()
+    assert "not used (line 3)" in printed.err and "not used (line 4)" in printed.err
+    assert f"The report is {out / 'report.html'}" in printed.out and (out / "report.html").exists()
+    assert details(out)["debug"]
 
-    clip, out = write_clip(tmp_path / "clip", 100), tmp_path / "out"
-    # With no tracks, each frame takes the same room in the bag.
-    track = "track", clip / "frames", "--out", out, "--write-bag", "--set", "automatic_births=no"
-    with start(*track, preexec_fn=limit_file_size) as process:
-        message = process.communicate()[1]
-    assert process.returncode == 1 and "Traceback" not in message
-    assert_valid_but_incomplete(out, "bag")
-    assert len(list(open_source(out / "bag", "/masks"))) == 30
+
+def test_a_seed_over_the_limit_is_told(clip, tmp_path, capfd):
+    seed = np.zeros((136, 240), np.uint8)
+    seed[20:60, 20:60], seed[20:60, 120:160] = 1, 2
+    cv2.imwrite(str(tmp_path / "seed.png"), seed)
+    options = "--seed", tmp_path / "seed.png", "--set", "max_tracks=1", "--end", "0.01"
+    assert run("track", clip / "frames", "--out", tmp_path / "out", *options) == 0
+    assert "not used: the seed's object 2" in capfd.readouterr().err
+
+
+def test_without_pyav_only_the_video_is_missing(clip, tmp_path, monkeypatch, capfd):
+    monkeypatch.setitem(sys.modules, "av", None)
+    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video", raising=False)
+    assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0
+    assert len(masks(tmp_path)) == 3 and "pip install av" in capfd.readouterr().err

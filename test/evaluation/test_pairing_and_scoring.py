@@ -8,10 +8,10 @@ from contour_tracker_ros.evaluation.pairing import Pair, pair_frames
 from contour_tracker_ros.evaluation.runs import Run
 from contour_tracker_ros.evaluation.scoring import overall, score_clip
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
-from contour_tracker_ros.io.masks import Convention
+from contour_tracker_ros.io.conventions import Convention
 
 
-def paired(results, truths, **options):
+def paired(results, truths, details=None, **options):
     """Text is a file's name, at 10 fps; a number is a bag's stamp in seconds."""
 
     def frames(items, stamped):
@@ -22,7 +22,7 @@ def paired(results, truths, **options):
             for index, item in enumerate(items)
         ]
 
-    run = Run(Path("run"), frames(results, True), isinstance(results[0], str), {"complete": True})
+    run = Run(Path("run"), frames(results, True), isinstance(results[0], str), details or {})
     pairs, _ = pair_frames(run, Truth("truth", frames(truths, False), Convention(), []), **options)
     return " ".join(":".join(frame.name if frame else "-" for frame in pair) for pair in pairs)
 
@@ -54,6 +54,19 @@ def test_counting_from_one_is_not_guessed():
     assert paired(["000000", "000001"], ["1", "2"], first_number=1) == "000000:1 000001:2"
 
 
+def test_sparse_masks_of_a_video_are_not_guessed_to_count_from_zero():
+    frames, video = [f"{index:06d}" for index in range(5)], {"first_name": None}
+    with pytest.raises(ValueError, match="begins at 1.*--first-number 1"):
+        paired(frames, ["1", "3"], video)
+    assert paired(frames[2:4], ["3"], video, first_number=1) == "000002:3 000003:-"
+    assert paired(frames[:3], ["1"], {"first_name": "000000"}) == "000000:- 000001:1 000002:-"
+
+
+def test_truth_outside_the_stretch_that_was_tracked_is_no_miss():
+    details = {"first_name": "0", "options": {"start": 0.1, "end": 0.4}}
+    assert paired(["1", "3"], list("01234"), details) == "1:1 -:2 3:3"
+
+
 def test_nothing_in_common_is_an_error():
     with pytest.raises(ValueError, match="names 1 to 2, and truth has the names 7 to 8"):
         paired(["1", "2"], ["7", "8"])
@@ -61,7 +74,7 @@ def test_nothing_in_common_is_an_error():
         paired([50, 51], ["0", "1"])
 
 
-def scored(*rows, void=None, seeded=False):
+def scored(*rows, void=(), seeded=False):
     """Each row is a result and its truth, drawn as one line of digits."""
 
     def frame(text):
@@ -87,8 +100,13 @@ def test_sparse_truth_loses_no_mask_and_counts_the_delay_in_frames():
 
 
 def test_void_pixels_count_for_nothing():
-    summary = scored(*[("112000", "199900")] * 3, void=9)
+    summary = scored(*[("112000", "199900")] * 3, void=(9,))
     assert (summary.j_mean, summary.f_mean, summary.false_alarms) == (1, 1, 0)
+
+
+def test_a_mask_that_is_all_void_is_not_scored():
+    rows = [("10", "10"), ("00", "99"), ("01", "10"), ("10", "10")]
+    assert scored(*rows, void=(9,))[:3] == (1, 0, 0)
 
 
 def test_switches_delays_and_false_alarms():

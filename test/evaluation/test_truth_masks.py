@@ -4,7 +4,8 @@ import PIL.Image
 import pytest
 
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.masks import Convention, read_seed, renumber
+from contour_tracker_ros.io.conventions import Convention, Meanings, parse_values
+from contour_tracker_ros.io.masks import read_seed, renumber
 
 TWO = np.zeros((40, 60), np.uint8)
 TWO[5:20, 5:25], TWO[22:36, 30:55] = 1, 2
@@ -48,7 +49,7 @@ def test_every_form_of_mask_gives_its_objects(tmp_path, name):
     truth = load_truth(tmp_path)
     assert np.array_equal(renumber(truth.convention.labels(truth.frames[0].read())), expected)
     assert np.array_equal(read_seed(tmp_path / name), expected)
-    assert (truth.convention.void is not None) == name.startswith("void")
+    assert bool(truth.convention.void) == name.startswith("void")
 
 
 def test_white_is_void_even_in_a_frame_without_objects(tmp_path):
@@ -72,7 +73,7 @@ def test_a_mask_that_was_a_jpeg_once(quality):
 
 
 def test_a_tiny_object_beside_the_void_is_no_blur():
-    assert Convention.of([np.array([[0, 15, 15, 255]] * 2, np.uint8)]) == Convention(void=255)
+    assert Convention.of([np.array([[0, 15, 15, 255]] * 2, np.uint8)]) == Convention(void=(255,))
 
 
 def test_what_is_no_mask_is_named(tmp_path):
@@ -94,3 +95,47 @@ def test_what_is_no_mask_is_named(tmp_path):
     ]:
         with pytest.raises(ValueError, match=f"{name}.png.*{cause}"):
             read_seed(tmp_path / f"{name}.png")
+
+
+RINGED = np.where(cv2.erode(ONE, np.ones((5, 5))), 1, 2 * ONE).astype(np.uint8)
+PURPLE, YELLOW, CREAM = [68, 1, 84], [253, 231, 36], [224, 224, 192]
+
+
+@pytest.mark.parametrize(
+    ("layout", "values", "hint", "background", "void", "objects"),
+    [
+        (TWO, [0, 255, 50], "--background 0,50 --void 85,170", "0,50", "85,170", TWO % 2),
+        (RINGED, [0, 255, 170], "CDnet", "0,50", "85,170", RINGED % 2),
+        (TWO, [0, 85, 170], "--void none", None, "none", TWO),
+        (TWO, [0, 2001, 10000], "--void 10000", None, "10000", TWO % 2),
+        (TWO, [PURPLE, YELLOW, YELLOW], "--background '#440154'", "#440154", None, ONE),
+        (TWO, [255, 0, 0], "--background '255'", "255", None, ONE),
+        (TWO, [1, 2, 3], "--background '1'", "1", None, TWO),
+        (RINGED, [0, 255, 128], "--void '128'", None, "128", RINGED % 2),
+        (RINGED, [[0] * 3, [128, 0, 0], CREAM], "--void '#e0e0c0'", None, "#e0e0c0", RINGED % 2),
+    ],
+)
+def test_masks_that_can_be_read_in_two_ways_name_the_options_that_decide(
+    tmp_path, layout, values, hint, background, void, objects
+):
+    table = np.array(values, np.uint16 if np.max(values) > 255 else np.uint8)
+    PIL.Image.fromarray(table[layout]).save(seed := tmp_path / "0.png")
+    for read, path in (load_truth, tmp_path), (read_seed, seed):
+        with pytest.raises(ValueError, match=hint):
+            read(path)
+    said = Meanings(*(text and parse_values(text) for text in (background, void)))
+    assert np.array_equal(read_seed(seed, said), objects)
+    truth = load_truth(tmp_path, said=said)
+    mask = truth.frames[0].read()
+    assert np.array_equal(renumber(truth.convention.labels(mask)), objects)
+    is_void = (layout == 2) & (void not in (None, "none")) & (values[2] != 50)
+    assert np.array_equal(truth.convention.is_void(mask), is_void)
+
+
+def test_a_colour_has_the_same_id_in_every_mask(tmp_path):
+    looked_up([0] * 3, [255] * 3, [200, 0, 0]).save(tmp_path / "0.png")
+    looked_up([0] * 3, [0] * 3, [200, 0, 0]).save(tmp_path / "1.png")
+    looked_up([0] * 3, [255] * 3, [0] * 3).save(tmp_path / "2.png")
+    truth = load_truth(tmp_path)
+    ids = [truth.convention.ids(frame.read()) for frame in truth.frames]
+    assert np.array_equal(ids, [TWO, TWO * (TWO == 2), TWO * (TWO == 1)])

@@ -1,0 +1,70 @@
+"""What an input has besides its images: a calibration, depth and poses."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from contour_tracker_ros.geometry.camera import Camera
+
+OFF = "none"
+DEFAULT_FIXED_FRAME = "odom"
+DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
+LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
+
+
+@dataclass(frozen=True)
+class SensorOptions:
+    """None leaves the choice to the input, and `OFF` turns a sensor off."""
+
+    depth: str | None = None  # a bag's topic, or else a folder
+    rectified: str = "auto"
+    # For bags:
+    camera_info: str | None = None
+    fixed_frame: str | None = None
+    # For folders and videos:
+    camera: Path | None = None
+    poses: Path | None = None
+    depth_scale: float | None = None
+
+
+class Readings(NamedTuple):
+    camera: Camera | None = None
+    depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
+    pose: np.ndarray | None = None  # 4x4, from the optical frame to the fixed one
+
+
+class Gaps:
+    """Warns, once for each sensor, when it has been missing for long or for every frame."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._missing: dict[str, tuple[float, str]] = {}  # since when, and why
+        self._heard: set[str] = set()
+        self._told: set[str] = set()
+
+    @contextmanager
+    def reading(self, sensor: str, time: float) -> Iterator[None]:
+        """A ValueError in the block is the cause of a gap, and does not leave it."""
+        try:
+            yield
+        except ValueError as error:
+            since, _ = self._missing.setdefault(sensor, (time, str(error)))
+            if time - since > LONGEST_SILENCE:
+                self._tell(sensor, f"there is a gap in the {sensor} from {since:.1f} s: {error}")
+        else:
+            self._missing.pop(sensor, None)
+            self._heard.add(sensor)
+
+    def finish(self) -> None:
+        for sensor, (_, cause) in self._missing.items():
+            if sensor not in self._heard:
+                self._tell(sensor, f"there is no {sensor} for any frame: {cause}")
+
+    def _tell(self, sensor: str, warning: str) -> None:
+        if sensor not in self._told and warning not in self._warnings:
+            self._warnings.append(warning)
+        self._told.add(sensor)

@@ -1,0 +1,78 @@
+"""Write the bags that a robot with a depth camera records."""
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import get_types_from_msg
+from scipy.spatial.transform import Rotation
+
+from bag_writing import ROS1, ROS2, image_message
+
+TF = "tf2_msgs/msg/TFMessage"
+ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
+START = 1_700_000_000 * 10**9
+COLOUR, DEPTH = "camera_color_optical_frame", "camera_depth_optical_frame"
+IMAGE, ALIGNED = "/camera/color/image_raw", "/camera/aligned_depth_to_color/image_raw"
+UNALIGNED = "/camera/depth/image_rect_raw"
+
+
+def shifted(x=0.0, y=0.0, z=0.0):
+    pose = np.eye(4)
+    pose[:3, 3] = x, y, z
+    return pose
+
+
+class Recording:
+    """Times are seconds from START. `delay` is how long after its stamp a message is recorded."""
+
+    def __init__(self, kind="mcap"):
+        self.kind, self.store = kind, ROS1 if kind == "ros1" else ROS2
+        self.messages = []
+        self.clock_offset = 0.0  # of the recorder, for stamps that start anew
+
+    def image(self, topic, time, pixels, frame=COLOUR, encoding=None, matrix=None, delay=0.0):
+        """With a matrix, its camera_info too."""
+        message = image_message(self.store, pixels, START + round(time * 1e9), encoding=encoding)
+        message.header.frame_id = frame
+        self._add(topic, time + delay, message)
+        if matrix is not None:
+            projection = np.hstack([matrix, np.zeros((3, 1))])
+            arrays = [
+                np.ravel(each).astype(float) for each in ([0] * 5, matrix, np.eye(3), projection)
+            ]
+            roi = self._new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+            fields = message.header, *pixels.shape[:2], "plumb_bob", *arrays, 0, 0, roi
+            info = self._new("sensor_msgs/CameraInfo", *fields)
+            self._add(f"{topic.rpartition('/')[0]}/camera_info", time + delay, info)
+
+    def transform(self, topic, time, parent, child, pose, delay=0.0):
+        header = image_message(self.store, np.zeros((1, 1)), START + round(time * 1e9)).header
+        header.frame_id = parent
+        translation = self._new("geometry_msgs/Vector3", *pose[:3, 3])
+        quaternion = Rotation.from_matrix(np.array(pose[:3, :3])).as_quat()
+        rotation = self._new("geometry_msgs/Quaternion", *quaternion)
+        transform = self._new("geometry_msgs/Transform", translation, rotation)
+        stamped = self._new("geometry_msgs/TransformStamped", header, child, transform)
+        self._add(topic, time + delay, self.store.types[TF]([stamped]))
+
+    def write(self, path, interleaved=True):
+        if self.kind == "ros1":
+            path = path.with_suffix(".bag")
+            writer, serialise = rosbag1.Writer(path), self.store.serialize_ros1
+        else:
+            plugin = rosbag2.StoragePlugin[self.kind.upper()]
+            writer = rosbag2.Writer(path, version=8, storage_plugin=plugin)
+            serialise = self.store.serialize_cdr
+        connections = {}
+        with writer:
+            for time, topic, message in sorted(self.messages, key=lambda m: m[not interleaved]):
+                kind = message.__msgtype__
+                if topic not in connections:
+                    connections[topic] = writer.add_connection(topic, kind, typestore=self.store)
+                writer.write(connections[topic], time, serialise(message, kind))
+        return path
+
+    def _add(self, topic, time, message):
+        self.messages.append((START + round((time + self.clock_offset) * 1e9), topic, message))
+
+    def _new(self, kind, *fields):
+        return self.store.types[kind.replace("/", "/msg/")](*fields)
