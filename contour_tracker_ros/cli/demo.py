@@ -5,7 +5,10 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from contour_tracker_ros import scenes
+import cv2
+import numpy as np
+
+from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.cli.eval import present
 from contour_tracker_ros.cli.process import load_kernels
 from contour_tracker_ros.cli.tracking import summary_line, track_source
@@ -13,7 +16,7 @@ from contour_tracker_ros.evaluation.clip_report import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import OVERLAY, RUN_FILES, check_run_folder, write_png
+from contour_tracker_ros.io.results import RUN_FILES, check_run_folder, write_whole
 from contour_tracker_ros.io.sources import Source, SourceFrame, index_name
 
 SCENE = "demo"
@@ -28,10 +31,11 @@ def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or _default_folder(arguments.overwrite)
     check_run_folder(out, arguments.overwrite, names=(*RUN_FILES, TRUTH))
     load_kernels(settings)
-    details = track_source(_Scene(arguments.frames, out / TRUTH), out, settings)
+    scene = _Scene(arguments.frames)
+    details = track_source(scene, out, settings)
+    scene.write_truth(out / TRUTH)
     print(summary_line(details))
     present(out, SCENE, [report_clip(SCENE, load_run(out), load_truth(out / TRUTH))])
-    print(f"The video is {out / OVERLAY}")
 
 
 def _default_folder(overwrite: bool) -> Path:
@@ -40,17 +44,25 @@ def _default_folder(overwrite: bool) -> Path:
 
 
 class _Scene(Source):
-    """The rendered scene. It saves each true mask once that frame's results are written."""
+    """The rendered scene, with its calibration, depth and poses."""
 
-    def __init__(self, frames: int | None, truth: Path) -> None:
+    def __init__(self, frames: int | None) -> None:
         super().__init__(None, frames or scenes.catalogue.SCENES[SCENE](0).frames, scenes.FPS)
-        self._truth = truth
+        self._masks: dict[str, bytes] = {}  # as PNG, until the run has replaced an earlier one
 
     def __iter__(self) -> Iterator[SourceFrame]:
         for index, shot in enumerate(scenes.render(SCENE, frames=self.count)):
-            yield SourceFrame(shot.image, round(shot.stamp * 1e9), index_name(index))
-            if index == 0:
-                self._truth.mkdir(exist_ok=True)
-                for stale in self._truth.glob("[0-9]" * 6 + ".png"):
-                    stale.unlink()
-            write_png(self._truth / f"{index_name(index)}.png", shot.visible)
+            name, camera = index_name(index), Camera(shot.matrix)
+            self._masks[name] = cv2.imencode(".png", shot.visible)[1].tobytes()
+            depth = np.where(shot.depth > 0, shot.depth / np.float32(1000), np.float32("nan"))
+            stamp_ns = round(shot.stamp * 1e9)
+            yield SourceFrame(
+                shot.image, stamp_ns, name, camera=camera, depth=depth, pose=shot.pose
+            )
+
+    def write_truth(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        for stale in folder.glob("[0-9]" * 6 + ".png"):
+            stale.unlink()
+        for name, mask in self._masks.items():
+            write_whole(folder / f"{name}.png", mask)
