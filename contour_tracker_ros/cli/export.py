@@ -110,7 +110,10 @@ def _write_images(folder: Path, results: Run, files: Mapping[str, str]) -> None:
     if not origin:
         raise ValueError(f"--images needs the input, which {results.path} does not name")
     folder.mkdir()
-    for frame in open_source(origin, results.details.get("topic")):
+    details = results.details
+    unit = details.get("options", {}).get("name_unit")
+    topic, fps = details.get("topic"), details.get("fps")
+    for frame in open_source(origin, topic, fps, name_unit=unit, camera_info="none"):
         if frame.name in waiting:
             write_png(folder / waiting.pop(frame.name), frame.image)
         if not waiting:
