@@ -110,6 +110,16 @@ def test_truth_from_a_topic(clip, tracked, tmp_path, capfd):
     assert score(tmp_path / "live-eval") == 0.5
 
 
+def test_a_colour_coded_topic_is_truth_once_its_background_is_named(tmp_path, capfd):
+    ids = [(index * 10**8, shot.visible) for index, shot in enumerate(shots())]
+    colours = np.array([[70, 70, 70], [60, 20, 220]], np.uint8)
+    truth = [(stamp, colours[labels]) for stamp, labels in ids]
+    bag = write_bag(tmp_path / "simulation", {"/masks": ids, "/segmentation": truth})
+    assert_refused(capfd, "--background '70'", "eval", bag, "--truth", "/segmentation")
+    assert run("eval", bag, "--truth", "/segmentation", "--background", "#464646") == 0
+    assert score(tmp_path / "simulation-eval") == 1
+
+
 def test_any_folder_of_masks_can_be_scored(clip, tmp_path):
     assert run("eval", clip / "masks", "--truth", clip / "masks", "--out", tmp_path) == 0
     assert score(tmp_path) == 1 and score(tmp_path, "f_mean") == 1
