@@ -97,6 +97,7 @@ class _Session:
         self._debug = debug
         self._tracker = ContourTracker(settings)
         self._timings = Timings()
+        self._fps, self._frames, self._first_time = source.fps, 0, 0.0
         self._ids: set[int] = set()
         self._refused: list[dict[str, Any]] = []
 
@@ -105,7 +106,8 @@ class _Session:
         for item in source:
             if seed is not None:
                 _check_seed(seed, item.image, source.skipped)
-            due = self._prompts.take(item.name, item.time, 1 / source.fps) if self._prompts else []
+            self._count_frame(item.time)
+            due = self._prompts.take(item.name, item.time, 1 / self._fps) if self._prompts else []
             start = time.perf_counter()
             try:
                 result = tracker.update(
@@ -138,11 +140,20 @@ class _Session:
 
     def summary(self) -> dict[str, Any]:
         return {
+            "fps": round(self._fps, 3),
             "tracks": len(self._ids),
             "timings_ms": self._timings.summary(),
             "skipped": [{"name": n, "cause": c} for n, c in self._source.skipped.items()],
             "refused": self._refused,
         }
+
+    def _count_frame(self, time: float) -> None:
+        """A bag's rate is only an estimate until its stamps are read."""
+        if not self._frames:
+            self._first_time = time
+        elif not self._source.skipped:
+            self._fps = self._frames / (time - self._first_time)
+        self._frames += 1
 
     def _step(self, item: SourceFrame, result: Result) -> Step:
         debug = self._tracker.debug()

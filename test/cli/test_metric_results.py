@@ -46,6 +46,5 @@ def test_a_bag_gives_places_and_velocities_in_odom_unasked(tmp_path, capfd):
                 errors.setdefault(actor, []).append(np.linalg.norm([place, velocity], axis=1))
     assert sorted(errors) == [1, 2, 3]
     for actor, each in errors.items():
-        print(actor, len(each), np.quantile(each, [0.5, 0.9, 1], axis=0).T.round(3).tolist())
         place, velocity = np.median(each, axis=0)
         assert len(each) >= FPS and place < 0.1 and velocity < 0.15, (actor, place, velocity)

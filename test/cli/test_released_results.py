@@ -35,7 +35,9 @@ def test_a_run_and_a_bag_of_format_1_open_whole(old, tmp_path, part):
     assert run("eval", old / part, "--truth", truth, "--out", tmp_path / "scores") == 0
     assert [row["j_mean"] for row in scores(tmp_path / "scores").values()] == ["1.0"]
     assert run("export", old / part, "--format", "coco", "--out", tmp_path / "coco") == 0
-    assert len(json.loads((tmp_path / "coco" / "annotations.json").read_text())["annotations"]) == 10
+    assert (
+        len(json.loads((tmp_path / "coco" / "annotations.json").read_text())["annotations"]) == 10
+    )
 
 
 def test_a_run_of_format_1_keeps_its_shape_memory_and_can_be_replaced(old, clip):

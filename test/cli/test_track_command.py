@@ -93,6 +93,7 @@ def test_a_lossless_bag_gives_its_folders_masks(clip, out, tmp_path, kind):
     bag = write_bag(tmp_path / "bag", {"/camera": frames}, kind)
     replay = track_seeded(clip, tmp_path / "out", "--set", "max_tracks=3", source=bag)
     assert np.array_equal(masks(replay), masks(out))
+    assert details(replay)["fps"] == 30  # by its stamps; it was recorded at 25
     assert [line["name"] for line in lines(replay)][:2] == ["000000", "000001"]
 
 
