@@ -12,9 +12,9 @@ from contour_tracker_ros.vision.surfaces import surfaces
 FEWEST_PIXELS = 30  # at half the working resolution
 APPEARED_SHARE = 0.15
 MOVING_FEATURES = 3
+THICK = np.ones((3, 3), np.uint8)
 FEATURE_REACH = np.ones((7, 7), np.uint8)
-PROOF = 0.19  # s of evidence, in at least FEWEST_SIGHTINGS depth images
-FEWEST_SIGHTINGS = 2
+PROOF = 0.06  # s from the first sighting to the last
 LONGEST_GAP = 0.25  # s without depth that a region outlasts
 
 
@@ -25,11 +25,10 @@ class DepthRegion:
     depth: float  # m
     first_seen: float
     last_seen: float
-    sightings: int
 
     @property
     def confirmed(self) -> bool:
-        return self.last_seen - self.first_seen >= PROOF / 2 and self.sightings >= FEWEST_SIGHTINGS
+        return self.last_seen - self.first_seen >= PROOF
 
 
 def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray]:
@@ -42,10 +41,12 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray
     sliding[y[moving], x[moving]] = 1
     scenery = change.scenery & ~cv2.dilate(sliding, FEATURE_REACH).view(bool)
     inverse = np.where(change.floor | scenery, np.float32(0), change.inverse)
+    # Slivers come of ragged edges and errors of timing.
+    inverse *= cv2.morphologyEx((inverse > 0).view(np.uint8), cv2.MORPH_OPEN, THICK)
     labels = surfaces(inverse, change.tolerance(inverse) / 2)
 
     areas = np.bincount(labels.ravel())
-    solid = cv2.morphologyEx(change.appeared.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2)))
+    solid = cv2.morphologyEx(change.appeared.view(np.uint8), cv2.MORPH_OPEN, THICK)
     appeared, movers, stills = (
         np.bincount(each, minlength=len(areas))
         for each in (labels[solid > 0], labels[y[moving], x[moving]], labels[y[still], x[still]])
@@ -79,11 +80,11 @@ class DepthRegions:
                 if np.count_nonzero(mask & each.mask) > 0.2 * area
                 and abs(np.log(depth / each.depth)) < 0.3
             ]
-            source = max(sources, key=lambda each: each.sightings, default=None)
+            source = min(sources, key=lambda each: each.first_seen, default=None)
             if source is None or any(each.id == source.id for each in self.all):
                 self._last_id = self._last_id % 32767 + 1
                 key = 32768 + self._last_id  # apart from the ids of the features' regions
             else:
                 key = source.id
-            since, count = (source.first_seen, source.sightings) if source else (time, 0)
-            self.all.append(DepthRegion(key, mask, depth, since, time, count + 1))
+            since = source.first_seen if source else time
+            self.all.append(DepthRegion(key, mask, depth, since, time))

@@ -12,7 +12,7 @@ from contour_tracker_ros.geometry.camera import Camera, ray_planes
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.scene_motion.floor import fit_floor
 from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import median
+from contour_tracker_ros.vision.statistics import median, quantile
 
 LAGS = 0.2, 0.5, 1.1, 2.0  # s; short ones find what is quick, and long ones what is slow
 SETTLED = 0.8  # s; what was at the same place this long ago is scenery
@@ -21,7 +21,8 @@ NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # for errors of motion, timing and re
 SIGMAS = 2.5
 RELATIVE_ERROR = 0.035  # of the depth; for the sensor's bias and the pose's error
 LEAST_NOISE = 2e-4  # 1/m
-NOISE_TIME = 1.0  # s
+NOISE_TIME = 0.4  # s
+FEWEST_ERRORS = 50
 MOST_CHANGE = 0.6  # share of the view; if more has changed, the camera's motion was wrong
 
 
@@ -63,7 +64,7 @@ class DepthHistory:
     def __init__(self) -> None:
         self.ground: np.ndarray | None = None
         self._keyframes: deque[_Keyframe] = deque()
-        self._noise: float | None = None
+        self._noise = 0.0
 
     def update(
         self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray
@@ -83,7 +84,10 @@ class DepthHistory:
         rays = ray_planes(camera, inverse.shape)
         keyframes = self._chosen(frame.time)
         places = [camera.reproject(rays, inverse, each.transform) for each in keyframes]
-        noise = self._measure_noise(inverse, keyframes[:1], places[:1], frame.step)
+        self._noise = self._noise or 2 * roughness(inverse)
+        if keyframes:
+            self._measure_noise(inverse, keyframes[0], places[0], frame.step)
+        noise = self._noise
 
         appeared, scenery, stayed = np.zeros((3, *inverse.shape), bool)
         for keyframe, place in zip(keyframes, places, strict=True):
@@ -131,26 +135,17 @@ class DepthHistory:
         return [self._keyframes[k] for k in sorted(nearest, reverse=True)]
 
     def _measure_noise(
-        self,
-        inverse: np.ndarray,
-        keyframes: list[_Keyframe],
-        places: list[np.ndarray],
-        seconds: float,
-    ) -> float:
-        """From how far two views of the scene disagree, or at first from how rough one is."""
-        if keyframes:
-            x, y, expected = places[0][:, ::3, ::3].copy()
-            seen = cv2.remap(keyframes[0].inverse, x, y, cv2.INTER_NEAREST)
-            errors = np.abs(seen - expected)[(seen > 0) & (expected > 0)]
-            measured = max(1.48 * median(errors), LEAST_NOISE)
-        else:
-            measured = roughness(inverse)
-        if self._noise is None:
-            self._noise = measured
-        # A wrong transform or a large mover can only add to the error, so it may rise but slowly.
-        measured = min(measured, 3 * self._noise)
-        self._noise += (measured - self._noise) * min(seconds / NOISE_TIME * 3, 1.0)
-        return self._noise
+        self, inverse: np.ndarray, keyframe: _Keyframe, places: np.ndarray, seconds: float
+    ) -> None:
+        """From how far two views of the scenery disagree."""
+        x, y, expected = places[:, ::3, ::3].copy()
+        seen = cv2.remap(keyframe.inverse * ~keyframe.changing, x, y, cv2.INTER_NEAREST)
+        errors = np.abs(seen - expected)[(seen > 0) & (expected > 0)]
+        # Movers and a wrong transform can only add errors, so the small ones are believed.
+        errors = errors[errors < 4 * self._noise]
+        if len(errors) > FEWEST_ERRORS:
+            measured = max(quantile(errors, 0.3) / 0.385, roughness(inverse) / 2)
+            self._noise += (measured - self._noise) * min(seconds / NOISE_TIME, 1.0)
 
 
 def roughness(inverse: np.ndarray) -> float:

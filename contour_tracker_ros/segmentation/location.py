@@ -104,6 +104,15 @@ def surface_step(
     return steps[len(steps) // 10 : -(len(steps) // 10)].mean(axis=0)
 
 
+def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
+    """Of a mask at the working resolution, or None if too little of it was measured."""
+    if frame.inverse_depth is None:
+        return None
+    near = frame.inverse_depth[mask]
+    measured = near[near > 0]
+    return 1 / median(measured) if len(measured) > LEAST_MEASURED_AT_FIRST * len(near) else None
+
+
 def depth_range(points: np.ndarray) -> DepthRange:
     return quantile(points[:, 2], 0.03), quantile(points[:, 2], 0.97)
 

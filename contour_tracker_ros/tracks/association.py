@@ -1,6 +1,7 @@
 """Which regions, prompts and fragments belong to which track."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -16,26 +17,38 @@ ALIKE = 0.5  # share of their speed by which two fragments of one object may dif
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
 
 
-def agree(shape: Silhouette, region: Silhouette) -> bool:
-    return region.overlap(shape) > CLAIM * min(region.area, shape.area)
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One of the bootstrapper's regions, brought to this frame."""
+
+    id: int
+    shape: Silhouette
+    depth: float | None  # m
 
 
-def guides(
-    tracks: Sequence[TrackedObject], regions: Sequence[Silhouette]
-) -> list[Silhouette | None]:
+def agree(a: Silhouette, b: Silhouette) -> bool:
+    return b.overlap(a) > CLAIM * min(a.area, b.area)
+
+
+def support(track: TrackedObject, seen: Silhouette, regions: Sequence[Region]) -> Region | None:
+    """The first region that lies on what was seen of a track."""
+    return next((r for r in regions if _at_depth(track, r.depth) and agree(seen, r.shape)), None)
+
+
+def guides(tracks: Sequence[TrackedObject], regions: Sequence[Region]) -> list[Silhouette | None]:
     """For each track, the first region that lies on it and on no other."""
     found: dict[TrackedObject, Silhouette] = {}
     for region in regions:
-        owners = [each for each in _in_view(tracks) if region.overlap(each.whole)]
-        if len(owners) == 1 and agree(owners[0].visible, region):
-            found.setdefault(owners[0], region)
+        owners = [t for t in _possible_owners(tracks, region) if region.shape.overlap(t.whole)]
+        if len(owners) == 1 and agree(owners[0].visible, region.shape):
+            found.setdefault(owners[0], region.shape)
     return [found.get(each) for each in tracks]
 
 
-def claimed(tracks: Sequence[TrackedObject], shape: Silhouette, reach: float) -> bool:
-    """Whether the tracks already account for a shape."""
-    # The last features of something that is just vanishing must not start another track.
-    return sum(shape.overlap(each.whole, reach) for each in _in_view(tracks)) > CLAIM * shape.area
+def claimed(tracks: Sequence[TrackedObject], region: Region, reach: float) -> bool:
+    """Whether the tracks already account for a region."""
+    shape, owners = region.shape, _possible_owners(tracks, region)
+    return sum(shape.overlap(each.whole, reach) for each in owners) > CLAIM * shape.area
 
 
 def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
@@ -66,5 +79,11 @@ def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
     return not (second[0] < np.mean(first) < second[1] or first[0] < np.mean(second) < first[1])
 
 
-def _in_view(tracks: Sequence[TrackedObject]) -> list[TrackedObject]:
-    return [each for each in tracks if each.life.hidden_for < JUST_HIDDEN]
+def _possible_owners(tracks: Sequence[TrackedObject], region: Region) -> list[TrackedObject]:
+    # The last features of something that is just vanishing must not start another track.
+    return [t for t in tracks if t.life.hidden_for < JUST_HIDDEN and _at_depth(t, region.depth)]
+
+
+def _at_depth(track: TrackedObject, depth: float | None) -> bool:
+    depths = track.ranging.depths
+    return depth is None or depths is None or depths[0] < depth < depths[1]

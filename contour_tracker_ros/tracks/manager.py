@@ -1,5 +1,6 @@
 """Decide which tracks exist: births, fragments that merge, ids and the limit on their number."""
 
+from dataclasses import replace
 from itertools import combinations
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -7,6 +8,7 @@ from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association
+from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.birth import grow
 from contour_tracker_ros.tracks.identity import recognise
 from contour_tracker_ros.tracks.life import Event, State
@@ -58,7 +60,7 @@ class TrackManager:
     def find(self, id: int) -> TrackedObject | None:
         return next((each for each in self._tracks if id and each.id == id), None)
 
-    def start(self, settings: Settings, scene: SceneMotion, regions: list[Silhouette]) -> None:
+    def start(self, settings: Settings, scene: SceneMotion, regions: list[Region]) -> None:
         """Start a tentative track on a region that no track explains."""
         tracks, reach = self.followed, TOUCH * scene.frame.scale
         free = [each for each in regions if not association.claimed(tracks, each, reach)]
@@ -72,14 +74,14 @@ class TrackManager:
             # One attempt a frame bounds the frame's time. Regions that fail take turns.
             region = free.pop(self._failures % len(free))
             others = [each.expectation(scene) for each in tracks]
-            track = grow(settings, scene, region, others, self.pixels)
-            if track and not association.claimed(tracks, track.visible, 0):
+            track = grow(settings, scene, region.shape, others, self.pixels)
+            if track and not association.claimed(tracks, replace(region, shape=track.visible), 0):
                 self._failures = 0
                 self.add(track)
             else:
                 self._failures += 1
-                self.rejected.append((region, "no outline found"))
-        self.rejected += [(each, reason) for each in free]
+                self.rejected.append((region.shape, "no outline found"))
+        self.rejected += [(each.shape, reason) for each in free]
 
     def merge(self, scene: SceneMotion) -> None:
         """Join tracks that touch and move alike, unless they were once seen apart."""

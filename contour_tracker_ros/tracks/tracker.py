@@ -13,6 +13,8 @@ from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.measurement import compete, measure
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association, report
+from contour_tracker_ros.tracks.association import Region
+from contour_tracker_ros.segmentation.location import median_depth
 from contour_tracker_ros.tracks.history import History
 from contour_tracker_ros.tracks.late_depth import LateDepth
 from contour_tracker_ros.tracks.manager import TrackManager
@@ -48,7 +50,7 @@ class Tracker:
         if motion.previous:
             regions = self._regions(frame, proposals)
             self._follow(motion, regions, proposals)
-            manager.start(settings, motion, list(regions.values()))
+            manager.start(settings, motion, regions)
             manager.merge(motion)
             manager.identify(settings, motion)
         prompting = Prompting(settings, motion, manager, self._history)
@@ -89,18 +91,22 @@ class Tracker:
         memories = {each.id: each.memory for each in self._manager.published}
         return {key: list(each.shapes[each.order()] > 0.5) for key, each in memories.items()}
 
-    def _regions(self, frame: Frame, proposals: Proposals | None) -> dict[int, Silhouette]:
-        """The bootstrapper's regions in this frame by their ids, the largest first."""
+    def _regions(self, frame: Frame, proposals: Proposals | None) -> list[Region]:
+        """The bootstrapper's regions in this frame, the largest first."""
         labels = self._history.regions(proposals) if proposals else None
         if labels is None:
-            return {}
+            return []
         ids, areas = np.unique(labels[labels != 0], return_counts=True)
         largest = ids[np.argsort(-areas, kind="stable")[: 2 * self.settings.max_tracks]].tolist()
-        regions = {k: Silhouette.of_mask(labels == k, frame.grid, REGION_PIXELS) for k in largest}
-        return {key: region for key, region in regions.items() if region.area}
+        regions = []
+        for key in largest:
+            mask = labels == key
+            shape = Silhouette.of_mask(mask, frame.grid, REGION_PIXELS)
+            regions.append(Region(key, shape, median_depth(frame, mask)))
+        return [each for each in regions if each.shape.area]
 
     def _follow(
-        self, motion: SceneMotion, regions: dict[int, Silhouette], proposals: Proposals | None
+        self, motion: SceneMotion, regions: list[Region], proposals: Proposals | None
     ) -> None:
         """Predict, associate, measure and update every track."""
         manager, pixels, tracks = self._manager, self._manager.pixels, self._manager.followed
@@ -108,18 +114,15 @@ class Tracker:
         for track in manager.lost:
             track.wait(motion, self.settings)
         predictions = [each.predict(motion) for each in tracks]
-        guides = association.guides(tracks, list(regions.values()))
+        guides = association.guides(tracks, regions)
         measurements = []
         for track, own, guide in zip(tracks, predictions, guides, strict=True):
             others = [each for each in predictions if each is not own]
             measurements.append(track.screened(measure(motion, own, others, guide, pixels)))
         for track, measurement in zip(tracks, compete(measurements), strict=True):
-            on_it = (
-                k for k, each in regions.items() if association.agree(measurement.visible, each)
-            )
-            region = next(on_it, 0)
-            track.update(motion, measurement, bool(region), self.settings)
-            if region and proposals and (shape := proposals.shapes == region).any():
+            region = association.support(track, measurement.visible, regions)
+            track.update(motion, measurement, region is not None, self.settings)
+            if region and proposals and (shape := proposals.shapes == region.id).any():
                 track.remember(Silhouette.of_mask(shape, motion.frame.grid, REGION_PIXELS))
 
     def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
