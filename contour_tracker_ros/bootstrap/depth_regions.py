@@ -36,6 +36,9 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray
     x, y = (motion.features.points / 2).astype(int).T
     none = np.zeros(len(x), bool)
     moving, still = (motion.rigid.moving, motion.rigid.still) if motion.rigid else (none, none)
+    # A feature beside something nearer moves with that thing's edge, whatever it lies on.
+    nearest = cv2.dilate(change.inverse, FEATURE_REACH)[y, x]
+    moving = moving & (change.inverse[y, x] > nearest - 2 * change.tolerance(nearest))
     # The side of a long vehicle stays where it was. Only its features show that it moves.
     sliding = np.zeros(change.inverse.shape, np.uint8)
     sliding[y[moving], x[moving]] = 1

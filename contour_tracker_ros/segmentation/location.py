@@ -29,23 +29,27 @@ def by_depth(
     inverse_depth: np.ndarray,
     noise: float,
     shape: Silhouette,
-    expected: DepthRange | None,
+    own: np.ndarray | None = None,
 ) -> Location | None:
-    """`inverse_depth` has the working resolution, and `noise` is its error."""
+    """`inverse_depth` has the working resolution, and `noise` is its error.
+
+    `own` marks the object's surfaces on the shape's window, if they are known.
+    """
     if frame.camera is None or not shape.area:
         return None
     pixels = _sample(shape)
     near = _at(frame, inverse_depth, pixels)
     good = near > 0
-    if expected:
-        good &= (near < 1 / expected[0] + 3 * noise) & (near > 1 / expected[1] - 3 * noise)
-    least = LEAST_MEASURED if expected else LEAST_MEASURED_AT_FIRST
+    if own is not None:
+        good &= own[shape.mask][:: _stride(shape)]
+    least = LEAST_MEASURED_AT_FIRST if own is None else LEAST_MEASURED
     if np.count_nonzero(good) < max(least * len(near), min(FEWEST_SAMPLES, len(near))):
         return None
     depths = 1 / np.maximum(near, 1e-6)
     middle = median(depths[good])
     deviations = np.abs(depths - middle)
-    good &= deviations < OUTLIER * median(deviations[good]) + LEAST_THICKNESS
+    if own is None:
+        good &= deviations < OUTLIER * median(deviations[good]) + LEAST_THICKNESS
     points = _points(frame.camera, pixels, np.where(good, depths, depths[good].mean()))
     along = noise * middle**2 / DEPTH_PATCHES**0.5
     return _location(frame.camera, shape, points, along, points[good])
@@ -114,12 +118,15 @@ def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
 
 
 def depth_range(points: np.ndarray) -> DepthRange:
-    return quantile(points[:, 2], 0.03), quantile(points[:, 2], 0.97)
+    return quantile(points[:, 2], 0.02), quantile(points[:, 2], 0.98)
+
+
+def _stride(shape: Silhouette) -> int:
+    return int(np.count_nonzero(shape.mask)) // SAMPLES + 1
 
 
 def _sample(shape: Silhouette) -> np.ndarray:
-    inside = np.flatnonzero(shape.mask)
-    rows, columns = np.divmod(inside[:: len(inside) // SAMPLES + 1], shape.window.width)
+    rows, columns = np.divmod(np.flatnonzero(shape.mask)[:: _stride(shape)], shape.window.width)
     return mapped(shape.window.to_input, np.column_stack([columns, rows]))
 
 

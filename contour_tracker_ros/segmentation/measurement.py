@@ -107,8 +107,8 @@ def measure(
 
     odds = evidence.pool(opinions, mobility if occluded else motion.reliability, prediction.newborn)
     if depth := by_depth(scene, prediction, now, motion, reach):
-        odds = evidence.with_depth(odds, depth.opinions["surface"])
-        mobility = np.maximum(depth.trust, np.float32(mobility))
+        odds = evidence.with_depth(odds, depth.opinion)
+        mobility = np.maximum(np.abs(depth.opinion), np.float32(mobility))
     if scene.frame.ignored is not None:
         masked = scene.frame.ignored_on(now.window)
         odds[masked], foreign[masked] = NEVER, True

@@ -8,12 +8,15 @@ from scipy.optimize import linear_sum_assignment
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, box_overlap
+from contour_tracker_ros.segmentation.location import depth_range
 from contour_tracker_ros.tracks.track import TrackedObject
 
 CLAIM = 0.25  # share of a region or seed that a track must cover to own it
 SAME_BOX = 0.25  # intersection over union
 JUST_HIDDEN = 0.2  # s
 ALIKE = 0.5  # share of their speed by which two fragments of one object may differ
+DEPTH_GAP = 0.08  # share of their depth that may lie between two fragments of one object
+LIMB_LENGTH = 0.4  # m more for a limb
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
 
 
@@ -66,17 +69,23 @@ def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
     """Whether two tracks touch and move alike."""
     if not (b.visible.overlap(a.visible, reach) or b.visible.overlap(a.whole, reach)):
         return False
-    speed = max(np.linalg.norm(each.motion.velocity) for each in (a, b))
+    first, second = a.motion.velocity, b.motion.velocity
+    if a.ranging.filter and b.ranging.filter and a.ranging.sure_speed and b.ranging.sure_speed:
+        first, second = a.ranging.filter.velocity, b.ranging.filter.velocity
+    speed = max(np.linalg.norm(first), np.linalg.norm(second))
     smaller, larger = sorted(each.amodal.size**2 for each in (a, b))
-    alike = np.linalg.norm(a.motion.velocity - b.motion.velocity) < ALIKE * speed
+    alike = np.linalg.norm(first - second) < ALIKE * speed
     return bool(alike or smaller < LIMB * larger)
 
 
 def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
-    first, second = a.ranging.depths, b.ranging.depths
-    if first is None or second is None:
+    if a.ranging.filter is None or b.ranging.filter is None:
         return False
-    return not (second[0] < np.mean(first) < second[1] or first[0] < np.mean(second) < first[1])
+    (near, far), (other_near, other_far) = (depth_range(t.ranging.filter.points) for t in (a, b))
+    gap = max(near, other_near) - min(far, other_far)
+    smaller, larger = sorted(each.ranging.largest**2 for each in (a, b))
+    allowed = DEPTH_GAP * max(near, other_near) + LIMB_LENGTH * (smaller < LIMB * larger)
+    return a.ranging.from_depth and b.ranging.from_depth and gap > allowed
 
 
 def _possible_owners(tracks: Sequence[TrackedObject], region: Region) -> list[TrackedObject]:

@@ -53,7 +53,7 @@ class LateDepth:
         self._waiting.remove(past)
         self._last_depth, forward, noise = frame.time, inverse(past.transform), roughness(near)
         for track, shape in past.shapes.items():
-            if found := location.by_depth(frame, near, noise, shape, None):
+            if found := location.by_depth(frame, near, noise, shape):
                 centroid, points = mapped(forward, found.centroid), mapped(forward, found.points)
                 moved = replace(found, centroid=centroid, points=points)
                 track.ranging.take_late(moved, frame.time - past.time)

@@ -12,7 +12,7 @@ from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.birth import grow
 from contour_tracker_ros.tracks.identity import recognise
 from contour_tracker_ros.tracks.life import Event, State
-from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
+from contour_tracker_ros.tracks.track import TrackedObject
 
 WINDOW_PIXELS = 18_000  # for a lone object
 CROWDING = 0.8  # each of n objects gets the share n to the minus this, so a crowd stays affordable
@@ -97,16 +97,16 @@ class TrackManager:
                     self._distinct.setdefault(keeper, WeakSet()).add(other)
                     self._distinct.setdefault(other, WeakSet()).add(keeper)
             elif association.one_object(keeper, other, TOUCH * scene.frame.scale):
-                if other.visible.area > keeper.visible.area:
+                if keeper.amodal.size**2 < association.LIMB * other.visible.area:
                     # A wheel may have stood apart from another wheel, but its car did not.
-                    self._distinct[keeper] = self._distinct.get(other, WeakSet())
+                    self._distinct.pop(keeper, None)
                 keeper.absorb(scene, other, self.pixels)
                 self.remove(other)
 
     def identify(self, settings: Settings, scene: SceneMotion) -> None:
         """Give each newly confirmed track the id of the object that it is, or a new one."""
         for track in [each for each in self._tracks if each.life.published and not each.id]:
-            if known := recognise(track, self._missing()):
+            if known := recognise(track, [t for t in self._tracks if t.id]):
                 self.remove(track)
                 known.resume(scene, track, self.pixels)
             elif settings.automatic_births:
@@ -134,7 +134,7 @@ class TrackManager:
         self._tracks = [each for each in self._tracks if each.life.state is not State.ENDED]
 
     def _missing(self) -> list[TrackedObject]:
-        return [each for each in self.published if each.shown < VANISHED] + self.lost
+        return [each for each in self.published if each.amodal.occluded] + self.lost
 
     def _seen_apart(self, a: TrackedObject, b: TrackedObject) -> bool:
         return b in self._distinct.get(a, ()) and a in self._distinct.get(b, ())

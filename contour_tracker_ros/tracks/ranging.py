@@ -68,7 +68,9 @@ class Ranging:
         self, scene: SceneMotion, shape: Silhouette, measurement: Measurement, shown: float
     ) -> None:
         """`shown` is the share of the object that is visible."""
-        found = self._locate(scene, shape, self.depths, shown)
+        found = self._locate(
+            scene, shape, measurement.depth.own if measurement.depth else None, shown
+        )
         if found is None:
             # A hidden object is predicted for as long as its track lasts, unless depth has failed.
             self._unranged_for += scene.frame.step * bool(shape.area or scene.problems)
@@ -106,13 +108,11 @@ class Ranging:
         self.take(found, age)
 
     def _locate(
-        self, scene: SceneMotion, shape: Silhouette, expected: DepthRange | None, shown: float
+        self, scene: SceneMotion, shape: Silhouette, own: np.ndarray | None, shown: float
     ) -> Location | None:
         frame, found = scene.frame, None
         if scene.depth and frame.inverse_depth is not None:
-            found = location.by_depth(
-                frame, frame.inverse_depth, scene.depth.noise, shape, expected
-            )
+            found = location.by_depth(frame, frame.inverse_depth, scene.depth.noise, shape, own)
         if found and not self.from_depth:
             self.filter, self.from_depth = None, True  # the foot's error is no velocity
         if found or self.from_depth or shown < FOOT_SHOWN:

@@ -188,6 +188,8 @@ class TrackedObject:
     def resume(self, scene: SceneMotion, found: "TrackedObject", pixels: float) -> None:
         """Go on from a new track that turned out to be this hidden or lost object."""
         amodal, seen = self.amodal, found.visible
+        if self.visible.overlap(seen, amodal.size / 2):
+            seen = seen.union(self.visible, pixels)
         emerging = self.life.published and seen.size < amodal.size
         self._place(scene, seen, pixels)
         self.life.handle(Event.RECOGNISED)

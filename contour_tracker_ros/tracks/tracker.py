@@ -10,11 +10,11 @@ from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, Result
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.location import median_depth
 from contour_tracker_ros.segmentation.measurement import compete, measure
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association, report
 from contour_tracker_ros.tracks.association import Region
-from contour_tracker_ros.segmentation.location import median_depth
 from contour_tracker_ros.tracks.history import History
 from contour_tracker_ros.tracks.late_depth import LateDepth
 from contour_tracker_ros.tracks.manager import TrackManager
