@@ -33,7 +33,7 @@ demo: $(LAPTOP)/.ready
 
 ros-demo: $(ROBOT)/.ready
 	rm -rf out/ros-demo
-	$(ROBOT)/bin/python benchmarks/live_demo.py --out out/ros-demo
+	$(ROBOT)/bin/python benchmarks/live.py demo --out out/ros-demo
 
 # The two stacks run side by side, since the nodes' tests mostly wait.
 test: $(LAPTOP)/.tools

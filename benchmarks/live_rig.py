@@ -7,16 +7,25 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from contour_tracker_ros import Camera, scenes
+from contour_tracker_ros.geometry.transforms import inverse
+from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.playback import camera_info, transform
 
 LARGE_IMAGES_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
 # Fast DDS reads the first before Kilted, and the second from it on.
@@ -128,7 +137,8 @@ class Probe(Node):
 
     def advertise(self, topic: str, kind: type, reliable: bool = True, **qos: Any) -> Any:
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        return self.create_publisher(kind, topic, QoSProfile(depth=5, reliability=policy, **qos))
+        profile = QoSProfile(**{"depth": 5, "reliability": policy} | qos)
+        return self.create_publisher(kind, topic, profile)
 
     def await_readers(self, publisher: Any, count: int = 1) -> None:
         """Until that many subscribers have matched the publisher's reliability."""
@@ -153,3 +163,77 @@ class Probe(Node):
     def _spin(self) -> None:
         while not self._closing.is_set():
             self._spinner.spin_once(0.05)
+
+
+class Robot:
+    """Publishes the demo scene as a robot with a RealSense does. Times are seconds of the scene."""
+
+    IMAGE, DEPTH = "/camera/color/image_raw", "/camera/aligned_depth_to_color/image_raw"
+    REMAPS = "-r", f"image:={IMAGE}", "-r", f"depth:={DEPTH}"
+    FRAME = "camera_color_optical_frame"
+    TF_RATE = 50.0
+    EPOCH = 1_700_000_000  # s
+    # The camera on the robot, and its optical frame on the camera.
+    MOUNT = np.array([[1, 0, 0, 0.2], [0, 1, 0, 0], [0, 0, 1, 1.05], [0, 0, 0, 1]])
+    OPTICS = np.array([[0, 0, 1, 0], [-1, 0, 0, 0.015], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+    def __init__(self, probe: Probe, reliable: bool = True) -> None:
+        self.probe = probe
+        self.publishers = {"/tf": probe.advertise("/tf", TFMessage, depth=100)}
+        for topic in self.IMAGE, self.DEPTH:
+            self.publishers[topic] = probe.advertise(topic, Image, reliable)
+            self.publishers[self.info_topic(topic)] = probe.advertise(
+                self.info_topic(topic), CameraInfo, reliable
+            )
+        self.statics = [
+            self.latch(self.MOUNT, "base_link", "camera_link"),
+            self.latch(self.OPTICS, "camera_link", self.FRAME),
+        ]
+
+    def latch(self, pose: np.ndarray, parent: str, child: str) -> TFMessage:
+        """A static transform, from a publisher of its own."""
+        message = TFMessage(transforms=[transform(pose, Header(frame_id=child), parent)])
+        latched = DurabilityPolicy.TRANSIENT_LOCAL
+        self.probe.advertise("/tf_static", TFMessage, durability=latched).publish(message)
+        return message
+
+    def await_nodes(self, count: int = 2) -> None:
+        for topic, publisher in self.publishers.items():
+            if topic != "/tf":
+                self.probe.await_readers(publisher, count)
+        wait_until(lambda: self.publishers["/tf"].get_subscription_count() >= count, "/tf")
+
+    def publish(self, batch: Iterable[tuple[str, Any]]) -> None:
+        for topic, message in batch:
+            self.publishers[topic].publish(message)
+
+    @staticmethod
+    def info_topic(topic: str) -> str:
+        return topic.replace("image_raw", "camera_info")
+
+    @classmethod
+    def header(cls, when: float, frame_id: str = FRAME) -> Header:
+        stamp = messages.time_of(cls.EPOCH * 10**9 + round(when * 1e9))
+        return Header(stamp=stamp, frame_id=frame_id)
+
+    @classmethod
+    def odometry(cls, when: float, optical_pose: np.ndarray) -> tuple[str, TFMessage]:
+        base = optical_pose @ inverse(cls.MOUNT @ cls.OPTICS)
+        return "/tf", TFMessage(transforms=[transform(base, cls.header(when, "base_link"), "odom")])
+
+    @classmethod
+    def picture(cls, shot: scenes.Shot, when: float) -> list[tuple[str, Any]]:
+        image = messages.image(np.ascontiguousarray(shot.image[..., ::-1]), cls.header(when))
+        image.encoding = "rgb8"
+        return cls._with_calibration(cls.IMAGE, image, shot)
+
+    @classmethod
+    def depth(cls, shot: scenes.Shot, when: float) -> list[tuple[str, Any]]:
+        return cls._with_calibration(cls.DEPTH, messages.depth(shot.depth, cls.header(when)), shot)
+
+    @classmethod
+    def _with_calibration(
+        cls, topic: str, image: Image, shot: scenes.Shot
+    ) -> list[tuple[str, Any]]:
+        info = camera_info(Camera(shot.matrix), (image.width, image.height), image.header)
+        return [(cls.info_topic(topic), info), (topic, image)]

@@ -12,7 +12,13 @@
     ignore_mask: ""
 
     # Only the nodes use these.
-    publish_clouds: false
+    fixed_frame: odom
+    optical_frame: ""
+    rectified: auto  # or true, or false
+    sensor_timeout: 0.05  # s
     depth_tolerance: 0.02  # s
+    publish_clouds: true
+    target_id: 0
+    static_margin: 10  # px
     nominal_depth: 2.0  # m
     nominal_field_of_view: 60.0  # degrees

@@ -1,7 +1,12 @@
-"""The parameters that only the nodes have, described like the settings. Imports no ROS."""
+"""The parameters that only the nodes have, described like the settings.
+
+They are kept outside `ros`, since the command line reads the nodes' parameter files too.
+"""
 
 from dataclasses import dataclass, fields
 
+from contour_tracker_ros.io.calibration import RECTIFIED_CHOICES
+from contour_tracker_ros.io.static_mask import MARGIN
 from contour_tracker_ros.settings import described
 
 
@@ -9,32 +14,57 @@ from contour_tracker_ros.settings import described
 class Options:
     """Checked on construction: a bad value raises ValueError with its name and the reason."""
 
+    fixed_frame: str = described(
+        "odom", "The TF frame that positions are given in. Empty turns poses off.", live=False
+    )
+    rectified: str = described(
+        "auto",
+        "Whether the images are rectified; `auto` looks for `rect` in the topic's name.",
+        choices=RECTIFIED_CHOICES,
+        live=False,
+    )
+
     def __post_init__(self) -> None:
+        if isinstance(self.rectified, bool):  # what YAML makes of a bare true or false
+            object.__setattr__(self, "rectified", str(self.rectified).lower())
         for each in fields(self):
             value, kind = getattr(self, each.name), type(each.default)
             if type(value) is not kind and (type(value), kind) != (int, float):
                 raise ValueError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
-            limits = each.metadata["description"].limits
+            description = each.metadata["description"]
+            limits, choices = description.limits, description.choices
             if limits and not limits[0] <= value <= limits[1]:
                 raise ValueError(
                     f"{each.name} must be from {limits[0]} to {limits[1]}, not {value}"
                 )
+            if choices and value not in choices:
+                raise ValueError(f"{each.name} must be {' or '.join(choices)}, not {value!r}")
 
 
 @dataclass(frozen=True)
-class BootstrapOptions(Options):
-    publish_clouds: bool = described(
-        False, "Publish `features` and `points`, which needs sensor_msgs_py.", live=False
+class CameraOptions(Options):
+    optical_frame: str = described(
+        "", "The camera's optical frame, if its images name another, as Gazebo's do.", live=False
     )
-
-
-@dataclass(frozen=True)
-class TrackerOptions(BootstrapOptions):
+    sensor_timeout: float = described(
+        0.05, "The longest that a frame waits for its depth and its pose.", unit="s", limits=(0, 1)
+    )
     depth_tolerance: float = described(
         0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
     )
+    publish_clouds: bool = described(True, "Offer `features` and `points`.", live=False)
+
+
+@dataclass(frozen=True)
+class TrackerOptions(CameraOptions):
+    target_id: int = described(
+        0, "The track that `target` follows; 0 is none. A click sets it.", limits=(0, 65535)
+    )
+    static_margin: int = described(
+        MARGIN, "The margin round each mover in `static_mask`.", unit="px", limits=(0, 500)
+    )
     nominal_depth: float = described(
-        2.0, "Where a marker stands until its object's depth is known.", unit="m", limits=(0.1, 100)
+        2.0, "Where a marker stands while its object has no range.", unit="m", limits=(0.1, 100)
     )
     nominal_field_of_view: float = described(
         60.0,
@@ -50,8 +80,21 @@ class PlayerOptions(Options):
         "", "A video, a folder of images or a bag. Empty plays the demo scene.", live=False
     )
     input_topic: str = described("", "The bag's image topic, if it has several.", live=False)
+    input_depth: str = described(
+        "", "The bag's depth topic, a folder of depth images, or `none`.", live=False
+    )
+    input_camera_info: str = described("", "The bag's CameraInfo topic, or `none`.", live=False)
+    input_camera: str = described("", "A calibration file of camera_calibration.", live=False)
+    input_poses: str = described("", "A file of TUM or KITTI poses.", live=False)
+    depth_scale: float = described(
+        0.0, "Values in a metre in a folder's depth; 0 is the default.", limits=(0, 1e6), live=False
+    )
     fps: float = described(
-        30.0, "The frame rate of a folder of images.", unit="Hz", limits=(0.01, 1000), live=False
+        0.0,
+        "The rate of frames that have no times of their own; 0 is the default, 30.",
+        unit="Hz",
+        limits=(0, 1000),
+        live=False,
     )
     speed: float = described(1.0, "Playback speed; 1 is real time.", limits=(0.01, 100))
     loop: bool = described(False, "Rewind at the end instead of exiting.")

@@ -3,7 +3,6 @@
 import threading
 import time
 import traceback
-from types import ModuleType
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -14,11 +13,13 @@ from std_srvs.srv import SetBool, Trigger
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.io.decoding import decode_image
-from contour_tracker_ros.ros.health import Health, Level
+from contour_tracker_ros.io.node_options import CameraOptions
+from contour_tracker_ros.ros.health import Level
 from contour_tracker_ros.ros.mailbox import Mailbox
 from contour_tracker_ros.ros.messages import key_values, seconds
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.process import POLL_PERIOD, WorkingNode
+from contour_tracker_ros.ros.sensors import Readings, Sensors
 from contour_tracker_ros.ros.subscription import MatchedSubscription
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up
@@ -26,17 +27,18 @@ from contour_tracker_ros.warmup import warm_up
 MATCH_PERIOD = 0.25  # s between looks at who publishes the inputs
 DIAGNOSTICS_PERIOD = 1.0  # s
 SILENCE = 3.0  # s without a message before an input counts as silent
-LOG_PERIOD = 5.0  # s between warnings about the same input
 OUTPUT_DEPTH = 5  # frames that a slow subscriber may fall behind before it loses some
 
 
 class CameraNode(WorkingNode):
     """Gives the newest frame to `process`. That and `forget` run in the working thread only."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, options: type[CameraOptions]) -> None:
         super().__init__(name)
         self.settings = Parameters(self, Settings)
-        self.inputs: list[MatchedSubscription] = []
+        self.options: Parameters[Any] = Parameters(self, options)
+        self.sensors = Sensors(self, self.options)
+        self.inputs = list(self.sensors.inputs)
         self._intake = Intake(self.settings.current)
         self._mailboxes: list[Mailbox] = []
         self._newest = self.mailbox(1)
@@ -44,15 +46,17 @@ class CameraNode(WorkingNode):
         self._warm, self._reset_wanted = threading.Event(), threading.Event()
         self._enabled = True
         self._last_arrival = time.monotonic()
-        self._last_warnings: dict[str, float] = {}
-        self._health = Health(time.monotonic())
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
         self.create_service(Trigger, "~/reset", self._on_reset)
         self.create_service(SetBool, "~/enable", self._on_enable)
         self.every(MATCH_PERIOD, self._match_inputs)
         self.every(DIAGNOSTICS_PERIOD, self._diagnose)
 
-    def process(self, frame: Frame, header: Header) -> None:
+    @property
+    def is_receiving(self) -> bool:
+        return self._enabled and time.monotonic() - self._last_arrival <= SILENCE
+
+    def process(self, frame: Frame, readings: Readings) -> None:
         raise NotImplementedError
 
     def forget(self) -> None:
@@ -79,35 +83,36 @@ class CameraNode(WorkingNode):
                 try:
                     self._handle(message, arrival)
                 except Exception:  # a robot is better served by fresh tracks than by a dead node
-                    self._health.count("failed")
+                    self.health.count("failed")
                     self.complain(
                         "processing", f"starting afresh\n{traceback.format_exc()}", "ERROR"
                     )
                     self._reset_wanted.set()
 
-    def complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
-        """Report in the diagnostics, and in the log at a rate throttled for each subject."""
-        text, now = f"{subject}: {cause}", time.monotonic()
-        self._health.fault(level, text)
-        if now - self._last_warnings.get(subject, -LOG_PERIOD) >= LOG_PERIOD:
-            self._last_warnings[subject] = now
-            self.get_logger().warning(text)
-
     def _handle(self, message: Any, arrival: float) -> None:
         try:
-            frame = self._intake.prepare(decode_image(message), seconds(message.header.stamp))
+            image = decode_image(message)
+            readings = self.sensors.read(message.header, (image.shape[1], image.shape[0]), arrival)
+            frame = self._intake.prepare(
+                image,
+                seconds(message.header.stamp),
+                camera=readings.camera,
+                depth=readings.depth,
+                pose=readings.pose,
+                ignore=readings.ignore,
+            )
         except ValueError as error:
-            self._health.count("bad")
+            self.health.count("bad")
             self.complain("skipped a bad frame", str(error))
             return
-        self.process(frame, message.header)
-        self._health.processed(time.monotonic() - arrival)
+        self.process(frame, readings)
+        self.health.processed(time.monotonic() - arrival)
 
     def _on_image(self, message: Any) -> None:
         self._last_arrival = time.monotonic()
-        self._health.count("received")
+        self.health.count("received")
         if self._enabled and self._newest.put((message, self._last_arrival)):
-            self._health.count("skipped")
+            self.health.count("skipped")
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._request_reset()
@@ -142,24 +147,16 @@ class CameraNode(WorkingNode):
         state: tuple[Level, str] = "OK", "running" if self._enabled else "disabled"
         if self._camera is None:
             state = "WARN", "loading the kernels"
-        elif self._enabled and now - self._last_arrival > SILENCE:
+        elif self._enabled and not self.is_receiving:
             self.complain("no input", self._camera.explain_silence())
-        fault, values = self._health.report(now)
+        fault, values = self.health.report(now)
         level, text = fault or state
         status = DiagnosticStatus(
             level=getattr(DiagnosticStatus, level),
             name=f"{self.get_fully_qualified_name()}: frames",
             message=text,
             hardware_id=self._camera.name if self._camera else "",
-            values=key_values(values | self.further_diagnostics()),
+            values=key_values(values | self.sensors.counts() | self.further_diagnostics()),
         )
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
-
-
-def load_clouds() -> ModuleType:
-    try:
-        from contour_tracker_ros.ros import clouds
-    except ImportError as error:
-        raise ValueError(f"publish_clouds needs ROS 2's sensor_msgs_py: {error}") from error
-    return clouds

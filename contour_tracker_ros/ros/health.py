@@ -16,7 +16,7 @@ class Health:
         self._totals: Counter[str] = Counter()
         self._recent: Counter[str] = Counter()
         self._latencies: list[float] = []
-        self._fault: tuple[Level, str] | None = None
+        self._faults: dict[str, tuple[Level, str]] = {}  # the latest, by subject
         self._reported = now
 
     def count(self, event: Event) -> None:
@@ -29,14 +29,12 @@ class Health:
         with self._lock:
             self._latencies.append(latency)
 
-    def fault(self, level: Level, cause: str) -> None:
-        """A warning does not hide an error."""
+    def fault(self, level: Level, subject: str, cause: str) -> None:
         with self._lock:
-            if level == "ERROR" or not self._fault or self._fault[0] != "ERROR":
-                self._fault = level, cause
+            self._faults[subject] = level, f"{subject}: {cause}"
 
     def report(self, now: float) -> tuple[tuple[Level, str] | None, dict[str, str]]:
-        """The latest fault since the last report, if any, and the figures."""
+        """The faults since the last report as one, errors first, and the figures."""
         with self._lock:
             period, latencies = now - self._reported, self._latencies or [0.0]
             values = {
@@ -47,6 +45,6 @@ class Health:
             }
             for event in ("received", "processed", "skipped", "bad", "failed"):
                 values[f"{event}_frames"] = str(self._totals[event])
-            fault = self._fault
-            self._recent, self._latencies, self._fault, self._reported = Counter(), [], None, now
-        return fault, values
+            faults = sorted(self._faults.values(), key=lambda fault: fault[0] != "ERROR")
+            self._recent, self._latencies, self._faults, self._reported = Counter(), [], {}, now
+        return (faults[0][0], " | ".join(text for _, text in faults)) if faults else None, values

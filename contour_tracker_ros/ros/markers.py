@@ -1,4 +1,4 @@
-"""Contours and ids as RViz markers in the camera's optical frame."""
+"""Outlines, ids, boxes and velocities as RViz markers in the camera's optical frame."""
 
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -6,9 +6,11 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.io.drawing import track_colour
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID
 from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.ros.objects import point, quaternion, vector
 from contour_tracker_ros.ros.outline import segments
 from contour_tracker_ros.ros.pinhole import Pinhole
 
@@ -16,29 +18,46 @@ LIFETIME = 2  # s; clears the view after the node has died
 LINE_WIDTH = 0.005  # as a share of the depth, so that near and far objects look alike
 TEXT_HEIGHT = 0.035  # likewise
 RECOVERED_OPACITY = 0.6
+BOX_OPACITY = 0.25
+THINNEST_BOX = 0.05  # m; RViz warns of a scale of zero
+ARROW_TIME = 1.0  # s; an arrow ends where its object will be after this long
+ARROW_WIDTHS = 0.04, 0.1, 0.0  # m: the shaft, the head, and RViz's own length of the head
 
 
 def markers(
-    result: Result, header: Header, pinhole: Pinhole, depths: dict[int, float]
+    result: Result, header: Header, pinhole: Pinhole, nominal_depth: float, ranged: list[Track]
 ) -> MarkerArray:
-    """Each track stands at its depth. The array first clears all, so that ended tracks vanish."""
+    """The tracks in `ranged` stand at their place, and the others at the nominal depth."""
     # RViz cannot place a marker that names no frame.
     header = Header(stamp=header.stamp, frame_id=header.frame_id or DEFAULT_FRAME_ID)
-    shown = [Marker(header=header, ns="clear", action=Marker.DELETEALL)]
+    # Ended tracks vanish by this. With a namespace, it would clear only that namespace.
+    shown = [Marker(header=header, action=Marker.DELETEALL)]
+    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
+    axes, origin = to_optical[:3, :3], to_optical[:3, 3] + pinhole.offset
     for track in result.tracks:
-        depth = depths[track.id]
-        seen, recovered = segments(track, result.labels)
-        for name, lines, opacity in (
-            ("seen", seen, 1.0),
-            ("recovered", recovered, RECOVERED_OPACITY),
-        ):
-            if len(lines):
-                marker = _marker(header, name, Marker.LINE_LIST, track, opacity)
-                marker.scale.x = LINE_WIDTH * depth
-                marker.points = _points(pinhole.lift(lines.reshape(-1, 2), depth))
-                shown.append(marker)
-        shown.append(_tag(header, track, pinhole, depth))
+        depth = nominal_depth
+        if track in ranged:
+            place = axes @ np.array(track.position) + origin
+            shown += [_box(header, track, place, axes), _arrow(header, track, place, axes)]
+            depth = float(place[2])
+        if depth > 0:  # a hidden object may be predicted behind the camera
+            shown += _outlines(header, track, result.labels, pinhole, depth)
+            shown.append(_tag(header, track, pinhole, depth))
     return MarkerArray(markers=shown)
+
+
+def _outlines(
+    header: Header, track: Track, labels: np.ndarray, pinhole: Pinhole, depth: float
+) -> list[Marker]:
+    seen, recovered = segments(track, labels)
+    outlines = []
+    for name, lines, opacity in ("seen", seen, 1.0), ("recovered", recovered, RECOVERED_OPACITY):
+        if len(lines):
+            marker = _marker(header, name, Marker.LINE_LIST, track, opacity)
+            marker.scale.x = LINE_WIDTH * depth
+            marker.points = _points(pinhole.lift(lines.reshape(-1, 2), depth))
+            outlines.append(marker)
+    return outlines
 
 
 def _tag(header: Header, track: Track, pinhole: Pinhole, depth: float) -> Marker:
@@ -48,6 +67,21 @@ def _tag(header: Header, track: Track, pinhole: Pinhole, depth: float) -> Marker
     left, top, width, _ = track.box
     [marker.pose.position] = _points(pinhole.lift(np.array([[left + width / 2, top]]), depth))
     marker.pose.position.y -= marker.scale.z
+    return marker
+
+
+def _box(header: Header, track: Track, place: np.ndarray, axes: np.ndarray) -> Marker:
+    marker = _marker(header, "box", Marker.CUBE, track, BOX_OPACITY)
+    marker.pose.position, marker.pose.orientation = point(place), quaternion(axes)
+    marker.scale = vector(np.maximum(track.size or (0, 0, 0), THINNEST_BOX))
+    return marker
+
+
+def _arrow(header: Header, track: Track, place: np.ndarray, axes: np.ndarray) -> Marker:
+    marker = _marker(header, "velocity", Marker.ARROW, track, 1.0)
+    velocity = axes @ np.array(track.linear_velocity or (0, 0, 0))
+    marker.points = [point(place), point(place + ARROW_TIME * velocity)]
+    marker.scale = vector(ARROW_WIDTHS)
     return marker
 
 

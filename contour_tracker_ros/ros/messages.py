@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point32, PolygonInstanceStamped
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header, UInt8MultiArray
 
 from contour_tracker_ros.io.records import status_values
@@ -16,6 +16,7 @@ from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
 
 _BRIDGE = CvBridge()
+_DATATYPES = {"<f4": PointField.FLOAT32, "<u4": PointField.UINT32}
 
 
 def seconds(stamp: Any) -> float:
@@ -37,6 +38,30 @@ def image(pixels: np.ndarray, header: Header) -> Image:
     message = _BRIDGE.cv2_to_imgmsg(pixels, encoding)
     message.header = header
     return message
+
+
+def depth(values: np.ndarray, header: Header) -> Image:
+    """32FC1 for metres, and 16UC1 for millimetres."""
+    message = _BRIDGE.cv2_to_imgmsg(values)
+    message.header = header
+    return message
+
+
+def cloud(points: np.ndarray, header: Header) -> PointCloud2:
+    """A structured array as a cloud with the same fields."""
+    return PointCloud2(
+        header=header,
+        height=1,
+        width=len(points),
+        fields=[
+            PointField(name=name, offset=offset, datatype=_DATATYPES[kind.str], count=1)
+            for name, (kind, offset, *_) in dict(points.dtype.fields or {}).items()
+        ],
+        point_step=points.itemsize,
+        row_step=points.nbytes,
+        data=array.array("B", points.tobytes()),
+        is_dense=True,
+    )
 
 
 def proposals(found: Proposals) -> UInt8MultiArray:

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable
 from dataclasses import Field, fields, replace
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import (
@@ -26,9 +27,12 @@ class Parameters(Generic[Values]):
     def __init__(self, node: Node, kind: type[Values]) -> None:
         """Raises ValueError if the command line or a parameter file gives a bad value."""
         self._node = node
-        self._kind: Callable[..., Values] = kind
+        self._kind: Callable[..., Values] = lru_cache(1, typed=True)(kind)  # read for each frame
         self._names = [each.name for each in fields(kind)]
-        initial = kind(**self._own(_given(node)))
+        given = self._own(list(node.get_parameters_by_prefix("").values()))
+        initial = kind(**given)
+        for name in given:
+            node.undeclare_parameter(name)  # to declare it again, with its description
         for each in fields(kind):
             value = getattr(initial, each.name)
             value = float(value) if isinstance(each.default, float) else value
@@ -50,17 +54,13 @@ class Parameters(Generic[Values]):
         return {each.name: each.value for each in parameters if each.name in self._names}
 
 
-def warn_of_unknown_parameters(node: Node) -> None:
-    """ROS ignores a misspelt name. It is no error, since a `/**` file may serve other nodes."""
+def drop_unknown_parameters(node: Node) -> None:
+    """With a warning. An unknown name is no error, since a `/**` file may serve other nodes."""
     known = NODE_OPTION_NAMES | DESCRIPTIONS.keys()
-    for name in sorted({each.name for each in _given(node)} - known):
+    for name in sorted(node.get_parameters_by_prefix("").keys() - known):
+        node.undeclare_parameter(name)
         hints = [f"; did you mean {close}?" for close in difflib.get_close_matches(name, known, 1)]
         node.get_logger().warning(f"ignoring the unknown parameter {name}{''.join(hints)}")
-
-
-def _given(node: Node) -> list[Parameter]:
-    # rclpy has no public view of the values that were given but not declared.
-    return list(node._parameter_overrides.values())
 
 
 def _describe(field: Field) -> ParameterDescriptor:

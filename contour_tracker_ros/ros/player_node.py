@@ -1,23 +1,27 @@
-"""Publishes a video, a folder of images, a bag or the demo scene as a camera would."""
+"""Publishes a video, a folder of images, a bag or the demo scene as a robot would."""
 
 import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
+import numpy as np
 from rclpy.duration import Duration
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock as ClockMessage
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from contour_tracker_ros.clock import Clock
+from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.io.folders import bag_files
 from contour_tracker_ros.io.node_options import PlayerOptions
+from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
 from contour_tracker_ros.ros import messages
 from contour_tracker_ros.ros.parameters import Parameters
+from contour_tracker_ros.ros.playback import FramePublisher
 from contour_tracker_ros.ros.process import POLL_PERIOD, WorkingNode, run
 
-IMAGE_DEPTH = 5
 LONGEST_PAUSE = 5.0  # s; a longer gap between stamps is a clock that was set, not worth sitting out
 DELIVERY_TIMEOUT = 1  # s for the last frame to reach the subscribers
 
@@ -29,16 +33,17 @@ class PlayerNode(WorkingNode):
         super().__init__("player_node")
         self._options = Parameters(self, PlayerOptions)
         options = self._options.current
-        self._source: Source | None = None
-        if options.input:
-            self._source = open_source(options.input, options.input_topic, options.fps)
-        self._images = self.create_publisher(Image, "image", IMAGE_DEPTH)
+        self._source = _open(options) if options.input else None
+        self._publisher = FramePublisher(self, options.fixed_frame)
+        self._images = self._publisher.images
         self._clock_publisher = (
             self.create_publisher(ClockMessage, "/clock", 1) if options.publish_clock else None
         )
 
     def work(self) -> None:
         frames = self._source or self._render_demo()
+        for sensor, origin in self._source.sensors.items() if self._source else ():
+            self.get_logger().info(f"{sensor}: {origin}")
         self._await_subscribers()
         count = self._play(frames)
         self._report_flaws()
@@ -53,7 +58,17 @@ class PlayerNode(WorkingNode):
         from contour_tracker_ros import scenes  # the other inputs need not load it
 
         self.get_logger().info("rendering the demo scene")
-        return [SourceFrame(shot.image, round(shot.stamp * 1e9), "") for shot in scenes.render()]
+        return [
+            SourceFrame(
+                shot.image,
+                round(shot.stamp * 1e9),
+                "",
+                camera=Camera(shot.matrix),
+                depth=shot.depth.astype(np.float32) / 1000,
+                pose=shot.pose,
+            )
+            for shot in scenes.render()
+        ]
 
     def _await_subscribers(self) -> None:
         """Only reliable ones count: the nodes become so once they have matched this publisher."""
@@ -73,7 +88,6 @@ class PlayerNode(WorkingNode):
             options = self._options.current
             frame_id = options.frame_id or frame.frame_id or DEFAULT_FRAME_ID
             header = Header(stamp=messages.time_of(frame.stamp_ns), frame_id=frame_id)
-            message = messages.image(frame.image, header)
             step, _ = clock.advance(frame.stamp)
             # After a stall, go on at the usual pace and not in a burst.
             due = max(due + min(step, LONGEST_PAUSE) / options.speed, time.monotonic())
@@ -81,7 +95,7 @@ class PlayerNode(WorkingNode):
                 break
             if self._clock_publisher:
                 self._clock_publisher.publish(ClockMessage(clock=header.stamp))
-            self._images.publish(message)
+            self._publisher.publish(frame, header)
             count += 1
         return count
 
@@ -93,6 +107,27 @@ class PlayerNode(WorkingNode):
         if skipped := self._source.skipped:
             name, cause = next(iter(skipped.items()))
             self.get_logger().warning(f"skipped {len(skipped)} frames; the first, {name}: {cause}")
+
+
+def _open(options: PlayerOptions) -> Source:
+    # Poses from a file name no frame, and a bag may lack the default one.
+    is_chosen = options.fixed_frame != DEFAULT_FIXED_FRAME and bag_files(_path(options.input))
+    return open_source(
+        options.input,
+        options.input_topic,
+        options.fps or None,
+        depth=options.input_depth or None,
+        camera_info=options.input_camera_info or None,
+        camera=_path(options.input_camera) if options.input_camera else None,
+        poses=_path(options.input_poses) if options.input_poses else None,
+        depth_scale=options.depth_scale or None,
+        fixed_frame=(options.fixed_frame or OFF) if is_chosen else None,
+        rectified=options.rectified,
+    )
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def main() -> int:

@@ -1,6 +1,5 @@
 """What goes into the `points` and `features` clouds. Imports no ROS."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -13,7 +12,6 @@ MAX_POINTS = 2000  # of one object; a costmap's cells are far coarser
 EDGE = 2  # pixels inside an outline whose depth may be the background's, or a blend
 DEPTH_SPREAD = 6.0  # median deviations from an object's depth; points further off are not its own
 THINNEST_OBJECT = 0.5  # m either side of an object's depth that always count as its own
-ASPECT_TOLERANCE = 0.01  # a reduced depth image's size is rounded
 
 _XYZ = [(name, np.float32) for name in "xyz"]
 OBJECT_POINT = np.dtype([*_XYZ, ("id", np.uint32)])
@@ -31,13 +29,9 @@ class Surface:
 
 
 def surfaces(labels: np.ndarray, ids: list[int], depth: np.ndarray) -> dict[int, Surface]:
-    """For each id that has any depth. Raises ValueError if the depth cannot be aligned."""
-    (height, width), (depth_height, depth_width) = labels.shape, depth.shape
-    if not math.isclose(width / height, depth_width / depth_height, rel_tol=ASPECT_TOLERANCE):
-        raise ValueError(
-            f"it is {depth_width}x{depth_height}, so not aligned to an image of {width}x{height}"
-        )
-    depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    """For each id that has any depth. The depth is aligned to the labels, at any resolution."""
+    if depth.shape != labels.shape:
+        depth = cv2.resize(depth, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     found = {each: _surface((labels == each).view(np.uint8), depth) for each in ids}
     return {each: surface for each, surface in found.items() if surface}
 

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -17,10 +18,12 @@ from rclpy.logging import get_logger, get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from contour_tracker_ros.ros.parameters import warn_of_unknown_parameters
+from contour_tracker_ros.ros.health import Health, Level
+from contour_tracker_ros.ros.parameters import drop_unknown_parameters
 
 POLL_PERIOD = 0.1  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
+LOG_PERIOD = 5.0  # s between warnings about the same subject
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
@@ -28,13 +31,24 @@ class WorkingNode(Node):
     """A node whose work has a thread of its own, so that its callbacks always answer."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name)
+        # This is rclpy's one public way to show what was given, also under a misspelt name.
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        drop_unknown_parameters(self)
         self.stopping = threading.Event()
-        warn_of_unknown_parameters(self)
+        self.health = Health(time.monotonic())
+        self._last_warnings: dict[str, float] = {}
 
     def work(self) -> None:
         """Runs until it is done or `stopping` is set. The process ends with it."""
         raise NotImplementedError
+
+    def complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
+        """Report in the diagnostics, and in the log at a rate throttled for each subject."""
+        self.health.fault(level, subject, cause)
+        now = time.monotonic()
+        if now - self._last_warnings.get(subject, -LOG_PERIOD) >= LOG_PERIOD:
+            self._last_warnings[subject] = now
+            self.get_logger().warning(f"{subject}: {cause}")
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
         """A timer that also runs under `use_sim_time` with no `/clock`."""

@@ -1,94 +1,88 @@
-"""The tracker node's outputs in space: markers and, with depth, points."""
+"""The tracker node's outputs in metres."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from contour_tracker_ros.io.decoding import decode_depth
 from contour_tracker_ros.io.node_options import TrackerOptions
-from contour_tracker_ros.result import Result
-from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode, load_clouds
+from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.ros import messages, objects
+from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
 from contour_tracker_ros.ros.markers import markers
-from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.pairing import BACKLOG, Pairing
-from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.pinhole import Pinhole
 from contour_tracker_ros.ros.points import object_points, surfaces
-from contour_tracker_ros.ros.subscription import MatchedSubscription
+from contour_tracker_ros.ros.process import publish_if_wanted
+from contour_tracker_ros.ros.sensors import Readings
+from contour_tracker_ros.ros.watchdog import Sight
+
+MOTIONS_DEPTH = 200  # two frames of the most tracks
 
 
 class SpatialOutputs:
-    """Uses whatever depth and calibration have arrived, and waits for neither."""
+    """An empty list or cloud means that the way is clear, so a blind tracker sends none."""
 
     def __init__(self, node: CameraNode) -> None:
-        self._node = node
-        self._options = Parameters(node, TrackerOptions)
-        self._info: CameraInfo | None = None
-        self._arrivals = node.mailbox(BACKLOG)
-        self._received = self._paired = 0
+        self._options = node.options
+        self._detections = node.create_publisher(Detection3DArray, "detections_3d", OUTPUT_DEPTH)
+        self._motions = node.create_publisher(Odometry, "motions", MOTIONS_DEPTH)
+        self._target = node.create_publisher(PoseStamped, "target", OUTPUT_DEPTH)
         self._markers = node.create_publisher(MarkerArray, "markers", OUTPUT_DEPTH)
-        self._clouds = load_clouds() if self._options.current.publish_clouds else None
-        if self._clouds:
+        self._points = None
+        if node.options.current.publish_clouds:
             self._points = node.create_publisher(PointCloud2, "points", OUTPUT_DEPTH)
-        node.inputs += [
-            MatchedSubscription(node, "camera_info", (CameraInfo,), self._on_info),
-            MatchedSubscription(node, "depth", (Image, CompressedImage), self._on_depth),
-        ]
-        self.forget()
 
-    def forget(self) -> None:
-        self._pairing: Pairing[tuple[Result, Header], Any] = Pairing()
-        self._depths: dict[int, float] = {}  # the last measured, by track
+    def publish_objects(self, result: Result, readings: Readings, sight: Sight) -> None:
+        options: TrackerOptions = self._options.current
+        tracks, header = _ranged(result, sight), _optical_header(readings)
+        if result.frame == "fixed":
+            header.frame_id = options.fixed_frame
+        elif (offset := _offset(readings)).any():
+            tracks = [replace(each, position=tuple(offset + each.position)) for each in tracks]
+        if sight.can_report(len(tracks)):
+            publish_if_wanted(self._detections, lambda: objects.detections_3d(tracks, header))
+        for track in tracks:
+            if self._motions.get_subscription_count():
+                self._motions.publish(objects.motion(track, header))
+            if track.id == options.target_id:
+                self._target.publish(objects.target(track, header))
 
-    def diagnostics(self) -> dict[str, str]:
-        return {"depth_received": str(self._received), "depth_used": str(self._paired)}
-
-    def publish(self, result: Result, header: Header) -> None:
-        options = self._options.current
-        wants_markers = self._markers.get_subscription_count()
-        wants_points = self._clouds and self._points.get_subscription_count()
-        if self._received and (wants_markers or wants_points):
-            self._pairing.left.append((seconds(header.stamp), (result, header)))
-            self._pairing.right.extend(self._arrivals.take())
-            if pair := self._pairing.take(options.depth_tolerance):
-                self._measure(*pair[0], pair[1])
-        ids = [track.id for track in result.tracks]
-        self._depths = {each: self._depths[each] for each in ids if each in self._depths}
-        if wants_markers:
-            size = result.labels.shape[1], result.labels.shape[0]
-            pinhole = self._calibration(size) or Pinhole.nominal(
-                size, options.nominal_field_of_view
-            )
-            depths = dict.fromkeys(ids, float(options.nominal_depth)) | self._depths
-            self._markers.publish(markers(result, header, pinhole, depths))
-
-    def _measure(self, result: Result, header: Header, depth: Any) -> None:
-        try:
-            found = surfaces(
-                result.labels, [each.id for each in result.tracks], decode_depth(depth)
-            )
-        except ValueError as error:
-            self._node.complain("skipped a depth image", str(error))
+    def publish_points(self, result: Result, readings: Readings, sight: Sight) -> None:
+        """In the camera's frame, since Nav2 measures its range limits from a cloud's origin."""
+        if readings.camera is None or readings.depth is None:
             return
-        self._paired += 1
-        self._depths |= {each: float(np.median(found[each].depths)) for each in found}
-        if not self._clouds:
+        if self._points and self._points.get_subscription_count():
+            found = surfaces(result.labels, [each.id for each in result.tracks], readings.depth)
+            if sight.can_report(len(found)):
+                points = object_points(found, Pinhole(readings.camera, _offset(readings)))
+                self._points.publish(messages.cloud(points, _optical_header(readings)))
+
+    def publish_markers(self, result: Result, readings: Readings, sight: Sight) -> None:
+        if not self._markers.get_subscription_count():
             return
-        # A guessed pinhole is good enough to look at, but not to steer by.
-        if pinhole := self._calibration((result.labels.shape[1], result.labels.shape[0])):
-            self._points.publish(self._clouds.pack(object_points(found, pinhole), header))
-        else:
-            self._node.complain("no points", "there is depth, but no calibrated camera_info")
+        options: TrackerOptions = self._options.current
+        pinhole = (
+            Pinhole(readings.camera, _offset(readings))
+            if readings.camera
+            else Pinhole.nominal(readings.view.size, options.nominal_field_of_view)
+        )
+        header, depth = _optical_header(readings), float(options.nominal_depth)
+        self._markers.publish(markers(result, header, pinhole, depth, _ranged(result, sight)))
 
-    def _calibration(self, size: tuple[int, int]) -> Pinhole | None:
-        return Pinhole.calibrated(self._info, size) if self._info else None
 
-    def _on_info(self, message: CameraInfo) -> None:
-        self._info = message
+def _ranged(result: Result, sight: Sight) -> list[Track]:
+    return [each for each in result.tracks if each.position is not None and sight != Sight.BLIND]
 
-    def _on_depth(self, message: Any) -> None:
-        self._received += 1
-        self._arrivals.put((seconds(message.header.stamp), message))
+
+def _optical_header(readings: Readings) -> Header:
+    return Header(stamp=readings.header.stamp, frame_id=readings.view.frame_id)
+
+
+def _offset(readings: Readings) -> np.ndarray:
+    calibration = readings.view.calibration
+    return calibration.mount(readings.view.frame_id)[:3, 3] if calibration else np.zeros(3)

@@ -7,6 +7,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 
+def is_remapped(node: Node, topic: str) -> bool:
+    return node.resolve_topic_name(topic) != node.resolve_topic_name(topic, only_expand=True)
+
+
+def _type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
 class MatchedSubscription:
     """Best effort loses large images, and reliable hears nothing from a best-effort camera.
 
@@ -23,11 +31,15 @@ class MatchedSubscription:
         reliability: ReliabilityPolicy = ReliabilityPolicy.BEST_EFFORT,
     ) -> None:
         self._node, self._topic, self._callback, self._depth = node, topic, callback, depth
-        self._types = {f"sensor_msgs/msg/{each.__name__}": each for each in types}
+        self._types = {_type_name(each): each for each in types}
         self._publishers: dict[bytes, Any] = {}  # oldest first
         self._terms = types[0], reliability, DurabilityPolicy.VOLATILE
         self._subscription = self._subscribe()
         self.name: str = self._subscription.topic_name
+
+    @property
+    def has_publisher(self) -> bool:
+        return bool(self._publishers)
 
     def match(self) -> None:
         """Subscribe anew if the publishers have changed. Call it often, from the executor."""
@@ -51,13 +63,20 @@ class MatchedSubscription:
         """Which topic is silent, and what exists instead."""
         if self._publishers:
             return f"{self.name} has a publisher, but is silent"
-        others = sorted(
+        others = self.alternatives()
+        what = "images" if "sensor_msgs/msg/Image" in self._types else "messages"
+        return f"nothing publishes {what} on {self.name}; " + (
+            f"there are {what} on {', '.join(others)}" if others else "nor on any other topic"
+        )
+
+    def alternatives(self) -> list[str]:
+        """The other topics that it could be remapped to."""
+        return sorted(
             name
             for name, types in self._node.get_topic_names_and_types()
-            if self._types.keys() & set(types) and self._is_published_by_another_program(name)
-        )
-        return f"nothing publishes images on {self.name}; " + (
-            f"there are images on {', '.join(others)}" if others else "nor on any other topic"
+            if name != self.name
+            and self._types.keys() & set(types)
+            and self._is_published_by_another_program(name)
         )
 
     def _is_published_by_another_program(self, topic: str) -> bool:

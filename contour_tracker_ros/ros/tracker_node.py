@@ -1,120 +1,130 @@
-"""Follows each object's outline, helped by whatever proposals and seeds have arrived."""
+"""Follows each object's outline, helped by whatever proposals and prompts have arrived."""
 
 import sys
-from typing import Any
+from collections import deque
+from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PolygonInstanceStamped
-from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header, UInt8MultiArray
+from vision_msgs.msg import Detection2DArray
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.io.drawing import draw_memory, draw_overlay
-from contour_tracker_ros.prompt import Seed
+from contour_tracker_ros.io.node_options import TrackerOptions
+from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros import messages, objects
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
 from contour_tracker_ros.ros.inbox import WAITING, Inbox
 from contour_tracker_ros.ros.process import publish_if_wanted, run
+from contour_tracker_ros.ros.prompts import PromptInputs
+from contour_tracker_ros.ros.sensors import Readings
 from contour_tracker_ros.ros.spatial import SpatialOutputs
-from contour_tracker_ros.ros.subscription import MatchedSubscription
+from contour_tracker_ros.ros.watchdog import Watchdog
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.tracks.tracker import Tracker
 
 CONTOURS_DEPTH = 400  # a full frame of the most tracks, each in several parts
-SEEDS_DEPTH = 8
-SEED_LEAD = 1.0  # s that a seed may wait for its frame; further ahead, it is on another clock
-UNAIDED_FRAMES = 100  # without proposals, after which the bootstrapper counts as gone
+LATE_FRAMES = 12  # by which a depth image may be late
 
 
 class TrackerNode(CameraNode):
     def __init__(self) -> None:
-        super().__init__("tracker_node")
+        super().__init__("tracker_node", TrackerOptions)
+        self._estimator = SceneMotionEstimator()
         self._tracker = Tracker(self.settings.current)
         self._estimator = SceneMotionEstimator()
         self._masks = self.create_publisher(Image, "masks", OUTPUT_DEPTH)
+        self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
+        self._static_mask = self.create_publisher(Image, "static_mask", OUTPUT_DEPTH)
         self._contours = self.create_publisher(PolygonInstanceStamped, "contours", CONTOURS_DEPTH)
         self._memory = self.create_publisher(DiagnosticArray, "shape_memory", OUTPUT_DEPTH)
         self._memory_strip = self.create_publisher(Image, "shape_memory/image", 1)
         self._overlay = self.create_publisher(Image, "overlay", 1)
         self._spatial = SpatialOutputs(self)
+        self._prompts = PromptInputs(self)
+        self._watchdog = Watchdog(self)
 
-        self._proposals, self._seeds = self.mailbox(WAITING), self.mailbox(SEEDS_DEPTH)
-        self._inbox = Inbox()
-        self._early_seeds: list[Any] = []
-        self._frames_unaided = 0
+        self._proposals, self._inbox = self.mailbox(WAITING), Inbox()
         self.create_subscription(UInt8MultiArray, "proposals", self._proposals.put, WAITING)
-        # A seed may be sent only once, so it must not wait for the subscription to be matched.
-        self.inputs.append(
-            MatchedSubscription(
-                self,
-                "seed",
-                (Image, CompressedImage),
-                self._seeds.put,
-                SEEDS_DEPTH,
-                ReliabilityPolicy.RELIABLE,
-            )
-        )
+        # The frames that were tracked without depth, each with the watchdog's time.
+        self._unranged: deque[tuple[Result, Readings, float]] = deque(maxlen=LATE_FRAMES)
 
-    def process(self, frame: Frame, header: Header) -> None:
+    def process(self, frame: Frame, readings: Readings) -> None:
         if frame.restart:
             self._inbox = Inbox()
-            self._spatial.forget()
-        self._tracker.settings = self.settings.current
-        motion = self._estimator.update(frame, self._tracker.movers())
-        result = self._tracker.update(
-            frame, motion, self._take_proposals(frame), self._take_seeds(frame)
-        )
-        self._publish(frame, result, header)
-        self._spatial.publish(result, header)
+        if frame.restart or readings.depth is not None:
+            self._unranged.clear()
+        self._use_late_depth()
+        result = self._track(frame, readings)
+        if readings.camera and readings.depth is None:
+            self._unranged.append((result, readings, self._watchdog.outages.now))
+
+        # What a robot acts on goes first, and what people look at last.
+        sight, header = self._watchdog.judge(result), readings.header
+        publish_if_wanted(self._masks, lambda: messages.image(result.labels, header))
+        publish_if_wanted(self._detections, lambda: objects.detections(result.tracks, header))
+        self._spatial.publish_objects(result, readings, sight)
+        self._spatial.publish_points(result, readings, sight)
+        self._publish_details(frame, result, header)
+        self._spatial.publish_markers(result, readings, sight)
 
     def forget(self) -> None:
-        self._tracker.reset()
         self._estimator.reset()
-        self._early_seeds = []
+        self._tracker.reset()
+        self._prompts.forget()
 
     def further_diagnostics(self) -> dict[str, str]:
-        return {"frames_since_proposals": str(self._frames_unaided), **self._spatial.diagnostics()}
+        return {"frames_since_proposals": str(self._watchdog.frames_since_proposals)}
 
-    def _take_proposals(self, frame: Frame) -> Proposals | None:
+    def _track(self, frame: Frame, readings: Readings) -> Result:
+        self._tracker.settings = self.settings.current
+        motion = self._estimator.update(frame, self._tracker.movers())
+        # Proposals are taken last, so that the bootstrapper has had the most time.
+        arrivals = self._take_proposals()
+        self._watchdog.note_frame(frame, readings, bool(arrivals))
+        proposals = self._inbox.take(frame.fingerprint, arrivals)
+        clicks = self._prompts.take_clicks()
+        seeds, prompts = self._prompts.take_seeds(frame), clicks + self._prompts.take_boxes(frame)
+        result = self._tracker.update(frame, motion, proposals, seeds, prompts)
+        for refusal in result.refusals:
+            self.complain("refused", refusal)
+        if clicked := [each for each in result.prompted[: len(clicks)] if each]:
+            self.set_parameters([Parameter("target_id", value=int(clicked[-1]))])
+            self.get_logger().info(f"the target is now track {clicked[-1]}")
+        return result
+
+    def _take_proposals(self) -> list[Proposals]:
         arrivals = []
-        self._frames_unaided += 1
         for message in self._proposals.take():
-            self._frames_unaided = 0
             try:
                 arrivals.append(Proposals.decode(bytes(message.data)))
             except ValueError as error:
                 self.complain("skipped proposals", str(error))
-        if self._frames_unaided > UNAIDED_FRAMES and self._tracker.settings.automatic_births:
-            self.complain("no proposals", "without bootstrap_node, only seeds start tracks")
-        return self._inbox.take(frame.fingerprint, arrivals)
+        return arrivals
 
-    def _take_seeds(self, frame: Frame) -> list[Seed]:
-        seeds = []
-        arrivals, self._early_seeds = self._early_seeds[-SEEDS_DEPTH:] + self._seeds.take(), []
-        for message in arrivals:
-            stamp = messages.seconds(message.header.stamp)
-            lead = stamp - frame.stamp if frame.stamp else 0.0
-            if lead > SEED_LEAD:
-                self.complain(
-                    "skipped a seed",
-                    f"it is {lead:.1f} s ahead of the camera; give it its image's stamp, or zero",
-                )
-            elif lead > 0:
-                self._early_seeds.append(message)
-            else:
-                try:
-                    when = stamp if stamp and frame.stamp else None
-                    seeds.append(Seed.checked(decode_labels(message), frame.image.shape[:2], when))
-                except ValueError as error:
-                    self.complain("skipped a seed", str(error))
-        return seeds
+    def _use_late_depth(self) -> None:
+        """Ranges the newest earlier frame whose depth has come since."""
+        for index in reversed(range(len(self._unranged))):
+            result, readings, when = self._unranged[index]
+            depth = self.sensors.take_depth(readings.header, readings.view)
+            if depth is not None:
+                self._tracker.update_ranges(depth, messages.seconds(readings.header.stamp))
+                self._watchdog.outages.see("depth", when)
+                sight = self._watchdog.judge(result)
+                self._spatial.publish_points(result, replace(readings, depth=depth), sight)
+                for _ in range(index + 1):
+                    self._unranged.popleft()
+                return
 
-    def _publish(self, frame: Frame, result: Result, header: Header) -> None:
-        publish_if_wanted(self._masks, lambda: messages.image(result.labels, header))
+    def _publish_details(self, frame: Frame, result: Result, header: Header) -> None:
+        if self._static_mask.get_subscription_count():
+            mask = static_mask(result.labels, frame.ignored, self.options.current.static_margin)
+            self._static_mask.publish(messages.image(mask, header))
         if self._contours.get_subscription_count():
             for contour in messages.contours(result, header):
                 self._contours.publish(contour)

@@ -12,9 +12,9 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, PointField
 from std_msgs.msg import Header
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.ros import messages
@@ -68,6 +68,36 @@ def compressed(pixels, suffix=".png"):
 
 def values(status):
     return {each.key: each.value for each in status.values}
+
+
+def header_of(message):
+    return (message.markers[0] if hasattr(message, "markers") else message).header
+
+
+def xyz(vector):
+    return vector.x, vector.y, vector.z
+
+
+def coordinates(marker):
+    return np.array([xyz(point) for point in marker.points])
+
+
+def cloud_points(cloud):
+    """Reads a cloud as any subscriber must: by nothing but what the message states."""
+    order, kinds = (
+        ">" if cloud.is_bigendian else "<",
+        {PointField.FLOAT32: "f4", PointField.UINT32: "u4"},
+    )
+    layout = {
+        "names": [field.name for field in cloud.fields],
+        "formats": [order + kinds[field.datatype] for field in cloud.fields],
+        "offsets": [field.offset for field in cloud.fields],
+        "itemsize": cloud.point_step,
+    }
+    assert {field.count for field in cloud.fields} == {1}
+    assert cloud.row_step == cloud.width * cloud.point_step
+    assert len(cloud.data) == cloud.height * cloud.row_step
+    return np.frombuffer(bytes(cloud.data), np.dtype(layout))
 
 
 def overlap(a, b):
@@ -151,8 +181,7 @@ class Bench(ExitStack):
 
     def about(self, topic):
         """The messages that carry the last frame's header."""
-        headers = [(m, m.markers[0] if hasattr(m, "markers") else m) for m in self.heard[topic][:]]
-        return [message for message, part in headers if part.header == self.header]
+        return [message for message in self.heard[topic][:] if header_of(message) == self.header]
 
     def labels(self, message=None, stamp_ns=None):
         return decode_labels(self.show(message, stamp_ns))
@@ -207,6 +236,9 @@ class Bench(ExitStack):
 
     def reset(self, node="tracker_node"):
         assert self.probe.call(f"{node}/reset", Trigger).success
+
+    def enable(self, node, enabled):
+        assert self.probe.call(f"{node}/enable", SetBool, data=enabled).success
 
     def set(self, node="tracker_node", **parameters):
         changes = [Parameter(key, value=parameters[key]).to_parameter_msg() for key in parameters]

@@ -1,22 +1,16 @@
 """What goes into markers and clouds. It needs no ROS."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from contour_tracker_ros import MemoryStatus, Track
+from contour_tracker_ros import Camera, MemoryStatus, Track
+from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.outline import SEGMENTS, segments
 from contour_tracker_ros.ros.pinhole import Pinhole
 from contour_tracker_ros.ros.points import MAX_POINTS, feature_points, object_points, surfaces
 
 P = np.array([[500.0, 0, 320, -30], [0, 400, 240, 0], [0, 0, 1, 0]])
-
-
-def info(p=P, x_offset=0, y_offset=0, width=0, height=0):
-    roi = SimpleNamespace(x_offset=x_offset, y_offset=y_offset, width=width, height=height)
-    return SimpleNamespace(p=np.ravel(p), width=640, height=480, roi=roi)
 
 
 def track_with(*polygons):
@@ -29,23 +23,10 @@ def track_with(*polygons):
 def test_lifted_pixels_project_back_through_p():
     rng = np.random.default_rng(0)
     pixels, depths = rng.uniform(0, 640, (50, 2)), rng.uniform(0.3, 30, 50)
-    points = Pinhole.calibrated(info(), (640, 480)).lift(pixels, depths)
+    points = Pinhole(Camera(P[:, :3]), np.array([0.06, 0, 0])).lift(pixels, depths)
     projected = np.c_[points, np.ones(50)] @ P.T
     assert projected[:, :2] / projected[:, 2:] == pytest.approx(pixels)
     assert points[:, 2] == pytest.approx(depths)
-
-
-def test_a_cropped_and_binned_image_sees_the_same_point():
-    full = Pinhole.calibrated(info(), (640, 480))
-    part = Pinhole.calibrated(info(x_offset=100, y_offset=40, width=400, height=200), (200, 100))
-    assert part.lift(np.array([[10, 20]]), 2.0) == pytest.approx(
-        full.lift(np.array([[120, 80]]), 2)
-    )
-
-
-@pytest.mark.parametrize("p", [np.zeros(12), np.full(12, np.nan)])
-def test_an_uncalibrated_camera_has_no_pinhole(p):
-    assert Pinhole.calibrated(info(p), (640, 480)) is None
 
 
 def test_the_nominal_pinhole_spans_its_field_of_view():
@@ -61,7 +42,7 @@ def test_points_leave_out_holes_edges_and_background_that_shows_through():
     depth[15, 15], depth[16, 16], depth[17, 17] = np.nan, 0, 8.0
     depth[40:42, 50:53], depth[50:58, 5:15] = 4.0, np.nan
 
-    points = object_points(surfaces(labels, [7, 300, 9, 11], depth), Pinhole(np.eye(3, 4)))
+    points = object_points(surfaces(labels, [7, 300, 9, 11], depth), Pinhole(Camera(np.eye(3))))
     assert set(points["id"]) == {7, 300}
     assert points["z"][points["id"] == 7].tolist() == [2.0] * (16 * 16 - 3)
     assert points[points["id"] == 300][0].tolist() == (200.0, 160.0, 4.0, 300)
@@ -73,13 +54,8 @@ def test_a_large_object_is_sampled_all_over_from_reduced_depth():
     assert (np.ptp(surface.pixels, axis=0) > (600, 450)).all()
 
 
-def test_depth_of_another_shape_is_refused():
-    with pytest.raises(ValueError, match="848x480, so not aligned to an image of 640x480"):
-        surfaces(np.ones((480, 640), np.uint16), [1], np.ones((480, 848)))
-
-
 def test_no_objects_make_an_empty_cloud():
-    assert object_points({}, Pinhole(P)).shape == (0,)
+    assert object_points({}, Pinhole(Camera(np.eye(3)))).shape == (0,)
 
 
 def test_features_keep_their_id_motion_and_class():
@@ -90,6 +66,12 @@ def test_features_keep_their_id_motion_and_class():
         np.array([0, 1]) > 0,
     )
     assert feature_points(report).tolist() == [(1, 2, 0, 4, 5, 6, 0), (3, 4, 0, 9, 7, 8, 1)]
+
+
+def test_the_static_mask_is_zero_on_movers_their_margin_and_ignored_pixels():
+    labels, ignored = np.uint16([[0, 0, 0, 256, 0, 0, 0]]), np.uint8([[0, 0, 0, 0, 0, 0, 1]])
+    assert static_mask(labels, ignored, 1).tolist() == [[255, 255, 0, 0, 0, 255, 0]]
+    assert static_mask(labels, None, 0).tolist() == [[255, 255, 255, 0, 255, 255, 255]]
 
 
 def test_a_visible_outline_is_closed_and_bounded_in_size():

@@ -27,6 +27,10 @@ def sources(tmp_path):
     return copy
 
 
+def remapped(remap):
+    return f"my_{remap.get('from').lstrip('/')}"
+
+
 def test_the_wheel_holds_every_file_of_the_package(sources, tmp_path):
     pytest.importorskip("build.__main__")
     expected = {str(p.relative_to(sources)) for p in (sources / NAME).rglob("*") if p.is_file()}
@@ -49,8 +53,8 @@ def test_colcon_builds_nodes_that_have_the_topics_of_launch_and_rviz(request, so
     assert (prefix / "share/ament_index/resource_index/packages" / NAME).is_file()
     assert not any("opencv" in file.read_text() for file in prefix.rglob("requires.txt"))
     executables = prefix / "lib" / NAME
-    for file in (ROOT / "launch").iterdir():
-        for node in ElementTree.parse(file).findall(f"node[@pkg='{NAME}']"):
+    for file in (ROOT / "launch").glob("*.xml"):
+        for node in ElementTree.parse(file).findall(f"group/node[@pkg='{NAME}']"):
             assert os.access(executables / node.get("exec"), os.X_OK)
 
     # The copy finds the kernels that are compiled already, which only saves time.
@@ -63,9 +67,11 @@ def test_colcon_builds_nodes_that_have_the_topics_of_launch_and_rviz(request, so
             file.with_name("__pycache__").mkdir(exist_ok=True)
             shutil.copy(kernel, file.with_name("__pycache__"))
 
-    launched = ElementTree.parse(ROOT / "launch/tracker.launch.xml").findall(f"node[@pkg='{NAME}']")
+    launched = ElementTree.parse(ROOT / "launch/tracker.launch.xml").findall(
+        f"*/node[@pkg='{NAME}']"
+    )
     for node in launched:
-        remaps = [f"{each.get('from')}:=my_{each.get('from')}" for each in node.findall("remap")]
+        remaps = [f"{each.get('from')}:={remapped(each)}" for each in node.findall("remap")]
         bench.start(
             node.get("exec"),
             "--params-file",
@@ -81,16 +87,13 @@ def test_colcon_builds_nodes_that_have_the_topics_of_launch_and_rviz(request, so
         process.await_log(f"ready for images on {bench.namespace}/my_image")
         assert "unknown parameter" not in process.log
         for each in node.findall("remap"):
-            topic = f"my_{each.get('from')}"
+            topic = remapped(each)
             wait_until(lambda topic=topic: bench.probe.count_subscribers(topic), topic, 30)
 
     view = yaml.safe_load((ROOT / "config/tracker.rviz").read_text())["Visualization Manager"]
     for display in view["Displays"]:
         topic, kind = display["Topic"]["Value"], display["Class"].rpartition("/")[2]
-        if topic != "points":  # clouds are off by default
-            publishers = bench.probe.get_publishers_info_by_topic
-            [found] = wait_until(lambda topic=topic, find=publishers: find(topic), topic, 30)
-            assert found.topic_type.endswith(f"/msg/{kind}")
-            assert (
-                found.qos_profile.reliability.name == display["Topic"]["Reliability Policy"].upper()
-            )
+        publishers = bench.probe.get_publishers_info_by_topic
+        [found] = wait_until(lambda topic=topic, find=publishers: find(topic), topic, 30)
+        assert found.topic_type.endswith(f"/msg/{kind}")
+        assert found.qos_profile.reliability.name == display["Topic"]["Reliability Policy"].upper()

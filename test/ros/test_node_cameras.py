@@ -98,7 +98,8 @@ def test_encodings_that_cv_bridge_refuses_give_their_colour(tracker, encoding, r
     message = raw(np.uint8(rows).repeat(HEIGHT // 2, 0), encoding)  # two pixels wide
     message.width, message.height = 2, HEIGHT
     picture = decode_image(tracker.show(message, topic="overlay"))
-    assert np.abs(picture - np.array(expected)).max() <= 1
+    below_the_warning = picture[HEIGHT // 2 :]  # of a plain image
+    assert np.abs(below_the_warning - np.array(expected)).max() <= 1
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Parameters, services, seeds and the outputs' contents."""
+"""Parameters, services, prompts and the outputs' contents."""
 
 import json
 from dataclasses import fields
@@ -10,17 +10,19 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PolygonInstanceStamped
+from geometry_msgs.msg import Point, PolygonInstanceStamped
 from rcl_interfaces.srv import DescribeParameters, GetParameters
-from sensor_msgs.msg import Image
+from rclpy.qos import DurabilityPolicy
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import UInt8MultiArray
-from std_srvs.srv import SetBool
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from visualization_msgs.msg import Marker, MarkerArray
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.io.decoding import decode_image, decode_labels
 from contour_tracker_ros.io.node_options import TrackerOptions
 from live_rig import wait_until
-from ros_bench import HEIGHT, WIDTH, Bench, overlap, raw, shot, values
+from ros_bench import HEIGHT, WIDTH, Bench, coordinates, overlap, raw, shot, values
 
 PARAMETERS = """\
 /**:
@@ -28,8 +30,10 @@ PARAMETERS = """\
     occlusion_timeout: 10
     memory_capacity: 7
     nominal_depth: 3
+    rectified: true
     max_traks: 2
 """
+P = np.array([[210.0, 0, 95, -12], [0, 190, 65, 0], [0, 0, 1, 0]])
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +43,8 @@ def running(ros, tmp_path_factory):
     with Bench() as bench:
         bench.listen("contours", PolygonInstanceStamped)
         bench.listen("shape_memory", DiagnosticArray)
+        bench.listen("detections", Detection2DArray)
+        bench.listen("markers", MarkerArray)
         bench.start("tracker_node", "--params-file", str(file))
         bench.plug_in()
         yield bench
@@ -130,7 +136,7 @@ def test_reset_ends_the_tracks_and_empty_results_are_published(tracker):
 
 def test_a_disabled_node_processes_nothing_and_starts_afresh(tracker):
     tracker.seed_box()
-    assert tracker.probe.call("tracker_node/enable", SetBool, data=False).success
+    tracker.enable("tracker_node", False)
     before = values(tracker.diagnosis(lambda status: status.message == "disabled"))
     after = values(
         tracker.diagnosis(
@@ -139,7 +145,7 @@ def test_a_disabled_node_processes_nothing_and_starts_afresh(tracker):
         )
     )
     assert after["processed_frames"] == before["processed_frames"]
-    assert tracker.probe.call("tracker_node/enable", SetBool, data=True).success
+    tracker.enable("tracker_node", True)
     assert not tracker.labels().any()
 
 
@@ -167,13 +173,62 @@ def test_an_early_seed_waits_for_its_frame(tracker):
     assert overlap(tracker.until(np.any), tracker.truth()) > 0.5
 
 
-def test_bad_seeds_and_proposals_are_named_and_skipped(tracker):
+def boxes(box, label=""):
+    left, top, width, height = map(float, box)
+    detection = Detection2D(results=[ObjectHypothesisWithPose()])
+    detection.results[0].hypothesis.class_id = label
+    centre = detection.bbox.center.position
+    centre.x, centre.y = left + width / 2, top + height / 2
+    detection.bbox.size_x, detection.bbox.size_y = width, height
+    return Detection2DArray(detections=[detection])
+
+
+def test_a_slow_detector_s_box_starts_a_track_that_keeps_its_class(tracker):
+    tracker.index += -tracker.index % 120  # the box sets off to the right
+    tracker.show()
+    prompts, then = boxes(cv2.boundingRect(tracker.truth()), "crate"), tracker.truth()
+    prompts.header = tracker.header
+    for _ in range(6):
+        tracker.show()
+    tracker.send("prompts", prompts)
+    labels = tracker.until(np.any)
+    assert overlap(labels, tracker.truth()) > max(overlap(labels, then), 0.5)
+    for _ in range(5):
+        [detection] = tracker.show(topic="detections").detections
+        assert (detection.id, detection.results[0].hypothesis.class_id) == (
+            str(labels.max()),
+            "crate",
+        )
+
+
+def test_a_live_ignore_mask_holds_until_it_is_stale(tracker):
+    tracker.listen("static_mask", Image)
+    arm = raw(np.uint8([[0, 0], [0, 255]]), "mono8")
+    arm.header = tracker.next_header()
+    tracker.send("ignore", arm)
+
+    def static():
+        return decode_labels(tracker.show(topic="static_mask"))
+
+    expected = np.full((HEIGHT, WIDTH), 255)
+    expected[HEIGHT // 2 :, WIDTH // 2 :] = 0
+    wait_until(lambda: np.array_equal(static(), expected), "the ignored corner", 30)
+    tracker.index += 40
+    assert static().all()
+    tracker.diagnosis(lambda s: "skipped the ignore mask" in s.message, meanwhile=tracker.show)
+    tracker.send("ignore", raw(np.zeros((2, 2), np.uint8), "mono8"))
+
+
+def test_bad_prompts_and_proposals_are_named_and_skipped(tracker):
     track = tracker.seed_box()
     future = raw(tracker.truth(), "mono8")
     future.header = tracker.next_header(2 * 10**18)
     cases = [
         ("seed", raw(np.ones((10, 10), np.uint8), "mono8"), "skipped a seed"),
         ("seed", future, "ahead of the camera"),
+        ("click", Point(x=-50.0, y=10.0), "refused"),
+        ("click", Point(x=float("nan")), "skipped a click"),
+        ("prompts", boxes((900, 900, 20, 20)), "refused"),
         ("proposals", UInt8MultiArray(data=[1, 2, 3]), "proposals are damaged"),
     ]
     tracker.set(automatic_births=False)  # so that the absent bootstrapper is no fault
@@ -198,3 +253,46 @@ def test_diagnostics_report_rates_and_latency(tracker):
     assert status.level == DiagnosticStatus.OK
     assert status.hardware_id == f"{tracker.namespace}/image"
     assert 0 < figures["mean_latency_ms"] <= figures["max_latency_ms"]
+
+
+def outline(bench):
+    """The next frame's marker of what is seen."""
+    [marker] = [m for m in bench.show(topic="markers").markers if m.ns == "seen"]
+    return marker
+
+
+def distance_from_contours(bench, marker, projection):
+    projected = np.c_[coordinates(marker), np.ones(len(marker.points))] @ projection.T
+    wait_until(lambda: bench.about("contours"), "contours", 30)
+    rings = [
+        np.float32([(point.x, point.y) for point in contour.polygon.polygon.points])
+        for contour in bench.about("contours")
+    ]
+    return max(
+        min(abs(cv2.pointPolygonTest(ring, (x / w, y / w), True)) for ring in rings)
+        for x, y, w in projected
+    )
+
+
+def test_markers_project_onto_the_contours_without_a_calibration_and_with_one(tracker):
+    track = tracker.seed_box()
+    marker = outline(tracker)
+    assert (marker.id, marker.header) == (track, tracker.header)
+    assert coordinates(marker)[:, 2] == pytest.approx(3.0)
+    focal = WIDTH / 2 * 3**0.5
+    nominal = np.array([[focal, 0, 99.5, 0], [0, focal, 59.5, 0], [0, 0, 1, 0]])
+    assert distance_from_contours(tracker, marker, nominal) < 0.01
+
+    # A calibration that is published once, before the node listens for it.
+    latched = tracker.probe.advertise(
+        "camera_info", CameraInfo, durability=DurabilityPolicy.TRANSIENT_LOCAL
+    )
+    latched.publish(CameraInfo(width=WIDTH, height=HEIGHT, p=P.ravel().tolist()))
+    centred = P * [1, 1, 1, 0]  # each frame names a frame of its own, where no baseline counts
+    wait_until(lambda: distance_from_contours(tracker, outline(tracker), centred) < 0.01, "P", 30)
+
+
+def test_ended_tracks_vanish(tracker):
+    tracker.seed_box()
+    tracker.reset()
+    assert [m.action for m in tracker.show(topic="markers").markers] == [Marker.DELETEALL]

@@ -19,13 +19,19 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection3DArray
 
+from contour_tracker_ros import Camera
 from contour_tracker_ros.io.decoding import decode_image, decode_labels
 from contour_tracker_ros.ros.messages import seconds
+from contour_tracker_ros.ros.playback import camera_info, transform
 from live_rig import PATIENCE, wait_until
-from ros_bench import ROOT, overlap, raw, shot
+from ros_bench import HEIGHT, ROOT, WIDTH, overlap, raw, shot, xyz
 
 FRAMES = 45
+CAMERA = Camera([[200, 0, 99.5], [0, 200, 59.5], [0, 0, 1]])
 
 
 def write_bag(path, topics):
@@ -58,18 +64,33 @@ def test_a_looping_folder_is_played_in_order_with_its_clock(bench, tmp_path):
     assert "skipped 1 frames; the first, frame 12" in player.log
 
 
-def test_a_recording_of_a_replayed_bag_is_scored_by_eval(bench, tmp_path):
-    drive, truth = [], []
+def test_a_replayed_bag_keeps_its_sensors_and_its_recording_is_scored_by_eval(bench, tmp_path):
+    drive, truth, depths, infos, poses = [], [], [], [], []
+    pose = np.eye(4)
+    pose[2, 3] = 10.0
     for index in range(FRAMES):
         drive.append(raw(shot(index)[0]))
         truth.append(raw(shot(index)[1], "mono8"))
-        drive[-1].header = truth[-1].header = bench.next_header()
+        depths.append(raw(np.where(shot(index)[1], 3000, 5000).astype(np.uint16), "16UC1"))
+        header = Header(stamp=bench.next_header().stamp, frame_id="lens")
+        drive[-1].header = truth[-1].header = depths[-1].header = header
+        infos.append(camera_info(CAMERA, (WIDTH, HEIGHT), header))
+        poses.append(TFMessage(transforms=[transform(pose, header, "odom")]))
         bench.index += 1
-    write_bag(tmp_path / "drive", {"/camera/image_raw": drive})
+    write_bag(
+        tmp_path / "drive",
+        {
+            "/camera/image_raw": drive,
+            "/camera/camera_info": infos,
+            "/depth/image_raw": depths,
+            "/tf": poses,
+        },
+    )
 
     masks = bench.heard["masks"]
     bench.listen("contours", PolygonInstanceStamped)
     bench.listen("shape_memory", DiagnosticArray)
+    ranged = bench.listen("detections_3d", Detection3DArray)
     nodes = [bench.start(name, use_sim_time=True) for name in ("bootstrap_node", "tracker_node")]
     for node in nodes:
         node.await_log("ready for images")
@@ -82,6 +103,9 @@ def test_a_recording_of_a_replayed_bag_is_scored_by_eval(bench, tmp_path):
     )
     assert player.process.wait(PATIENCE) == 0
     wait_until(lambda: masks and masks[-1].header == drive[-1].header, "the last mask", 30)
+    [box] = ranged[-1].detections
+    assert ranged[-1].header.frame_id == "odom"
+    assert xyz(box.bbox.center.position)[2] == pytest.approx(13.0, abs=0.1)
 
     outputs = ("masks", "contours", "shape_memory")
     topics = {f"{bench.namespace}/{topic}": bench.heard[topic][:] for topic in outputs}
@@ -89,9 +113,9 @@ def test_a_recording_of_a_replayed_bag_is_scored_by_eval(bench, tmp_path):
     command = ["eval", tmp_path / "recording", "--truth", "/truth", "--out", tmp_path / "scores"]
     subprocess.run([sys.executable, "-m", "contour_tracker_ros", *command], cwd=ROOT, check=True)
 
-    found = {mask.header.frame_id: decode_labels(mask) for mask in masks}
+    found = {seconds(mask.header.stamp): decode_labels(mask) for mask in masks}
     expected = [
-        overlap(found.get(f"frame_{index}", np.zeros(1)), shot(index)[1])
+        overlap(found.get(seconds(drive[index].header.stamp), np.zeros(1)), shot(index)[1])
         for index in range(1, FRAMES - 1)
     ]
     with (tmp_path / "scores" / "scores.csv").open(newline="", encoding="utf-8-sig") as file:

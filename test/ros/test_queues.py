@@ -1,11 +1,13 @@
 """The nodes' queues and counters. They need no ROS."""
 
+import threading
+import time
 from types import SimpleNamespace
 
 from contour_tracker_ros.ros.health import Health
 from contour_tracker_ros.ros.inbox import WAITING, Inbox
 from contour_tracker_ros.ros.mailbox import Mailbox
-from contour_tracker_ros.ros.pairing import BACKLOG, Pairing
+from contour_tracker_ros.ros.timing import BACKLOG, VAIN_WAITS, StampedQueue, Waiter
 
 
 def test_a_mailbox_keeps_the_newest_and_says_what_it_lost():
@@ -34,30 +36,51 @@ def test_proposals_that_come_before_their_frame_wait_for_it_but_not_for_ever():
     assert inbox.take(3, about(*range(100, 100 + WAITING))) is None
 
 
-def test_the_newest_result_that_has_depth_is_paired_once():
-    pairing = Pairing()
-    pairing.left.extend([(1.0, "a"), (1.1, "b"), (1.2, "c")])
-    pairing.right.extend([(1.0, "A"), (1.085, "near"), (1.105, "B")])
-    assert pairing.take(0.02) == ("b", "B")
-    assert pairing.take(0.02) is None
-    pairing.right.append((1.2, "C"))
-    assert pairing.take(0.02) == ("c", "C")
+def queue_of(*stamps):
+    queue = StampedQueue()
+    for index, stamp in enumerate(stamps):
+        queue.put(stamp, index)
+    return queue
 
 
-def test_unstamped_streams_pair_their_newest():
-    pairing = Pairing()
-    pairing.left.extend([(0, "a"), (0, "b")])
-    pairing.right.extend([(0, "A"), (0, "B")])
-    assert pairing.take(0.02) == ("b", "B")
+def test_a_frame_takes_the_nearest_depth_once_and_older_ones_go_with_it():
+    queue = queue_of(1.0, 1.085, 1.105, 1.2)
+    assert [queue.take(stamp, 0.02) for stamp in (1.15, 1.1, 1.1, 1.0, 1.2)] == [
+        None,
+        2,
+        None,
+        None,
+        3,
+    ]
+    assert queue_of(0, 0).take(0, 0.02) == 1
+    assert queue_of(*range(100)).take(99 - BACKLOG, 0.02) is None
 
 
-def test_streams_that_never_pair_stay_short():
-    pairing = Pairing()
-    for index in range(100):
-        pairing.left.append((index, None))
-        pairing.right.append((index + 0.5, None))
-        assert pairing.take(0.02) is None
-    assert len(pairing.left) == len(pairing.right) == BACKLOG
+def test_depth_at_half_the_rate_is_due_only_for_every_second_frame():
+    assert StampedQueue().is_due(5.0, 0.02)
+    half = queue_of(0, 2 / 30, 4 / 30)
+    assert [half.is_due(frame / 30, 0.02) for frame in (4, 5, 6, 7)] == [False, False, True, True]
+    assert queue_of(0, 1 / 30, 2 / 30, 9 / 30).is_due(10 / 30, 0.02)  # after a gap
+
+
+def test_frames_stop_waiting_for_a_dead_source_until_it_is_on_time_again():
+    changed, arrived = threading.Condition(), []
+    waiter, never = Waiter(changed), time.monotonic() + 3600
+
+    def send():
+        with changed:
+            arrived.append(True)
+            waiter.notify()
+
+    with changed:
+        for _ in range(VAIN_WAITS):
+            waiter.wait(lambda: arrived, time.monotonic())
+        send()  # after its frame's deadline
+        waiter.wait(lambda: len(arrived) > 1, never)  # so this returns at once
+        send()  # in time
+        threading.Thread(target=send).start()  # it gets the lock only if this thread waits
+        waiter.wait(lambda: len(arrived) > 2, never)
+        assert len(arrived) == 3
 
 
 def test_health_keeps_totals_and_starts_each_period_anew():
@@ -66,9 +89,9 @@ def test_health_keeps_totals_and_starts_each_period_anew():
         health.count(event)
     health.processed(0.010)
     health.processed(0.030)
-    health.fault("WARN", "a cause")
+    health.fault("WARN", "a subject", "a cause")
     fault, values = health.report(12.0)
-    assert fault == ("WARN", "a cause")
+    assert fault == ("WARN", "a subject: a cause")
     assert values == {
         "input_rate_hz": "2.0",
         "output_rate_hz": "1.0",
@@ -84,8 +107,8 @@ def test_health_keeps_totals_and_starts_each_period_anew():
     assert (fault, values["input_rate_hz"], values["received_frames"]) == (None, "0.0", "4")
 
 
-def test_health_reports_the_latest_of_the_gravest_faults():
+def test_health_names_the_latest_fault_of_each_subject_with_errors_first():
     health = Health(0.0)
-    for level, cause in ("WARN", "a"), ("ERROR", "b"), ("ERROR", "c"), ("WARN", "d"):
-        health.fault(level, cause)
-    assert health.report(1.0)[0] == ("ERROR", "c")
+    for fault in ("WARN", "a", "1"), ("ERROR", "b", "2"), ("WARN", "a", "3"):
+        health.fault(*fault)
+    assert health.report(1.0)[0] == ("ERROR", "b: 2 | a: 3")

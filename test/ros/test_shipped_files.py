@@ -11,14 +11,14 @@ import pytest
 import yaml
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.io.node_options import BootstrapOptions, PlayerOptions, TrackerOptions
+from contour_tracker_ros.io.node_options import CameraOptions, PlayerOptions, TrackerOptions
 from contour_tracker_ros.io.parameters import load_settings
 
 ROOT = Path(__file__).parents[2]
 LAUNCH_FILES = sorted((ROOT / "launch").glob("*.xml"))
 SHARE = "$(find-pkg-share contour_tracker_ros)/"
 OPTIONS = {
-    "bootstrap_node": BootstrapOptions,
+    "bootstrap_node": CameraOptions,
     "tracker_node": TrackerOptions,
     "player_node": PlayerOptions,
 }
@@ -26,15 +26,18 @@ ROSDEP_KEYS = {
     "cv2": "python3-opencv",
     "PIL": "python3-pil",
     "rosbags": "python3-rosbags-pip",
+    "lz4": "python3-rosbags-pip",
+    "mcap": "mcap-ros2-support",
     "llvmlite": "python3-numba",
     "markupsafe": "python3-jinja2",
     "backports": "python3-rosbags-pip",  # brings backports.zstd
     "compression": "python3-rosbags-pip",  # the same, in the standard library from Python 3.14
 }
+OPTIONAL = {"av", "distributed", "joblib"}  # for videos and batches; the nodes run without them
 
 
 def arguments(launch):
-    return {each.get("name"): each for each in launch.findall("arg")}
+    return {each.get("name"): each for each in launch.findall("group/arg") + launch.findall("arg")}
 
 
 def test_the_parameter_file_holds_exactly_the_defaults():
@@ -50,15 +53,23 @@ def test_the_parameter_file_holds_exactly_the_defaults():
 @pytest.mark.parametrize("file", LAUNCH_FILES, ids=lambda file: file.name)
 def test_a_launch_file_names_only_what_exists(file):
     text, launch = file.read_text(), ElementTree.parse(file).getroot()
-    defined = {*arguments(launch), *(each.get("name") for each in launch.findall("let"))}
-    assert set(re.findall(r"\$\(var (\w+)\)", text)) == defined
+    assert [each.tag for each in launch] == ["group"]  # which keeps the arguments from a parent
+    defined = {*arguments(launch), *(each.get("name") for each in launch.iter("let"))}
+    used = set(re.findall(r"\$\(var (\w+)\)", text))
+    assert used <= defined
     assert all(each.get("description") for each in arguments(launch).values())
     for path in re.findall(re.escape(SHARE) + r"([\w./]+)", text):
         assert (ROOT / path).is_file()
-    for include in launch.findall("include"):
-        included = ElementTree.parse(ROOT / include.get("file").removeprefix(SHARE)).getroot()
-        assert set(arguments(include)) <= set(arguments(included))
-    for node in launch.findall("node[@pkg='contour_tracker_ros']"):
+    for include in launch.iter("include"):
+        path = ROOT / include.get("file").removeprefix(SHARE)
+        if path.suffix == ".py":
+            used |= set(re.findall(r'"(\w+)"', path.read_text()))
+        else:
+            inner = set(arguments(ElementTree.parse(path).getroot()))
+            assert set(arguments(include)) <= inner
+            used |= inner - set(arguments(include))
+    assert defined <= used
+    for node in launch.findall("group/node[@pkg='contour_tracker_ros']"):
         known = {each.name for each in fields(OPTIONS[node.get("exec")])} | {"use_sim_time"}
         assert {each.get("name") for each in node.findall("param[@name]")} <= known
 
@@ -67,11 +78,18 @@ def test_a_launch_file_names_only_what_exists(file):
     "namespace, prefix", [("front", "/front"), ("/robot/front", "/robot/front"), ("/", "")]
 )
 def test_a_replay_records_its_own_topics_and_no_others(namespace, prefix):
-    command = ElementTree.parse(ROOT / "launch/replay.launch.xml").find("executable").get("cmd")
-    pattern = command.replace("$(var namespace)", namespace).partition("--regex ")[2]
-    wanted = [f"{prefix}/{topic}" for topic in ("image", "masks", "contours", "shape_memory")]
+    [pattern] = re.findall(r'PATTERN = "(.*)"', (ROOT / "launch/record.launch.py").read_text())
+    pattern = pattern.format(namespace)
+    wanted = [f"{prefix}/{topic}" for topic in ("image", "masks", "contours", "detections_3d")]
     others = [f"{prefix}/shape_memory/image", f"/other{prefix}/image", f"{prefix}/overlay"]
     assert [topic for topic in wanted + others if re.search(pattern, topic)] == wanted
+
+
+def test_the_fast_dds_profile_leaves_the_network_to_ros():
+    """A network transport of its own would escape ROS_LOCALHOST_ONLY."""
+    profile = ElementTree.parse(ROOT / "config/fastdds_large_images.xml")
+    assert [each.text for each in profile.findall(".//{*}transport_descriptor/{*}type")] == ["SHM"]
+    assert profile.find(".//{*}useBuiltinTransports") is None
 
 
 def test_the_manifest_names_whatever_the_package_imports():
@@ -83,7 +101,7 @@ def test_the_manifest_names_whatever_the_package_imports():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
     declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
-    for name in imported - sys.stdlib_module_names - {"contour_tracker_ros"}:
+    for name in imported - sys.stdlib_module_names - OPTIONAL - {"contour_tracker_ros"}:
         assert {name, f"python3-{name}", ROSDEP_KEYS.get(name)} & declared, name
 
 

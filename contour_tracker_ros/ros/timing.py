@@ -1,0 +1,86 @@
+"""When a frame waits for a sensor, which depth image is its own, and how long one was missed."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from statistics import median
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+VAIN_WAITS = 3  # in a row, after which a source counts as late or dead
+BACKLOG = 8  # depth images that may come before their frames
+RATE_SAMPLES = 5  # intervals from which the time of the next depth image is predicted
+
+
+class Waiter:
+    """Lets frames wait for a source only while that tends to pay. Hold `changed` for each call."""
+
+    def __init__(self, changed: threading.Condition) -> None:
+        self._changed = changed
+        self._misses = 0
+        self._missed: tuple[Callable[[], bool], float] | None = None
+
+    def wait(self, has_arrived: Callable[[], bool], deadline: float) -> None:
+        timeout = deadline - time.monotonic() if self._misses < VAIN_WAITS else 0
+        if self._changed.wait_for(has_arrived, max(timeout, 0)):
+            self._misses, self._missed = 0, None
+        else:
+            self._misses, self._missed = self._misses + 1, (has_arrived, deadline)
+
+    def notify(self) -> None:
+        """The source has sent something. If waiting would have paid, the next frame waits again."""
+        self._changed.notify_all()
+        if self._missed and time.monotonic() < self._missed[1] and self._missed[0]():
+            self._misses, self._missed = 0, None
+
+
+class StampedQueue(Generic[Item]):
+    """The latest few items of a stream, which are taken by their stamps."""
+
+    def __init__(self) -> None:
+        self._items: deque[tuple[float, Item]] = deque(maxlen=BACKLOG)
+        self._intervals: deque[float] = deque(maxlen=RATE_SAMPLES)
+        self.latest = -math.inf  # the stamp that came last
+
+    def put(self, stamp: float, item: Item) -> None:
+        if -math.inf < self.latest < stamp:
+            self._intervals.append(stamp - self.latest)
+        self._items.append((stamp, item))
+        self.latest = stamp
+
+    def is_due(self, stamp: float, tolerance: float) -> bool:
+        """Whether an item for that stamp is still to come, as it is not in a slower stream."""
+        return self.latest + median(self._intervals or [0]) <= stamp + tolerance
+
+    def has_reached(self, stamp: float, tolerance: float) -> bool:
+        return bool(self._items) and self.latest >= stamp - tolerance
+
+    def take(self, stamp: float, tolerance: float) -> Item | None:
+        """The nearest item within the tolerance, the newest of equals. Older ones go with it."""
+        gaps = [abs(each - stamp) for each, _ in self._items]
+        if not gaps or min(gaps) > tolerance:
+            return None
+        for _ in range(len(gaps) - 1 - gaps[::-1].index(min(gaps))):
+            self._items.popleft()
+        return self._items.popleft()[1]
+
+
+class Outages:
+    """How long each source has been missed, in the camera's time and not the machine's."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self._last_seen: dict[str, float] = {}
+
+    def see(self, source: str, when: float | None = None) -> None:
+        self._last_seen[source] = self.now if when is None else when
+
+    def was_seen(self, source: str) -> bool:
+        return source in self._last_seen
+
+    def duration(self, source: str) -> float:
+        """Since the source was last seen, or since the start."""
+        return self.now - self._last_seen.get(source, 0.0)

@@ -1,0 +1,93 @@
+"""Decides whether the tracker can see, and names the cause if it cannot."""
+
+from enum import Enum, auto
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.result import Result
+from contour_tracker_ros.ros.camera_node import CameraNode
+from contour_tracker_ros.ros.health import Level
+from contour_tracker_ros.ros.sensors import Readings
+from contour_tracker_ros.ros.timing import Outages
+
+# Just under the half second for which a track's range is predicted, so that the outputs fall
+# silent before they would fall empty.
+SENSOR_OUTAGE = 0.45  # s
+DEPTH_SILENCE = 0.3  # s without a message, after which that is why depth is missing
+PROPOSALS_OUTAGE = 1.0  # s
+PROPOSALS_LAG = 5  # frames; from a slow camera, these take longer than the outage
+CHECK_PERIOD = 0.25  # s
+PROBLEMS: dict[str, tuple[Level, str]] = {
+    "dark": ("ERROR", "the image is dark, or the lens is covered"),
+    "frozen": ("ERROR", "the camera repeats one image"),
+    "bad_pose": ("WARN", "the pose from TF disagrees with the images"),
+}
+
+
+class Sight(Enum):
+    BLIND = auto()
+    SEEDS_ONLY = auto()  # it follows its tracks, but no bootstrapper has ever proposed one
+    FULL = auto()
+
+    def can_report(self, count: int) -> bool:
+        """Whether a list of that many objects would tell the truth."""
+        return self == Sight.FULL or (self == Sight.SEEDS_ONLY and count > 0)
+
+
+class Watchdog:
+    def __init__(self, node: CameraNode) -> None:
+        self._node = node
+        self._stamp, self._time, self._depth_received = 0.0, 0.0, 0
+        self.outages = Outages()
+        self.frames_since_proposals = 0
+        node.every(CHECK_PERIOD, self._report_outages)
+
+    def note_frame(self, frame: Frame, readings: Readings, has_proposals: bool) -> None:
+        self.outages.now += frame.step if frame.restart else frame.time - self._time
+        self._stamp, self._time = frame.stamp, frame.time
+        self.frames_since_proposals = 0 if has_proposals else self.frames_since_proposals + 1
+        for source in "camera", "depth", "pose":
+            if getattr(readings, source) is not None:
+                self.outages.see(source)
+        if self._depth_received != self._node.sensors.depth_received:
+            self._depth_received = self._node.sensors.depth_received
+            self.outages.see("depth topic")
+        if has_proposals:
+            self.outages.see("proposals")
+
+    def judge(self, result: Result) -> Sight:
+        problems = [name for name in PROBLEMS if name in result.problems]
+        for name in problems:
+            level, cause = PROBLEMS[name]
+            self._node.complain(name.replace("_", " "), cause, level)
+        has_depth = self.outages.was_seen("depth") and not self._is_out("depth")
+        if not has_depth or any(PROBLEMS[name][0] == "ERROR" for name in problems):
+            return Sight.BLIND
+        if not self._node.settings.current.automatic_births:
+            return Sight.FULL
+        if not self.outages.was_seen("proposals"):
+            return Sight.SEEDS_ONLY
+        return Sight.BLIND if self._lacks_proposals() else Sight.FULL
+
+    def _is_out(self, source: str) -> bool:
+        return self.outages.duration(source) > SENSOR_OUTAGE
+
+    def _lacks_proposals(self) -> bool:
+        is_long = self.outages.duration("proposals") > PROPOSALS_OUTAGE
+        return is_long and self.frames_since_proposals > PROPOSALS_LAG
+
+    def _report_outages(self) -> None:
+        """In the executor, since finding a cause may mean asking the ROS graph."""
+        node, sensors = self._node, self._node.sensors
+        if not node.is_receiving:
+            return
+        if self._is_out("camera"):  # depth and poses need it, so this is their cause too
+            if cause := sensors.explain_calibration():
+                node.complain("no calibration", cause, "ERROR" if sensors.expects_depth else "WARN")
+        else:
+            is_silent = self.outages.duration("depth topic") > DEPTH_SILENCE
+            if self._is_out("depth") and (cause := sensors.explain_depth(self._stamp, is_silent)):
+                node.complain("no depth", cause, "ERROR")
+            if self._is_out("pose") and (cause := sensors.explain_pose()):
+                node.complain("no pose", cause)
+        if self._lacks_proposals() and node.settings.current.automatic_births:
+            node.complain("no proposals", "without bootstrap_node, only prompts start tracks")

@@ -1,0 +1,348 @@
+"""Both nodes on a robot with a RealSense and odometry, and whatever goes wrong there."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Point, PoseStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import Image, PointCloud2
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from contour_tracker_ros import Camera, scenes
+from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.playback import camera_info
+from live_rig import Robot, wait_until
+from ros_bench import Bench, cloud_points, header_of, raw, values, xyz
+
+SIZE, FPS = (480, 270), 15
+LAP = 20.0  # s between the starts of two drives
+OUTPUTS = {
+    **dict.fromkeys(["masks", "static_mask", "regions"], Image),
+    **dict.fromkeys(["points", "features"], PointCloud2),
+    "detections": Detection2DArray,
+    "detections_3d": Detection3DArray,
+    "motions": Odometry,
+    "target": PoseStamped,
+    "markers": MarkerArray,
+}
+METRIC = "detections_3d", "points", "motions", "target"
+ONCOMING, CROSSING = 1, 2  # the scene's actors; the second passes behind a pillar
+SETTLED = 8  # frames after which seeded tracks have a steady range
+FAULTY = range(SETTLED, SETTLED + 10)  # frames: two thirds of a second
+
+
+class Drive:
+    """Shows the scene frame by frame, each once both nodes are done with the last."""
+
+    def __init__(self, bench):
+        self.bench, self.robot = bench, Robot(bench.probe)
+        self.shots = list(scenes.render("demo", SIZE, fps=FPS))
+        self.ticks = np.arange(round(self.shots[-1].stamp * Robot.TF_RATE) + 2) / Robot.TF_RATE
+        self.poses = scenes.poses(self.ticks.tolist())
+        self.start = 0.0
+        self.heard = {
+            name: bench.probe.listen(name, OUTPUTS[name], self._number) for name in OUTPUTS
+        }
+
+    def _number(self, message):
+        when = messages.seconds(header_of(message).stamp) - Robot.EPOCH
+        return round((when - self.start) * FPS), message
+
+    def restart(self):
+        for node in self.bench.nodes:
+            self.bench.reset(node)
+        self.start += LAP
+        for heard in self.heard.values():
+            heard.clear()
+
+    def time(self, index):
+        return self.start + index / FPS
+
+    def odometry(self, index, jump=0.0):
+        """The transforms since the last frame, up to the first after this one."""
+        first, last = np.searchsorted(self.ticks, [(index - 1) / FPS, index / FPS])
+        shift = np.eye(4)
+        shift[1, 3] = jump
+        return [
+            self.robot.odometry(self.start + self.ticks[tick], shift @ self.poses[tick])
+            for tick in range(first + (index > 0), last + 1)
+        ]
+
+    def depth(self, index):
+        return self.robot.depth(self.shots[index], self.time(index))
+
+    def picture(self, index):
+        return self.robot.picture(self.shots[index], self.time(index))
+
+    def show(self, index, **instead):
+        parts = {name: getattr(self, name)(index) for name in ("odometry", "depth", "picture")}
+        self.robot.publish(each for part in (parts | instead).values() for each in part)
+        for topic in "regions", "masks", "markers":
+            wait_until(
+                lambda topic=topic: self.about(topic, index), f"{topic} of frame {index}", 60
+            )
+
+    def settle(self):
+        """Starts a track on each mover, and makes the oncoming one the target."""
+        seed = raw(self.shots[1].visible, "mono8")
+        seed.header = self.robot.header(self.time(1))
+        self.bench.send("seed", seed)
+        for index in range(SETTLED):
+            self.show(index)
+        assert self.bench.set(target_id=self.track_on(ONCOMING, SETTLED - 1)).successful
+
+    def about(self, topic, *indices):
+        return [message for index, message in self.heard[topic][:] if index in indices]
+
+    def await_about(self, topic, index):
+        return wait_until(lambda: self.about(topic, index), f"{topic} of frame {index}", 30)[0]
+
+    def track_on(self, actor, index):
+        """The id that covers most of the actor, or 0."""
+        labels = decode_labels(self.about("masks", index)[0])[self.shots[index].visible == actor]
+        return int(np.bincount(labels, minlength=1).argmax())
+
+    def errors(self, actor, indices, jump=0.0):
+        """A row for each frame with the actor's motion: the errors in metres, and in m/s."""
+        count = len(self.await_about("detections_3d", indices[-1]).detections)
+        wait_until(lambda: len(self.about("motions", indices[-1])) == count, "the last motions", 30)
+        rows = []
+        for index in indices:
+            shot, name = self.shots[index], f"track_{self.track_on(actor, index)}"
+            for motion in self.about("motions", index):
+                if motion.child_frame_id == name:
+                    assert motion.header.frame_id == "odom"
+                    place = shot.places[actor - 1] + (0, jump, 0) - xyz(motion.pose.pose.position)
+                    speed = shot.velocities[actor - 1] - xyz(motion.twist.twist.linear)
+                    rows.append(np.linalg.norm([place, speed], axis=1))
+        return np.reshape(rows, (-1, 2))
+
+    def fault(self, subject):
+        status = self.bench.diagnosis(lambda status: subject in status.message)
+        assert status.level != DiagnosticStatus.OK
+        return status.message
+
+
+@pytest.fixture(scope="module")
+def robot(ros):
+    with Bench() as bench:
+        drive = Drive(bench)
+        for node in "bootstrap_node", "tracker_node":
+            bench.start(node, *Robot.REMAPS, sensor_timeout=0.3)  # for a busy machine
+        drive.robot.await_nodes()
+
+        def show_first_frame():
+            drive.start += 1
+            drive.robot.publish(drive.odometry(0) + drive.depth(0) + drive.picture(0))
+
+        def has_all(status):
+            return int(values(status)["depth_used"]) and int(values(status)["poses_used"])
+
+        for node in bench.nodes:
+            bench.diagnosis(has_all, node, show_first_frame)
+        yield drive
+
+
+@pytest.fixture
+def drive(robot):
+    robot.restart()
+    return robot
+
+
+def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
+    frames = range(len(drive.shots))
+    for index in frames:
+        drive.show(index)
+    assert drive.bench.diagnosis().message == "running"
+    for actor in 1, 2, 3:
+        errors = drive.errors(actor, frames)
+        assert len(errors) > len(frames) / 2
+        assert (np.median(errors, axis=0) < (0.1, 0.15)).all(), (actor, np.median(errors, axis=0))
+    assert len(drive.about("detections", *frames)) == len(frames)
+
+    last = frames[-1]
+    shot, track = drive.shots[last], drive.track_on(ONCOMING, last)
+    [flat], [solid], [cloud] = (drive.about(t, last) for t in ("detections", *METRIC[:2]))
+    assert (flat.header.frame_id, solid.header.frame_id) == (Robot.FRAME, "odom")
+    assert [each.id for each in solid.detections] == [each.id for each in flat.detections]
+    points = cloud_points(cloud)
+    own = points[points["id"] == track]
+    centroid = shot.pose @ [own["x"].mean(), own["y"].mean(), own["z"].mean(), 1]
+    assert cloud.header.frame_id == Robot.FRAME
+    assert centroid[:3] == pytest.approx(shot.places[ONCOMING - 1], abs=0.1)
+
+    static, labels = (decode_labels(drive.about(t, last)[0]) for t in ("static_mask", "masks"))
+    assert not static[labels > 0].any()
+    assert np.mean(static == 255) > 0.6
+    features = cloud_points(drive.about("features", last)[0])
+    moving = features[features["moving"] == 1]
+    assert len(set(features["id"])) == len(features) > len(moving) > 0
+    assert np.mean(static[moving["y"].astype(int), moving["x"].astype(int)] == 0) > 0.5
+
+
+def test_a_click_chooses_one_mover_and_the_target_follows_it_behind_a_pillar(drive):
+    assert drive.bench.set(target_id=0).successful
+    for index in range(SETTLED):
+        drive.show(index)
+    assert not drive.heard["target"]
+    inside = cv2.distanceTransform(
+        np.uint8(drive.shots[SETTLED].visible == CROSSING), cv2.DIST_L2, 3
+    )
+    x, y = cv2.minMaxLoc(inside)[3]
+    drive.bench.send("click", Point(x=float(x), y=float(y)))
+    frames = range(SETTLED, 3 * FPS)
+    for index in frames:
+        drive.show(index)
+
+    assert not all((drive.shots[index].visible == CROSSING).any() for index in frames)
+    first = drive.shots[0]  # it walks in a straight line from here, and a metre from the others
+    for index in frames[4:]:
+        target = drive.await_about("target", index)
+        expected = first.places[CROSSING - 1] + first.velocities[CROSSING - 1] * index / FPS
+        assert target.header.frame_id == "odom"
+        assert xyz(target.pose.position) == pytest.approx(expected, abs=0.5), index
+    answer = drive.bench.probe.call(
+        "tracker_node/get_parameters", GetParameters, names=["target_id"]
+    )
+    assert answer.values[0].integer_value == drive.track_on(CROSSING, frames[-1])
+
+    drive.restart()  # which ends the track
+    for index in range(SETTLED):
+        drive.show(index)
+    assert not drive.about("target", *range(SETTLED))
+
+
+@pytest.mark.parametrize("kind", ["half rate", "late", "another camera"])
+def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
+    def from_another_camera(index):
+        """It has a wider view, and its frame is turned upside down."""
+        shot, header = drive.shots[index], drive.robot.header(drive.time(index), "depth_optical")
+        depth, matrix = np.pad(shot.depth[::-1, ::-1], ((0, 0), (80, 80))), shot.matrix.copy()
+        matrix[:2, 2] = SIZE[0] - 1 - matrix[0, 2] + 80, SIZE[1] - 1 - matrix[1, 2]
+        info = camera_info(Camera(matrix), depth.shape[::-1], header)
+        return [(Robot.info_topic(Robot.DEPTH), info), (Robot.DEPTH, messages.depth(depth, header))]
+
+    if kind == "another camera":
+        drive.robot.latch(np.diag([-1.0, -1, 1, 1]), Robot.FRAME, "depth_optical")
+    drive.settle()
+    frames = range(SETTLED, SETTLED + 14)
+    for index in frames:
+        depth = {
+            "half rate": drive.depth(index) if index % 2 else [],
+            "late": drive.depth(index - 2),  # by 133 ms
+            "another camera": from_another_camera(index),
+        }
+        drive.show(index, depth=depth[kind])
+    assert drive.bench.diagnosis().message == "running"
+    errors = drive.errors(ONCOMING, frames)
+    assert len(errors) == len(drive.about("detections_3d", *frames)) == len(frames)
+    assert (np.median(errors, axis=0) < (0.1, 0.15)).all(), np.median(errors, axis=0)
+    assert drive.about("points", *frames[-4:])
+
+
+def test_after_a_jump_of_tf_positions_follow_it_and_velocities_do_not(drive):
+    drive.settle()
+    for index in FAULTY:
+        drive.show(index, odometry=drive.odometry(index, jump=3.0))
+    errors = drive.errors(ONCOMING, FAULTY[2:], jump=3.0)
+    assert len(errors) == len(FAULTY[2:])
+    assert (np.median(errors, axis=0) < (0.1, 0.15)).all(), np.median(errors, axis=0)
+    assert errors[:, 1].max() < 0.5
+
+
+def lost_depth(drive, index):
+    return {"depth": []}
+
+
+def empty_depth(drive, index):
+    info, (topic, depth) = drive.depth(index)
+    return {"depth": [info, (topic, messages.depth(np.zeros(SIZE[::-1], np.uint16), depth.header))]}
+
+
+def unaligned_depth(drive, index):
+    parts = drive.depth(index)
+    parts[1][1].header.frame_id = "camera_depth_optical_frame"
+    return {"depth": parts}
+
+
+def calibration_of_another_size(drive, index):
+    parts = drive.picture(index)
+    parts[0][1].width, parts[0][1].height = 1280, 720
+    return {"picture": parts}
+
+
+def covered_lens(drive, index):
+    noise = np.random.default_rng(index).integers(0, 4, (*SIZE[::-1], 3), np.uint8)
+    shot = replace(drive.shots[index], image=noise)
+    return {"picture": drive.robot.picture(shot, drive.time(index))}
+
+
+@pytest.mark.parametrize(
+    "fault, cause",
+    [
+        (lost_depth, f"no depth: {Robot.DEPTH} has a publisher, but is silent"),
+        (empty_depth, "no depth: the depth image is empty"),
+        (unaligned_depth, "camera_depth_optical_frame, is not aligned to the image"),
+        (calibration_of_another_size, "is for 1280x720, but the image is 480x270"),
+        (covered_lens, "the image is dark, or the lens is covered"),
+    ],
+    ids=lambda each: getattr(each, "__name__", ""),
+)
+def test_a_blind_tracker_says_why_and_never_says_clear(drive, fault, cause):
+    drive.settle()
+    for index in FAULTY:
+        drive.show(index, **fault(drive, index))
+    drive.fault(cause)
+    assert all(drive.about(topic, SETTLED - 1) for topic in METRIC[:3])
+    assert all(each.detections for each in drive.about("detections_3d", *FAULTY))
+    assert not any(drive.about(topic, *FAULTY[-2:]) for topic in METRIC)
+    assert not {"box", "velocity"} & {m.ns for m in drive.about("markers", FAULTY[-1])[0].markers}
+    assert len(drive.about("detections", *FAULTY)) == len(FAULTY)
+
+    for index in range(FAULTY.stop, FAULTY.stop + 3):
+        drive.show(index)
+    drive.await_about("detections_3d", FAULTY.stop + 2)
+
+
+def test_without_tf_objects_are_given_in_the_camera_s_frame(drive):
+    drive.settle()
+    frames = range(SETTLED, SETTLED + FPS + 3)
+    for index in frames:
+        drive.show(index, odometry=[])
+    drive.fault("no pose: TF is stale: the transform from odom to base_link is")
+    target, shot = drive.await_about("target", frames[-1]), drive.shots[frames[-1]]
+    assert target.header.frame_id == Robot.FRAME
+    place = shot.pose @ [*xyz(target.pose.position), 1]
+    assert place[:3] == pytest.approx(shot.places[ONCOMING - 1], abs=0.2)
+
+
+def test_a_frame_that_tf_lacks_is_named(drive):
+    for index in range(len(FAULTY)):
+        picture, depth = drive.picture(index), drive.depth(index)
+        for _, message in picture + depth:
+            message.header.frame_id = "loose_camera"
+        drive.show(index, picture=picture, depth=depth)
+    drive.fault("no pose: TF has no frame 'loose_camera'")
+
+
+def test_a_lost_bootstrapper_does_not_look_like_an_empty_scene(drive):
+    drive.show(0)
+    drive.bench.enable("bootstrap_node", False)
+    try:
+        frames = range(1, FPS + 4)
+        for index in frames:
+            drive.robot.publish(drive.odometry(index) + drive.depth(index) + drive.picture(index))
+            drive.await_about("markers", index)
+        drive.fault("no proposals")
+    finally:
+        drive.bench.enable("bootstrap_node", True)
+    assert not any(drive.about(topic, frames[-1]) for topic in METRIC)
