@@ -33,7 +33,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/launch", glob("launch/*.xml")),
+        (f"share/{NAME}/launch", glob("launch/*.launch.*")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
     # Under colcon, package.xml names the dependencies. A robot has its distribution's OpenCV, and
