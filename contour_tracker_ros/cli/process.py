@@ -1,5 +1,6 @@
 """What concerns the whole process: threads, signals and messages."""
 
+import io
 import os
 import signal
 import sys
@@ -21,6 +22,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def set_up_process() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path can hold any bytes
     set_up_opencv()
 
 

@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.transform_buffer import UNIT_TOLERANCE, TransformBuffer
 from contour_tracker_ros.io.stamps import SECOND, unix_unit
-from contour_tracker_ros.io.text import number, text_of
+from contour_tracker_ros.io.text import is_comment, number, text_of
 
 TUM, KITTI, MATRIX = 8, 12, 16  # numbers in a line
+TUM_COLUMNS = ("t|time|(time)?stamp", "[tp]?x", "[tp]?y", "[tp]?z", "qx", "qy", "qz", "qw")
 _FORMATS = "TUM has 8 (stamp x y z qx qy qz qw), and KITTI 12 (a 3x4 matrix by rows)"
 
 
@@ -45,14 +46,18 @@ class Trajectory:
 def _rows(text: str) -> dict[int, list[float]]:
     """By line number. Lines of words before the first pose are a title or a header."""
     rows: dict[int, list[float]] = {}
+    header: list[str] = []
     for line, whole in enumerate(text.splitlines(), 1):
-        if not rows and re.search(r"q_?w\b.*q_?x\b", whole, re.IGNORECASE):
-            raise ValueError(f"line {line}: the quaternion must be in the order qx qy qz qw")
-        fields = _fields(whole.partition("#")[0])
-        if not fields or (not rows and sum(map(_is_number, fields)) <= len(fields) / 2):
-            continue
+        fields = [] if is_comment(whole) else _fields(whole.partition(" #")[0])
         try:
-            row = [number(field) for field in fields]
+            if not rows and sum(map(_is_number, fields)) <= len(fields) / 2:
+                header = _header(whole) or header
+                continue
+            if not fields:
+                continue
+            if header and len(fields) != len(header):
+                raise ValueError(f"it has {len(fields)} values, and the header {len(header)}")
+            row = [number(field) for field in _in_tum_order(fields, header) or fields]
             if len(row) not in (TUM, KITTI, MATRIX):
                 raise ValueError(f"it has {len(row)} numbers; {_FORMATS}")
             if rows and len(row) != len(next(iter(rows.values()))):
@@ -65,6 +70,24 @@ def _rows(text: str) -> dict[int, list[float]]:
     if not rows:
         raise ValueError(f"it has no poses; of numbers in a line, {_FORMATS}")
     return rows
+
+
+def _header(line: str) -> list[str]:
+    """The columns' names, if they say where each of TUM's numbers is."""
+    names = [name.lower().replace("_", "") for name in _fields(line.lstrip("# "))]
+    if _in_tum_order(names, names):
+        return names
+    if re.search(r"q\w*w\b.*q\w*x\b", line, re.IGNORECASE):
+        raise ValueError("the quaternion must be in the order qx qy qz qw")
+    return []
+
+
+def _in_tum_order(fields: list[str], header: list[str]) -> list[str]:
+    found = [
+        [field for field, name in zip(fields, header, strict=False) if re.fullmatch(column, name)]
+        for column in TUM_COLUMNS
+    ]
+    return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
 
 
 def _fields(line: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 from contour_tracker_ros.io.folders import NameKey, natural_key, number_in
-from contour_tracker_ros.io.text import number, text_of
+from contour_tracker_ros.io.text import is_comment, number, text_of
 from contour_tracker_ros.prompt import Prompt
 
 COLUMNS = ("frame", "time", "x", "y", "width", "height", "id", "positive", "label")
@@ -71,7 +71,7 @@ def _rows(text: str) -> dict[int, dict[str, str]]:
     try:
         for cells in reader:
             cells, line = [cell.strip() for cell in cells], start + reader.line_num
-            if not any(cells) or cells[0].startswith("#") or _names(cells) == header:
+            if not any(cells) or is_comment(cells[0]) or _names(cells) == header:
                 continue
             if any(cells[len(header) :]):
                 raise ValueError(f"line {line}: it has more cells than the header")

@@ -1,5 +1,6 @@
 """The text files that people write for the command line: poses and prompts."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,11 @@ def text_of(path: Path) -> Iterator[str]:
         raise ValueError(f"{path}: {error.strerror}") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def is_comment(text: str) -> bool:
+    """It begins with `#`, and is not a spreadsheet's error such as `#DIV/0!`."""
+    return bool(re.match(r"\s*#(?![A-Z/0]+[!?]|N/A)", text))
 
 
 def number(text: str) -> float:

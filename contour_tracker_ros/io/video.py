@@ -60,6 +60,7 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[Picture]:
         with self._open() as (container, stream):
+            stream.codec_context.thread_count = 1  # so that damage is patched alike in each run
             times = _Times(container, stream)
             for packet in self._packets(container, stream):
                 times.expect(packet)
@@ -99,6 +100,8 @@ class VideoReader:
         for packet in self._packets(container, stream):
             if packet is not None and not packet.is_discard:
                 self.count += 1
+                if packet.is_corrupt:
+                    self._warn("is cut off or damaged: a packet is incomplete")
                 if packet.pts is not None:
                     first, last = min(first, packet.pts), max(last, packet.pts)
         if not self.count:
@@ -123,6 +126,7 @@ class _Times:
         self._in_turn = container.format.name == "avi" and stream.name in ("h264", "hevc")
         self._waiting: list[int] = []  # times of the packets inside the decoder, in order
         self._failed: set[int] = set()
+        self._lost: list[int] = []  # the latest that were given up
         self._last: int | None = None
         self._interval = np.inf
 
@@ -142,6 +146,8 @@ class _Times:
         time = frame.pts
         if self._in_turn:
             time = next((each for each in self._waiting if each not in self._failed), None)
+        if time in self._lost:  # damage can make the decoder give a frame after its turn
+            return
         if time is not None:
             # A trimmed file starts with packets that are never shown, and some codecs have
             # such packets between frames. Neither leaves a hole in the times.
@@ -150,6 +156,7 @@ class _Times:
             since = -np.inf if self._last is None else self._last
             passed = [each for each in self._waiting if since < each < time]
             if has_hole or self._failed.intersection(passed):
+                self._lost = passed or self._lost
                 yield from (self._picture(each, None) for each in passed)
             elif interval > 0:
                 self._interval = interval

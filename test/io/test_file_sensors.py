@@ -89,6 +89,7 @@ def test_files_that_do_not_fit_the_frames_are_refused(tmp_path, camera):
         TUM.replace(" ", ", "),
         TUM.replace(" ", ";").replace(".", ","),
         TUM.replace("0.5 ", "0500000000 ").replace("1.0 ", "1000000000 "),
+        "qw,qx,qy,qz,x,y,z,time,note\n1,0,0,0,1.5,0,0,1700000000.5,a\n1,0,0,0,2.5,0,0,1700000001,b",
         "".join(reversed(TUM.splitlines(keepends=True))),
     ],
 )
@@ -105,11 +106,12 @@ def test_a_line_of_lost_odometry_has_no_pose(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TUM.replace("qx qy qz qw", "qw qx qy qz"), "line 1: .*order qx qy qz qw"),
+        (TUM.replace("1700000000.5", "#DIV/0!"), "line 2: '#DIV/0!' is not a number"),
+        (TUM.replace("qx qy qz qw", "q_RS_w q_RS_x q_RS_y q_RS_z"), "line 1: .*order qx qy qz qw"),
         (TUM.replace("2.5", "2.5m"), "line 3: '2.5m' is not a number"),
-        (TUM.replace("1.5 0", "1.5"), "line 2: it has 7 numbers"),
+        (TUM.replace("1.5 0", "1.5"), "line 2: it has 7 values"),
         (TUM.replace("0 1\n1", "0 2\n1"), "line 2: .*unit quaternion"),
-        (TUM + KITTI, "line 4: .*unlike the lines before"),
+        (TUM.partition("\n")[2] + KITTI, "line 3: .*unlike the lines before"),
         ("1 0 0 0 1 0 0 0 1 5 6 7", "line 1: .*row by row"),
         ("", "no poses"),
         (TUM.encode("utf-16"), "not UTF-8"),

@@ -54,6 +54,7 @@ def test_prompts_for_frames_outside_the_run_are_left_over(tmp_path):
     [
         (CLEAN.replace("10.5", "left"), "line 2: x must be a number, not 'left'"),
         (CLEAN.replace("10.5", '"1,050"'), "line 2: .*may part thousands"),
+        ("time,x,y\n#DIV/0!,1,2", "line 2: time must be a number"),
         (CLEAN.replace(",40,", ",,"), "line 2: height must be a number"),
         (CLEAN.replace(",0.52", "5,0.52"), "line 3: it needs either a frame or a time"),
         (CLEAN.replace("false", "maybe"), "line 3: positive must be true or false"),
