@@ -10,7 +10,6 @@ import numpy as np
 from contour_tracker_ros.result import Debug, Result, Track
 
 Colour = tuple[int, int, int]  # blue, green, red
-Rectangle = tuple[int, int, int, int]  # left, top, right, bottom
 
 GOLDEN_TURN = 0.618034  # steps of this size round the hue circle keep any run of ids far apart
 FIRST_HUE = 0.52  # cyan, which few scenes contain
@@ -52,16 +51,14 @@ def draw_overlay(image: np.ndarray, result: Result, debug: Debug | None = None) 
         _draw_body(canvas, result.labels, track, zoom)
     if debug:
         _draw_debug(canvas, debug, zoom)
-    taken: list[Rectangle] = []
+    taken = result.labels != 0
     if result.problems:
         text = ", ".join(sorted(result.problems))
-        _draw_tag(canvas, [text], (0, 0), (AMBER, INK), zoom, taken)
+        _draw_tag(canvas, [text], (0, 0, 0, 0), (AMBER, INK), zoom, taken)
     for track in result.tracks:
-        x, y, width, _ = track.box
-        _draw_tag(canvas, _caption(track), (x + width / 2, y), _tag_colours(track), zoom, taken)
+        _draw_tag(canvas, _caption(track), track.box, _tag_colours(track), zoom, taken)
     for candidate in debug.candidates if debug else ():
-        x, y, width, _ = candidate.box
-        _draw_tag(canvas, [candidate.reason], (x + width / 2, y), (INK, AMBER), zoom, taken)
+        _draw_tag(canvas, [candidate.reason], candidate.box, (INK, AMBER), zoom, taken)
     return canvas
 
 
@@ -177,28 +174,22 @@ def _tag_colours(track: Track) -> tuple[Colour, Colour]:
 def _draw_tag(
     canvas: np.ndarray,
     lines: list[str],
-    foot: tuple[float, float],
+    box: Sequence[float],
     colours: tuple[Colour, Colour],
     zoom: float,
-    taken: list[Rectangle],
+    taken: np.ndarray,
 ) -> None:
-    """Text that stands on a point, moved into the image and off the tags in `taken`."""
+    """Text above a box, unless it hides fewer `taken` pixels elsewhere. It then takes its own."""
     scale, weight, pad = 0.42 * zoom, round(zoom), round(4 * zoom)
     sizes = [cv2.getTextSize(line, _FONT, scale, weight)[0] for line in lines]
     pitch = sizes[0][1] + pad
     width, height = max(size[0] for size in sizes) + 2 * pad, len(lines) * pitch + pad
-    left = max(min(round(foot[0] - width / 2), canvas.shape[1] - width), 0)
-    top = max(min(round(foot[1]) - height - pad, canvas.shape[0] - height), 0)
-    beside = [each for each in taken if each[0] <= left + width and left <= each[2]]
-    choices = [top, *(each[1] - height - 2 for each in beside), *(each[3] + 2 for each in beside)]
-    free = (
-        row
-        for row in choices
-        if 0 <= row <= canvas.shape[0] - height
-        and all(row + height < each[1] or each[3] < row for each in beside)
-    )
-    top = next(free, top)
-    taken.append((left, top, left + width, top + height))
+    x, y, box_width, box_height = box
+    left = max(min(round(x + (box_width - width) / 2), canvas.shape[1] - width), 0)
+    rows = y - height - pad, y + box_height + pad, y - 2 * (height + pad)
+    tops = [max(min(round(row), canvas.shape[0] - height), 0) for row in rows]
+    top = min(tops, key=lambda row: taken[row : row + height, left : left + width].sum())
+    taken[top : top + height, left : left + width] = True
     cv2.rectangle(canvas, (left, top), (left + width, top + height), colours[0], cv2.FILLED)
     for number, line in enumerate(lines, 1):
         origin = left + pad, top + number * pitch

@@ -4,6 +4,7 @@
 const INK = "#1f2933", SOFT = "#5c6873", RULE = "#d9dee3";
 const AXIS_HEIGHT = 20;  // px under the timeline's lanes
 const PATH_GAP = 1;  // s without a position, after which a path is broken
+const RECENT = 30;  // s either side of now that a plan which follows the robot shows
 const LEAD = 0.002;  // s past a frame's own time, so that rounding never shows the frame before
 
 // The least of 1, 2, 5, 10, 20 and so on that is no smaller than `least`.
@@ -71,8 +72,12 @@ class Timeline {
     }
     data.tracks.forEach((track, index) => {
       const top = 2 + this.lanes[index] * laneHeight, height = 0.85 * laneHeight;
-      bars(track.present, top, height, track.id === selected ? INK : track.colour);
+      if (track.id === selected) bars(track.present, top - 2, height + 4, INK);
+      bars(track.present, top, height, track.colour);
       bars(track.occluded, top + 0.2 * height, 0.6 * height, "#ffffffd0");
+      const [first, last] = track.present[0];
+      pen.fillStyle = INK;
+      if (height > 10 && x(last) - x(first) > 36) pen.fillText(`#${track.id}`, x(first) + 3, top + 11);
     });
     pen.fillStyle = INK;
     pen.fillRect(x(now) - 1, 0, 2, canvas.clientHeight);
@@ -93,7 +98,8 @@ class PlanView {
         const [x, y] = this.toPage(point);
         return Math.hypot(x - event.offsetX, y - event.offsetY);
       };
-      seek(points.reduce((best, point) => distance(point) < distance(best) ? point : best)[0]);
+      const drawn = points.filter(this.shows), nearer = (a, b) => distance(b) < distance(a) ? b : a;
+      if (drawn.length) seek(drawn.reduce(nearer)[0]);
     };
   }
 
@@ -105,6 +111,7 @@ class PlanView {
     const [[left, right], [bottom, top]] =
       reach ? [1, 2].map(axis => [centre[axis] - reach, centre[axis] + reach]) : this.bounds;
     const scale = Math.min((width - 60) / (right - left + 1), (height - 30) / (top - bottom + 1));
+    this.shows = ([time]) => !reach || Math.abs(time - now) < RECENT;
     this.toPage = ([, x, y]) =>
       [width / 2 + scale * (x - (left + right) / 2), height / 2 - scale * (y - (bottom + top) / 2)];
 
@@ -143,8 +150,8 @@ class PlanView {
   stroke(pen, path, colour, lineWidth) {
     Object.assign(pen, {strokeStyle: colour, lineWidth, lineJoin: "round"});
     pen.beginPath();
-    path.forEach((point, index) => {
-      const joined = index > 0 && point[0] - path[index - 1][0] <= PATH_GAP;
+    path.filter(this.shows).forEach((point, index, drawn) => {
+      const joined = index > 0 && point[0] - drawn[index - 1][0] <= PATH_GAP;
       pen[joined ? "lineTo" : "moveTo"](...this.toPage(point));
     });
     pen.stroke();
