@@ -86,6 +86,9 @@ class MetricFilter:
         self._offsets = location.points - location.centroid
         self._centroid, self.unmeasured_for = location.centroid, age
 
+    def move_to(self, position: np.ndarray) -> None:
+        self._state[:3] = position
+
     def relocate(self, location: Location) -> None:
         """The outline was replaced or extended, so its centroid jumps without any motion."""
         self._state[:3] = self._centroid = location.centroid

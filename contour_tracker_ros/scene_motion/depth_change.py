@@ -98,7 +98,8 @@ class DepthHistory:
             if frame.time - keyframe.time >= SETTLED:
                 stayed |= same
                 scenery |= free
-        if np.count_nonzero(appeared) > MOST_CHANGE * np.count_nonzero(inverse):
+        rest = (inverse > 0) & ~movers[::2, ::2]
+        if np.count_nonzero(appeared & rest) > MOST_CHANGE * np.count_nonzero(rest):
             self._keyframes.clear()
             appeared[:] = False
         self.ground, floor = fit_floor(

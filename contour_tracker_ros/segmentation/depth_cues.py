@@ -16,43 +16,48 @@ from contour_tracker_ros.vision.surfaces import surfaces
 EDGE_BLUR = 1.2  # working pixels; depth edges are fat, ragged and late, so there the image decides
 OWNED = 0.2  # share of a surface that must lie where the object is expected
 FREE_GROWTH = 8.0  # pixels from the expected object up to which its surface counts for it
+STRETCH = 1.4  # ratio by which a surface that has moved may leave the expected depths
 WALKING = 0.4  # m/s; at this speed an object has left its place within a second
-STRETCH = 1.3  # ratio by which a surface that appeared may leave the expected depths
-UNDERFOOT = 0.4
-HOLES = 0.25
-HOLE_DEPTH = 3.0
+UNDERFOOT = 0.4  # weight against floor at the object's depth, where feet are within its noise
+HOLES = 0.25  # weight against holes round an object that has none itself
+CORE = 3.0  # pixels inside the contour
 TEXTURED = 2.0  # colour change a pixel
 FLOW_NOISE = 0.6  # pixels
 
 
 @dataclass(frozen=True, eq=False)
 class DepthEvidence:
-    opinion: np.ndarray  # from -1 against the object to 1 for it; 0 in holes and on edges
-    own: np.ndarray  # the object's surfaces
+    opinion: np.ndarray  # from -1 against the object to 1 for it; 0 on edges
+    own: np.ndarray  # the object's surfaces; while it has no range, all that could be
     nearer: np.ndarray  # in front of the object
-    farther: np.ndarray  # behind it, or the floor
+    farther: np.ndarray  # behind it, the floor, or scenery at its own depth
 
 
 def by_depth(
     scene: SceneMotion, prediction: Prediction, view: View, motion: LocalMotion, reach: np.ndarray
 ) -> DepthEvidence | None:
-    """`reach` is the level set of where the object is expected. None without depth or a range."""
+    """`reach` is the level set of where the object is expected. None without a depth image."""
     frame, change, window = scene.frame, scene.depth, view.window
-    if change is None or frame.inverse_depth is None or prediction.depths is None:
+    if change is None or frame.inverse_depth is None:
         return None
     inverse = window.take(frame.inverse_depth, frame.grid, None, nearest=True)
     floor, appeared, scenery, stayed = change.on(window)
-    measured, (near, far) = inverse > 0, (1 / each for each in prediction.depths)
-    nearer = inverse > near + change.tolerance(near) / 2
-    beyond = measured & (inverse < far - change.tolerance(far) / 2)
+    measured, sigma = inverse > 0, max(EDGE_BLUR * frame.scale / window.scale, 0.7)
     moves, stands = _by_flow(scene, view, motion, inverse)
     if prediction.speed > WALKING:
         scenery = scenery | stayed
-    scenery = (scenery & ~moves & prediction.has_moved) | (stands & ~appeared)
+    scenery = measured & ((scenery & ~moves & prediction.has_moved) | (stands & ~appeared))
+    if prediction.depths is None:
+        # Flat or distant things are within the noise of the scenery, so flow can overrule it.
+        static = (scenery | (floor & measured)) & ~moves
+        opinion = cv2.GaussianBlur(static * np.float32(-UNDERFOOT), (0, 0), sigma)
+        return DepthEvidence(opinion, measured & ~static, np.zeros_like(static), static)
 
     # The object is the surfaces that lie where it is expected, as far as they reach or have moved.
-    within = measured & ~nearer & ~beyond
-    extension = appeared & (inverse < near * STRETCH) & (inverse > far / STRETCH)
+    near, far = (1 / each for each in prediction.depths)
+    nearer = inverse > near + change.tolerance(near) / 2
+    within = ~nearer & measured & (inverse > far - change.tolerance(far) / 2)
+    extension = (appeared | moves) & (inverse < near * STRETCH) & (inverse > far / STRETCH)
     possible = (within | extension) & ~floor & ~scenery
     labels = surfaces(inverse * possible, change.tolerance(inverse) / 2)
     areas = np.bincount(labels.ravel())
@@ -62,21 +67,20 @@ def by_depth(
 
     # Depth vouches for a pixel only as far as it sets the object apart from its surroundings.
     ring = (reach < -FREE_GROWTH) & (reach > -2 * FREE_GROWTH) & ~appeared
-    distinct = max(1 - 2 * np.count_nonzero(own & ring) / (np.count_nonzero(ring) + 1), 0)
-    nearby = np.maximum(clamp(1 + reach / FREE_GROWTH, 0, 1) * np.float32(distinct), appeared)
-    # Feet and wheels are within the noise of the floor.
+    distinct = np.float32(max(1 - 2 * _share(own, ring), 0))
+    support = own * np.maximum(clamp(1 + reach / FREE_GROWTH, 0, 1) * distinct, appeared)
     against = (measured & ~own) * np.where(floor & within, np.float32(UNDERFOOT), np.float32(1))
     # Round an object that the sensor sees well, holes are its shadow or lie beyond the range.
-    core = motion.carried > HOLE_DEPTH
-    in_core, in_ring = (
-        np.count_nonzero(m & ~measured) / (np.count_nonzero(m) + 1) for m in (core, ring)
-    )
-    against += (~measured & ~core) * np.float32(
-        HOLES * max(1 - (in_core + 0.02) / (in_ring + 1e-3), 0)
-    )
-    sigma = max(EDGE_BLUR * frame.scale / window.scale, 0.7)
-    surface = cv2.GaussianBlur(own * nearby - against, (0, 0), sigma)
-    return DepthEvidence(surface, own, nearer & ~floor & ~own, (beyond | floor) & ~own)
+    core = motion.carried > CORE
+    rarer = 1 - (_share(~measured, core) + 0.02) / (_share(~measured, ring) + 1e-3)
+    against += (~measured & ~core) * np.float32(HOLES * max(rarer, 0))
+    nearer &= ~floor & ~own
+    farther = measured & ~own & ~nearer & (~within | floor | scenery)
+    return DepthEvidence(cv2.GaussianBlur(support - against, (0, 0), sigma), own, nearer, farther)
+
+
+def _share(pixels: np.ndarray, region: np.ndarray) -> float:
+    return int(np.count_nonzero(pixels & region)) / (int(np.count_nonzero(region)) + 1)
 
 
 def _by_flow(

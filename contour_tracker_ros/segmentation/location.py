@@ -1,13 +1,17 @@
 """Where an outlined object is in metres: from depth, or from its foot on the ground."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.geometry.window import clipped, grown
 from contour_tracker_ros.models.metric import Location
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.segmentation.prediction import DepthRange
 from contour_tracker_ros.vision.statistics import median, quantile
@@ -22,6 +26,14 @@ JITTER = 0.02  # of its size, by which an outline's centroid wanders
 DEPTH_PATCHES = 9.0  # a sensor's errors are blotches, so few on one object are independent
 FOOT_ERROR = 2.5  # working pixels, of the foot and of the horizon
 MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
+RIM = 3.0  # pixels on each side of the contour
+COVERED = 0.08  # share of the rim
+RIGID = 0.25  # pixels by which the flow of a rigid object may leave its affine motion
+
+
+class SceneFlow(NamedTuple):
+    step: np.ndarray  # m that the surface moved over the static scene, in this optical frame
+    rigid: bool
 
 
 def by_depth(
@@ -30,10 +42,12 @@ def by_depth(
     noise: float,
     shape: Silhouette,
     own: np.ndarray | None = None,
+    first: bool = True,
 ) -> Location | None:
     """`inverse_depth` has the working resolution, and `noise` is its error.
 
-    `own` marks the object's surfaces on the shape's window, if they are known.
+    `own` marks the object's surfaces on the shape's window, if they are known. A `first`
+    range has no prediction to check it, and so needs more of the outline to agree.
     """
     if frame.camera is None or not shape.area:
         return None
@@ -42,13 +56,13 @@ def by_depth(
     good = near > 0
     if own is not None:
         good &= own[shape.mask][:: _stride(shape)]
-    least = LEAST_MEASURED_AT_FIRST if own is None else LEAST_MEASURED
+    least = LEAST_MEASURED_AT_FIRST if first else LEAST_MEASURED
     if np.count_nonzero(good) < max(least * len(near), min(FEWEST_SAMPLES, len(near))):
         return None
     depths = 1 / np.maximum(near, 1e-6)
     middle = median(depths[good])
     deviations = np.abs(depths - middle)
-    if own is None:
+    if first:
         good &= deviations < OUTLIER * median(deviations[good]) + LEAST_THICKNESS
     points = _points(frame.camera, pixels, np.where(good, depths, depths[good].mean()))
     along = noise * middle**2 / DEPTH_PATCHES**0.5
@@ -84,28 +98,39 @@ def foot(frame: Frame, shape: Silhouette) -> np.ndarray | None:
     return np.array([shape.window.x + lowest * shape.window.scale, bottom])
 
 
-def surface_step(
-    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, expected: DepthRange
-) -> np.ndarray | None:
-    """How far the surface moved over the static scene: the scene flow, in this optical frame."""
+def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> bool:
+    """Whether the outline ends at the image's edge, or runs along something nearer."""
+    box = grown(shape.box, 2 * shape.window.scale)
+    if clipped(box, frame.size) != box:
+        return True
+    rim = (shape.phi < 0) & (shape.phi > -RIM)
+    return depth is not None and depth.nearer[rim].sum() > COVERED * rim.sum()
+
+
+def scene_flow(
+    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, own: np.ndarray
+) -> SceneFlow | None:
+    """From the flow and two depth images. `own` marks the object's surfaces."""
     frame, previous, camera = scene.frame, scene.previous, scene.frame.camera
     if previous is None or camera is None or scene.transform is None:
         return None
     if frame.inverse_depth is None or previous.inverse_depth is None:
         return None
-    inner = np.flatnonzero((shape.phi > 1.5) & (motion.carried > 1.5))
+    margin = min(RIM, shape.phi.max() / 2)
+    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & own)
     inner = inner[:: len(inner) // SAMPLES + 1]
-    pixels = mapped(
-        shape.window.to_input, np.column_stack(np.divmod(inner, shape.window.width)[::-1])
-    )
-    earlier = mapped(motion.past.to_input, motion.free.reshape(2, -1)[:, inner].T)
+    rows, columns = np.divmod(inner, shape.window.width)
+    pixels = mapped(shape.window.to_input, np.column_stack([columns, rows]))
+    earlier = mapped(motion.past.to_input, motion.free[:, rows, columns].T)
     now, then = _at(frame, frame.inverse_depth, pixels), _at(frame, previous.inverse_depth, earlier)
-    good = (now > 1 / expected[1]) & (now < 1 / expected[0]) & (np.abs(now - then) < 0.25 * now)
+    good = np.abs(now - then) < 0.25 * now
     if np.count_nonzero(good) < 4 * FEWEST_SAMPLES:
         return None
     before = mapped(inverse(scene.transform), _points(camera, earlier[good], 1 / then[good]))
     steps = np.sort(_points(camera, pixels[good], 1 / now[good]) - before, axis=0)
-    return steps[len(steps) // 10 : -(len(steps) // 10)].mean(axis=0)
+    quarter = len(steps) // 4
+    strain = np.hypot(*(motion.free[:, rows, columns] - motion.rigid[:, rows, columns]))
+    return SceneFlow(steps[quarter:-quarter].mean(axis=0), quantile(strain, 0.75) < RIGID)
 
 
 def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
@@ -118,7 +143,7 @@ def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
 
 
 def depth_range(points: np.ndarray) -> DepthRange:
-    return quantile(points[:, 2], 0.02), quantile(points[:, 2], 0.98)
+    return quantile(points[:, 2], 0.08), quantile(points[:, 2], 0.92)
 
 
 def _stride(shape: Silhouette) -> int:

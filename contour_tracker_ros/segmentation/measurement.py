@@ -42,6 +42,8 @@ REST_WEIGHT = 3.0  # log-odds for the last contour, if the object stands still
 SHAPE_WEIGHT = 0.3  # log-odds for a recalled shape that matches perfectly
 SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
+LINK = 35.0  # pixels from the contour over which an occluder may join two parts
+OTHER_OBJECT = 0.25  # share of the largest part; a smaller one may be a limb on a thin joint
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
 BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
 POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere blur
@@ -113,6 +115,8 @@ def measure(
         masked = scene.frame.ignored_on(now.window)
         odds[masked], foreign[masked] = NEVER, True
     phi = evolve(odds, last, mobility, now, None if occluded else prediction.memory)
+    if depth and prediction.depths:
+        phi = _linked(phi, depth.nearer)
     visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
     return Measurement(now, motion, odds, visible, expected, was_object, foreign, depth)
 
@@ -202,3 +206,16 @@ def _attached(phi: np.ndarray, reach: np.ndarray, widest_gap: float) -> np.ndarr
     if not dropped.any():
         return phi
     return signed_distance(np.where(dropped.take(parts), np.float32(-1), phi))
+
+
+def _linked(phi: np.ndarray, occluders: np.ndarray) -> np.ndarray:
+    """Without the parts that no occluder joins to the largest: those are other objects."""
+    inside = phi > 0
+    count, parts = cv2.connectedComponents(
+        ((phi > -1.5) | (occluders & (phi > -LINK))).view(np.uint8)
+    )
+    areas = np.bincount(parts[inside], minlength=count)
+    others = (areas > OTHER_OBJECT * areas.max()) & (np.arange(count) != areas.argmax())
+    if not others.any():
+        return phi
+    return signed_distance(np.where(others.take(parts), np.float32(-1), phi))

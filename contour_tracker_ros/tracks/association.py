@@ -17,6 +17,7 @@ JUST_HIDDEN = 0.2  # s
 ALIKE = 0.5  # share of their speed by which two fragments of one object may differ
 DEPTH_GAP = 0.08  # share of their depth that may lie between two fragments of one object
 LIMB_LENGTH = 0.4  # m more for a limb
+BORDER = 0.4  # of the smaller one's size
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
 
 
@@ -75,6 +76,9 @@ def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
     speed = max(np.linalg.norm(first), np.linalg.norm(second))
     smaller, larger = sorted(each.amodal.size**2 for each in (a, b))
     alike = np.linalg.norm(first - second) < ALIKE * speed
+    if a.id and b.id and a.ranging.from_depth and b.ranging.from_depth:
+        # Halves of one surface share a long border. People who brush past each other do not.
+        alike &= b.visible.overlap(a.visible, reach) > BORDER * reach * smaller**0.5
     return bool(alike or smaller < LIMB * larger)
 
 

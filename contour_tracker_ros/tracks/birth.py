@@ -37,7 +37,9 @@ def grow(
             track.expectation(scene), visible=past, whole=past, affine=translation(shift)
         )
         measurement = measure(scene, prediction, others, region, pixels)
-        confirmed = measurement.depth or measurement.motion.reliability >= LEAST_RELIABILITY
+        confirmed = (
+            measurement.depth and prediction.depths
+        ) or measurement.motion.reliability >= LEAST_RELIABILITY
         if not measurement.visible.area or not confirmed:
             return None
         track = TrackedObject(settings, scene, measurement.visible, pixels)

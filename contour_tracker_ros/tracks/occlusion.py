@@ -12,6 +12,7 @@ from contour_tracker_ros.tracks.recovery import Recovery, recover
 
 ONSET = 0.13  # share of the object that is hidden when an occlusion begins
 END = 0.08
+POSE_ERROR = 0.12  # share of a recovered shape that may be wrong
 SUSPICION = 0.05  # from this share on, the expected size hardly follows the visible one
 WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
 MOSTLY_HIDDEN = 0.7  # so small a part need not fit anything
@@ -41,6 +42,11 @@ class AmodalShape:
         if not visible.area:
             self.whole, self.occluded = expected, True
             return
+        if self.occluded and measurement.depth:
+            # Where something farther shows, nothing of the object is hidden.
+            absent = measurement.depth.farther & ~visible.mask & (expected.on(visible.window) > 0)
+            share = np.count_nonzero(absent) * visible.window.scale**2 / self.size**2
+            self.size *= 1 - max(min(share, 1) - POSE_ERROR, 0) * _rate(seconds, GROWING) / 2
         missing = 1 - visible.area / self.size**2
         lost = missing if self.occluded else min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET

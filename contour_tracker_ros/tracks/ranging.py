@@ -13,10 +13,11 @@ from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.prediction import DepthRange
 
 LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the range is unknown
-REACH = 0.15  # m by which a limb may leave the depths that the object had
+REACH = 0.2  # m by which a limb may leave the depths that the object had
 MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
-HIDDEN_ERROR = 0.3  # m by which a centroid may be off when nearly all of the object is hidden
-FOOT_SHOWN = 0.8  # share of an object that must show for its lowest point to be its foot
+PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
+VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
+WHOLE = 0.8  # share of an object that must show for its centroid and its foot to be its own
 
 
 class Ranging:
@@ -65,25 +66,43 @@ class Ranging:
         return translation(centre) @ np.diag([1 / zoom, 1 / zoom, 1]) @ translation(-centre - shift)
 
     def update(
-        self, scene: SceneMotion, shape: Silhouette, measurement: Measurement, shown: float
+        self,
+        scene: SceneMotion,
+        measurement: Measurement,
+        whole: Silhouette,
+        shown: float,
+        growing: bool,
     ) -> None:
-        """`shown` is the share of the object that is visible."""
-        found = self._locate(
-            scene, shape, measurement.depth.own if measurement.depth else None, shown
-        )
+        """`whole` includes the hidden parts, and `shown` is the share that is visible."""
+        shape, depth = measurement.visible, measurement.depth
+        found = self._locate(scene, shape, depth.own if depth else None, shown)
         if found is None:
-            # A hidden object is predicted for as long as its track lasts, unless depth has failed.
-            self._unranged_for += scene.frame.step * bool(shape.area or scene.problems)
-            if self._unranged_for > LONGEST_PREDICTION + 1e-6:
-                self.filter, self.from_depth = None, False
+            self._miss(scene, whole, hidden=not shape.area)
             return
-        step = None
-        if self.depths:
-            step = location.surface_step(scene, shape, measurement.motion, self.depths)
-        if step is None:
-            error = HIDDEN_ERROR * max(FOOT_SHOWN - shown, 0)
-            found = replace(found, covariance=found.covariance + error**2 * np.eye(3))
-        self.take(replace(found, step=step))
+        # A centroid shifts as parts come into view, and a surface turns under a centroid that
+        # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.
+        cut_off = growing or shown < WHOLE or location.is_cut_off(scene.frame, shape, depth)
+        flow = depth and location.scene_flow(scene, shape, measurement.motion, depth.own)
+        if flow and (cut_off or flow.rigid):
+            error = PARTIAL_ERROR * max(1 - shown, 0)
+            found = replace(
+                found, step=flow.step, covariance=found.covariance + error**2 * np.eye(3)
+            )
+        if self.filter and found.step is None and shown < VELOCITY_SHOWN:
+            self._unranged_for = 0.0
+            self.filter.relocate(found)
+        else:
+            self.take(found)
+
+    def _miss(self, scene: SceneMotion, whole: Silhouette, hidden: bool) -> None:
+        # A hidden object is predicted for as long as its track lasts, unless a sensor has failed.
+        self._unranged_for += scene.frame.step * bool(not hidden or scene.problems)
+        if self._unranged_for > LONGEST_PREDICTION + 1e-6:
+            self.filter, self.from_depth = None, False
+        elif hidden and self.filter and scene.frame.camera and self.filter.position[2] > 0:
+            # The last glimpse was of its trailing edge.
+            ray = np.append(scene.frame.camera.rays(whole.centre), 1)
+            self.filter.move_to(ray * self.filter.position[2])
 
     def relocate(self, scene: SceneMotion, shape: Silhouette) -> None:
         """The outline was set from outside, or two were joined."""
@@ -110,11 +129,13 @@ class Ranging:
     def _locate(
         self, scene: SceneMotion, shape: Silhouette, own: np.ndarray | None, shown: float
     ) -> Location | None:
-        frame, found = scene.frame, None
+        frame, found, first = scene.frame, None, own is None or not self.from_depth
         if scene.depth and frame.inverse_depth is not None:
-            found = location.by_depth(frame, frame.inverse_depth, scene.depth.noise, shape, own)
+            found = location.by_depth(
+                frame, frame.inverse_depth, scene.depth.noise, shape, own, first
+            )
         if found and not self.from_depth:
             self.filter, self.from_depth = None, True  # the foot's error is no velocity
-        if found or self.from_depth or shown < FOOT_SHOWN:
+        if found or self.from_depth or shown < WHOLE:
             return found
         return location.by_foot(scene, shape)

@@ -14,7 +14,7 @@ from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, nor
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
-from contour_tracker_ros.segmentation.location import foot
+from contour_tracker_ros.segmentation.location import foot, is_cut_off
 from contour_tracker_ros.segmentation.measurement import LEAST_MARGIN, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import Prediction
@@ -28,6 +28,7 @@ SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
 LEARNING_PERIOD = 0.06  # s; neither appearance nor shape changes more quickly
 GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
 SPECK = 0.04  # share below which it counts as wholly hidden
+SLIVER = 8.0  # working pixels
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 FAMILIAR = 0.45  # share of its colours that the object must have had
 IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it has left
@@ -95,14 +96,19 @@ class TrackedObject:
             has_moved=not self.life.prompted or self.life.moved_for > 0,
         )
 
-    def screened(self, measurement: Measurement) -> Measurement:
+    def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
         """Without a mere speck, or a stranger that came out from where the object vanished."""
         seen, model = measurement.visible, self.appearance.object
-        if seen.area >= SPECK * self.amodal.size**2 and (
-            not self._vanished or model.familiarity_of(measurement.view, seen.mask) >= FAMILIAR
+        speck = seen.area < SPECK * self.amodal.size**2
+        if (depth := measurement.depth) and self.ranging.from_depth and not speck:
+            # Registered depth ends short of the image's edge, where a last sliver would linger.
+            sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
+            speck = sliver and not depth.own[seen.mask].any() and is_cut_off(frame, seen, None)
+        if speck or (
+            self._vanished and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
         ):
-            return measurement
-        return replace(measurement, visible=seen.without(seen.mask))
+            return replace(measurement, visible=seen.without(seen.mask))
+        return measurement
 
     def update(
         self, scene: SceneMotion, measurement: Measurement, supported: bool, settings: Settings
@@ -115,7 +121,7 @@ class TrackedObject:
             self.amodal = AmodalShape(seen)
         else:
             self.amodal.update(measurement, shift, zoom, self._known_shapes(), seconds)
-        self.ranging.update(scene, seen, measurement, self.shown)
+        self.ranging.update(scene, measurement, self.whole, self.shown, not self.settled)
         rate = -np.expm1(-seconds / CONFIDENCE_TIME)
         self.confidence += float((confidence_of(measurement) - self.confidence) * rate)
         self._view, self._surround = measurement.view, (seen.phi < -1) & ~measurement.foreign
@@ -190,13 +196,15 @@ class TrackedObject:
         amodal, seen = self.amodal, found.visible
         if self.visible.overlap(seen, amodal.size / 2):
             seen = seen.union(self.visible, pixels)
-        emerging = self.life.published and seen.size < amodal.size
+        lost = not self.life.published
+        emerging = not lost and seen.size < amodal.size
         self._place(scene, seen, pixels)
         self.life.handle(Event.RECOGNISED)
         if emerging and seen.overlap(amodal.whole) > seen.area / 2:
             self.amodal = amodal
         else:
-            self.motion, self.ranging = found.motion, found.ranging
+            self.motion = found.motion
+            self.ranging = found.ranging if lost else self.ranging
             self.appearance.surround, self._exact = found.appearance.surround, False
             self.life.restart()
 
@@ -277,6 +285,8 @@ class TrackedObject:
         if not seen.area:
             expected = measurement.expected > 0
             return depth is not None and depth.farther[expected].sum() > 0.7 * expected.sum()
+        if depth and self.ranging.from_depth:
+            return bool(depth.own[seen.mask].mean() < SPECK) and not self.moving
         model = self.appearance.object
         return not self.moving and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
 

@@ -118,7 +118,9 @@ class Tracker:
         measurements = []
         for track, own, guide in zip(tracks, predictions, guides, strict=True):
             others = [each for each in predictions if each is not own]
-            measurements.append(track.screened(measure(motion, own, others, guide, pixels)))
+            measurements.append(
+                track.screened(motion.frame, measure(motion, own, others, guide, pixels))
+            )
         for track, measurement in zip(tracks, compete(measurements), strict=True):
             region = association.support(track, measurement.visible, regions)
             track.update(motion, measurement, region is not None, self.settings)
