@@ -11,8 +11,7 @@ import numpy as np
 
 from contour_tracker_ros import Camera, ContourTracker, draw_overlay, scenes
 
-SIZE = 800, 450
-FRAMES = 36, 87  # at 1.2 s and 2.9 s
+FRAMES = 46, 106  # a walker half behind the pillar, and all three in the open
 GAP = 8  # px
 
 
@@ -21,14 +20,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs/demo.jpg")
     out = parser.parse_args().out
     tracker, overlays = ContourTracker(), []
-    for index, shot in enumerate(scenes.render("demo", SIZE, FRAMES[-1] + 1)):
+    for index, shot in enumerate(scenes.render("demo", frames=FRAMES[-1] + 1)):
         result = tracker.update(
             shot.image, shot.stamp, camera=Camera(shot.matrix), depth=shot.depth, pose=shot.pose
         )
         if index in FRAMES:
             overlays.append(draw_overlay(shot.image, result))
     first, second = overlays
-    picture = np.hstack([first, np.full((SIZE[1], GAP, 3), 255, np.uint8), second])
+    picture = np.hstack([first, np.full((len(first), GAP, 3), 255, np.uint8), second])
     out.write_bytes(cv2.imencode(out.suffix, picture)[1].tobytes())
 
 
