@@ -1,6 +1,7 @@
 """Many inputs at once, in this machine's processes or on a Dask cluster."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
@@ -61,6 +62,7 @@ def _run(
 
 def _attempt(name: str, task: Task) -> Outcome:
     set_up_opencv()
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     try:
         return Outcome(name, task())
     except Exception as error:
