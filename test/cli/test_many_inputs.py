@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from bag_writing import KINDS, write_bag
-from commands import assert_refused, details, lines, masks, run, shots
+from commands import assert_refused, details, lines, masks, run
+from contour_tracker_ros import scenes
 from contour_tracker_ros.cli.batch import run_tasks
 
 
@@ -13,9 +14,10 @@ from contour_tracker_ros.cli.batch import run_tasks
 def fleet(tmp_path_factory):
     """Three robots' bags, two of them under one name, and a run of each by a single process."""
     root, bags = tmp_path_factory.mktemp("fleet"), {}
+    shots = list(scenes.crowd(1, (240, 136), 24))
     for index, kind in enumerate(KINDS):
         (root / kind).mkdir()
-        frames = [(round(shot.stamp * 1e9), shot.image) for shot in shots()[index:]]
+        frames = [(round(shot.stamp * 1e9), shot.image) for shot in shots[index:]]
         bag = write_bag(root / kind / "drive", {"/camera": frames}, kind)
         alone = root / kind / "alone"
         assert run("track", bag, "--out", alone) == 0

@@ -164,7 +164,7 @@ def test_a_benchmark_survives_a_failing_clip_and_keeps_names_as_text(tracked, tm
 def test_an_interrupted_benchmark_keeps_the_finished_clips(tmp_path):
     data, out = tmp_path / "data", tmp_path / "out"
     write_clip(data / "a", 4)
-    write_clip(data / "b", 600)
+    write_clip(data / "b", 150)
     with start("benchmark", data, "--out", out) as process:
         while not (out / "b" / "masks" / "0.png").exists() and process.poll() is None:
             time.sleep(0.01)

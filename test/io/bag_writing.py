@@ -30,6 +30,7 @@ def write_bag(path, topics, kind="sqlite3", codec=None, compression=None, encodi
         writer = rosbag1.Writer(path)
         if compression:
             writer.set_compression(writer.CompressionFormat[compression])
+            writer.chunk_threshold = 10_000
     else:
         store, serialise = ROS2, ROS2.serialize_cdr
         writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[kind.upper()])

@@ -111,7 +111,7 @@ def test_an_mcap_plays_in_recorded_order_however_it_was_written(tmp_path):
 
 @pytest.mark.parametrize("kind", ["mcap", "ros1"])
 def test_a_damaged_chunk_loses_no_other(tmp_path, kind):
-    frames = film(5, (600, 600, 3))  # a chunk each
+    frames = film(5, (100, 100, 3))  # a chunk each
     if kind == "mcap":
         bag = write_mcap(tmp_path / "a.mcap", frames)
     else:
@@ -185,12 +185,12 @@ def test_wherever_a_bag_is_cut_it_yields_its_exact_start(tmp_path, kind, zeros):
 
 @pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
 def test_a_ros1_bag_that_was_never_closed(tmp_path, compression):
-    frames = film(12, (240, 320, 3))
+    frames = film(12, (60, 80, 3))
     bag = write_bag(tmp_path / "bag", {"/camera": frames}, "ros1", compression=compression)
     data = bag.read_bytes()
     start = data.index(b"index_pos=") + len(b"index_pos=")
     active = tmp_path / "drive.bag.active"
-    active.write_bytes(data[:start] + bytes(8) + data[start + 8 : -200_000])
+    active.write_bytes(data[:start] + bytes(8) + data[start + 8 : -12_000])
     source = open_source(active)
     assert source.count >= 9 and source.fps == pytest.approx(25)
     assert_plays(source, frames[: source.count])
