@@ -33,7 +33,15 @@ from contour_tracker_ros import scenes
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.ros.messages import seconds
 from footage import prepare_process, print_table
-from live_rig import LARGE_IMAGES_PROFILE, NodeProcess, Probe, Robot, private_ros, wait_until
+from live_rig import (
+    LARGE_IMAGES_PROFILE,
+    PROFILE_VARIABLES,
+    NodeProcess,
+    Probe,
+    Robot,
+    private_ros,
+    wait_until,
+)
 
 NAMESPACE = "/contour_tracker"
 NODES = "bootstrap_node", "tracker_node"
@@ -113,15 +121,17 @@ class Drive:
 
 
 @contextmanager
-def running_nodes(*arguments: str) -> Iterator[list[NodeProcess]]:
+def running_nodes(options: argparse.Namespace, *arguments: str) -> Iterator[list[NodeProcess]]:
+    hidden = () if options.profile == "all" else PROFILE_VARIABLES
+    env = {name: value for name, value in os.environ.items() if name not in hidden}
     with ExitStack() as stack:
-        yield [stack.enter_context(NodeProcess(name, NAMESPACE, arguments)) for name in NODES]
+        yield [stack.enter_context(NodeProcess(n, NAMESPACE, arguments, env=env)) for n in NODES]
 
 
 @contextmanager
 def driving(options: argparse.Namespace) -> Iterator[Drive]:
     prepare_process()
-    with Probe(NAMESPACE) as probe, running_nodes(*Robot.REMAPS) as nodes:
+    with Probe(NAMESPACE) as probe, running_nodes(options, *Robot.REMAPS) as nodes:
         drive = Drive(Robot(probe, not options.best_effort), nodes, options)
         drive.robot.await_nodes()
         time.sleep(DRAIN)  # for the other side of each match
@@ -161,7 +171,7 @@ def soak(options: argparse.Namespace) -> None:
     print_table(["minute", *COLUMNS, "s to name lost depth", "s to name lost TF"], rows)
 
 
-def start(_: argparse.Namespace) -> None:
+def start(options: argparse.Namespace) -> None:
     """The first start is cold, with an empty cache of kernels."""
     picture, rows = Robot.picture(next(scenes.render(size=SIZE)), 0), []
     with Probe(NAMESPACE) as probe, tempfile.TemporaryDirectory() as cache:
@@ -174,7 +184,7 @@ def start(_: argparse.Namespace) -> None:
             for times in heard:
                 times.clear()
             began = time.monotonic()
-            with running_nodes(*Robot.REMAPS):
+            with running_nodes(options, *Robot.REMAPS):
                 wait_until(lambda: all(heard), "the first results", 600)
             rows.append([kind, *(f"{times[0] - began:.1f}" for times in heard)])
     print_table(["start", "s to first regions", "s to first mask"], rows)
@@ -203,7 +213,7 @@ def demo(options: argparse.Namespace) -> None:
         "wait_for_subscribers:=2",
     ]
     print("starting player_node, bootstrap_node and tracker_node", flush=True)
-    with Probe(NAMESPACE) as probe, running_nodes() as nodes:
+    with Probe(NAMESPACE) as probe, running_nodes(options) as nodes:
         probe.listen("overlay", Image, save)
         frames = probe.listen(
             "detections", Detection2DArray, lambda m: [d.id for d in m.detections]
@@ -240,7 +250,10 @@ def main() -> None:
     for run, each in parsers.items():
         each.set_defaults(run=run, sensors="all")
         each.add_argument(
-            "--no-profile", action="store_true", help="leave out the Fast DDS profile in config/"
+            "--profile",
+            choices=("camera", "all", "none"),
+            default="all" if run is demo else "camera",
+            help="the processes that use the Fast DDS profile in config/",
         )
     for each in parsers[stream], parsers[soak]:
         each.add_argument("--rate", type=int, choices=(10, 15, 30), default=30, help="in Hz")
@@ -251,7 +264,7 @@ def main() -> None:
     parsers[demo].add_argument("--out", type=Path, required=True, help="a folder for overlay.mp4")
     parsers[demo].add_argument("--input", default="", help="a video, folder or bag to play instead")
     options = parser.parse_args()
-    with private_ros(None if options.no_profile else LARGE_IMAGES_PROFILE):
+    with private_ros(None if options.profile == "none" else LARGE_IMAGES_PROFILE):
         options.run(options)
 
 

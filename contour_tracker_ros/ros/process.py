@@ -15,7 +15,7 @@ import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger, get_logging_directory
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.signals import SignalHandlerOptions
 
 from contour_tracker_ros.ros.health import Health, Level
@@ -37,6 +37,16 @@ class WorkingNode(Node):
         self.stopping = threading.Event()
         self.health = Health(time.monotonic())
         self._last_warnings: dict[str, float] = {}
+
+    # rclpy's default handlers only warn of a QoS that does not match, which these nodes see to
+    # themselves. With them, the executor spends nearly twice as long on every message.
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, event_callbacks=events, **options)
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, event_callbacks=events, **options)
 
     def work(self) -> None:
         """Runs until it is done or `stopping` is set. The process ends with it."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
@@ -61,6 +62,7 @@ class CalibrationInput:
         self.is_remapped = is_remapped(node, name)
         self._rectified = is_rectified(image_topic, rectified)
         self._message: CameraInfo | None = None
+        self._parsed: CameraInfo | None = None
         self._calibration: Calibration | None = None
         topic = name if self.is_remapped else camera_info_topic(image_topic)
         self.subscription = MatchedSubscription(node, topic, (CameraInfo,), self._on_message)
@@ -71,14 +73,15 @@ class CalibrationInput:
 
     def current(self) -> Calibration | None:
         """Raises ValueError if the camera says that it is not calibrated."""
-        if self._message is not None:
-            newest = Calibration.from_message(self._message, self._rectified)
-            if newest != self._calibration:  # an equal one keeps the camera made from it
-                self._calibration = newest
+        if (message := self._message) is not self._parsed:
+            self._calibration = Calibration.from_message(message, self._rectified)
+            self._parsed = message
         return self._calibration
 
     def _on_message(self, message: CameraInfo) -> None:
-        self._message = message
+        message.header.stamp = Time()  # which is all that changes from frame to frame
+        if message != self._message:
+            self._message = message
 
 
 class Sensors:
