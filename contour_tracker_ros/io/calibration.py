@@ -72,7 +72,8 @@ class Calibration:
     def from_file(cls, path: Path, rectified: bool) -> "Calibration":
         """From the YAML that camera_calibration writes. Raises ValueError with the cause."""
         try:
-            saved = yaml.safe_load(path.read_bytes())
+            # Text that was copied from a web page has no-break spaces.
+            saved = yaml.safe_load(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
             if not isinstance(saved, dict) or "camera_matrix" not in saved:
                 raise ValueError("it has no camera_matrix, so it is not camera_calibration's file")
             k, d, p = (

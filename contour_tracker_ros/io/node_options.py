@@ -105,7 +105,7 @@ class PlayerOptions(Options):
     )
 
 
-NODE_OPTION_NAMES = frozenset(
-    [each.name for options in (TrackerOptions, PlayerOptions) for each in fields(options)]
-    + ["use_sim_time", "start_type_description_service"]  # every ROS node has these
-)
+ROS_PARAMETERS = frozenset({"use_sim_time", "start_type_description_service"})  # of every node
+NODE_OPTION_NAMES = ROS_PARAMETERS | {
+    each.name for options in (TrackerOptions, PlayerOptions) for each in fields(options)
+}

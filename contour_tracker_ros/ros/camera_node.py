@@ -35,8 +35,8 @@ class CameraNode(WorkingNode):
 
     def __init__(self, name: str, options: type[CameraOptions]) -> None:
         super().__init__(name)
-        self.settings = Parameters(self, Settings)
-        self.options: Parameters[Any] = Parameters(self, options)
+        self.settings = Parameters(self, Settings, self.given)
+        self.options: Parameters[Any] = Parameters(self, options, self.given)
         self.sensors = Sensors(self, self.options)
         self.inputs = list(self.sensors.inputs)
         self._intake = Intake(self.settings.current)

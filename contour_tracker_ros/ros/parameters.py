@@ -15,7 +15,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES, Options
+from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES, ROS_PARAMETERS, Options
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 Values = TypeVar("Values", bound=Settings | Options)
@@ -24,15 +24,12 @@ Values = TypeVar("Values", bound=Settings | Options)
 class Parameters(Generic[Values]):
     """Declares one dataclass's fields, and refuses whatever the dataclass refuses."""
 
-    def __init__(self, node: Node, kind: type[Values]) -> None:
+    def __init__(self, node: Node, kind: type[Values], given: list[Parameter]) -> None:
         """Raises ValueError if the command line or a parameter file gives a bad value."""
         self._node = node
         self._kind: Callable[..., Values] = lru_cache(1, typed=True)(kind)  # read for each frame
         self._names = [each.name for each in fields(kind)]
-        given = self._own(list(node.get_parameters_by_prefix("").values()))
-        initial = kind(**given)
-        for name in given:
-            node.undeclare_parameter(name)  # to declare it again, with its description
+        initial = kind(**self._own(given))
         for each in fields(kind):
             value = getattr(initial, each.name)
             value = float(value) if isinstance(each.default, float) else value
@@ -54,13 +51,18 @@ class Parameters(Generic[Values]):
         return {each.name: each.value for each in parameters if each.name in self._names}
 
 
-def drop_unknown_parameters(node: Node) -> None:
-    """With a warning. An unknown name is no error, since a `/**` file may serve other nodes."""
-    known = NODE_OPTION_NAMES | DESCRIPTIONS.keys()
-    for name in sorted(node.get_parameters_by_prefix("").keys() - known):
+def take_given(node: Node) -> list[Parameter]:
+    """Undeclares and returns what was declared only because it was given at the start.
+
+    An unknown name gets a warning. It is no error, since a `/**` file may serve other nodes.
+    """
+    known, given = NODE_OPTION_NAMES | DESCRIPTIONS.keys(), node.get_parameters_by_prefix("")
+    for name in given.keys() - ROS_PARAMETERS:
         node.undeclare_parameter(name)
+    for name in sorted(given.keys() - known):
         hints = [f"; did you mean {close}?" for close in difflib.get_close_matches(name, known, 1)]
         node.get_logger().warning(f"ignoring the unknown parameter {name}{''.join(hints)}")
+    return list(given.values())
 
 
 def _describe(field: Field) -> ParameterDescriptor:

@@ -31,7 +31,7 @@ class PlayerNode(WorkingNode):
 
     def __init__(self) -> None:
         super().__init__("player_node")
-        self._options = Parameters(self, PlayerOptions)
+        self._options = Parameters(self, PlayerOptions, self.given)
         options = self._options.current
         self._source = _open(options) if options.input else None
         self._publisher = FramePublisher(self, options.fixed_frame)

@@ -19,7 +19,7 @@ from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.signals import SignalHandlerOptions
 
 from contour_tracker_ros.ros.health import Health, Level
-from contour_tracker_ros.ros.parameters import drop_unknown_parameters
+from contour_tracker_ros.ros.parameters import take_given
 
 POLL_PERIOD = 0.1  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
@@ -33,7 +33,7 @@ class WorkingNode(Node):
     def __init__(self, name: str) -> None:
         # This is rclpy's one public way to show what was given, also under a misspelt name.
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        drop_unknown_parameters(self)
+        self.given = take_given(self)
         self.stopping = threading.Event()
         self.health = Health(time.monotonic())
         self._last_warnings: dict[str, float] = {}

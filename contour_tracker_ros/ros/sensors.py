@@ -19,6 +19,7 @@ from contour_tracker_ros.geometry.transform_buffer import (
     TransformError,
     TransformPending,
 )
+from contour_tracker_ros.intake import LEAST_DEPTH
 from contour_tracker_ros.io.calibration import (
     Calibration,
     View,
@@ -38,7 +39,6 @@ from contour_tracker_ros.ros.timing import BACKLOG, StampedQueue, Waiter
 # As in tf2_ros, but that a lost transform is interpolated over and not sent again.
 TF_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-LEAST_DEPTH = 0.01  # share of a depth image's pixels with a value, below which it is empty
 IGNORE_LIFETIME = 1.0  # s; the last mask of a dead publisher must not hide objects for ever
 
 
@@ -137,10 +137,9 @@ class Sensors:
         if message is None:
             return None
         try:
-            depth = decode_depth(message)
+            depth = self._align(decode_depth(message), message.header.frame_id, header, view)
             if np.isfinite(depth[::4, ::4]).mean() < LEAST_DEPTH:
                 raise ValueError("the depth image is empty; is the sensor covered, or too close?")
-            depth = self._align(depth, message.header.frame_id, header, view)
         except ValueError as error:
             self._depth_error = str(error)
             return None

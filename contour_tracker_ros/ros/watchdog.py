@@ -60,6 +60,7 @@ class Watchdog:
             level, cause = PROBLEMS[name]
             self._node.complain(name.replace("_", " "), cause, level)
         has_depth = self.outages.was_seen("depth") and not self._is_out("depth")
+        has_depth &= "no_depth" not in result.problems
         if not has_depth or any(PROBLEMS[name][0] == "ERROR" for name in problems):
             return Sight.BLIND
         if not self._node.settings.current.automatic_births:

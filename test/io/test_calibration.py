@@ -77,7 +77,7 @@ def test_a_topic_s_name_gives_its_calibration(image, sibling, rectified):
 
 @pytest.mark.parametrize(("rectified", "expected"), [(False, (557.5, 240)), (True, (510, 230))])
 def test_raw_images_get_k_and_d_and_rectified_ones_p(tmp_path, rectified, expected):
-    (tmp_path / "ost.yaml").write_text(FILE, "utf-8-sig", newline="\r\n")
+    (tmp_path / "ost.yaml").write_text(FILE.replace("  ", "\xa0 "), "utf-8-sig", newline="\r\n")
     for calibration in (
         Calibration.from_message(info(), rectified),
         Calibration.from_message(info(K=np.array(K), D=np.array(D), P=np.array(P)), rectified),

@@ -97,6 +97,10 @@ def test_a_live_setting_reaches_the_tracker(tracker):
     two[85:115, 150:190] = 2
     tracker.send("seed", raw(two, "mono8"))
     assert len(np.unique(tracker.until(np.any))) == 2  # the background, and one track
+    tracker.diagnosis(
+        lambda status: "is over max_tracks, which is 1" in status.message,
+        meanwhile=lambda: (tracker.send("seed", raw(two, "mono8")), tracker.show()),
+    )
     assert tracker.set(max_tracks=10).successful
 
 
@@ -223,12 +227,15 @@ def test_bad_prompts_and_proposals_are_named_and_skipped(tracker):
     track = tracker.seed_box()
     future = raw(tracker.truth(), "mono8")
     future.header = tracker.next_header(2 * 10**18)
+    ancient = raw(tracker.truth(), "mono8")
+    ancient.header = tracker.next_header(10**9)
     cases = [
         ("seed", raw(np.ones((10, 10), np.uint8), "mono8"), "skipped a seed"),
         ("seed", future, "ahead of the camera"),
-        ("click", Point(x=-50.0, y=10.0), "refused"),
+        ("click", Point(x=-50.0, y=10.0), "refused: prompt 1 lies outside the image"),
         ("click", Point(x=float("nan")), "skipped a click"),
-        ("prompts", boxes((900, 900, 20, 20)), "refused"),
+        ("prompts", boxes((900, 900, 20, 20)), "has no area inside the image"),
+        ("seed", ancient, "is older than the frames that are kept"),
         ("proposals", UInt8MultiArray(data=[1, 2, 3]), "proposals are damaged"),
     ]
     tracker.set(automatic_births=False)  # so that the absent bootstrapper is no fault
