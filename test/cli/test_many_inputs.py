@@ -14,7 +14,7 @@ from contour_tracker_ros.cli.batch import run_tasks
 def fleet(tmp_path_factory):
     """Three robots' bags, two of them under one name, and a run of each by a single process."""
     root, bags = tmp_path_factory.mktemp("fleet"), {}
-    shots = list(scenes.crowd(1, (240, 136), 24))
+    shots = list(scenes.crowd(1, (320, 180), 14))
     for index, kind in enumerate(KINDS):
         (root / kind).mkdir()
         frames = [(round(shot.stamp * 1e9), shot.image) for shot in shots[index:]]
