@@ -82,12 +82,17 @@ def step_messages(step: Step, overlay: np.ndarray) -> Messages:
 
 def _metric_messages(step: Step, image_header: Any) -> Messages:
     result, header = step.result, image_header
+    is_blind = bool(result.problems & BLINDING)
+    located = [track for track in result.tracks if track.position is not None and not is_blind]
     if result.pose is not None:
         header = _new("std_msgs/Header", header.stamp, step.fixed_frame)
-        yield "/tf", _transform(header, image_header.frame_id, result.pose)
-    located = [track for track in result.tracks if track.position is not None]
+        rotation = Rotation.from_matrix(result.pose[:3, :3].copy()).as_quat()
+        camera = _transform(header, image_header.frame_id, result.pose[:3, 3], rotation)
+        # Every viewer can draw a frame, while Rerun draws neither detections nor odometry.
+        movers = [_transform(header, _frame(each), each.position, _NO_ROTATION) for each in located]
+        yield "/tf", _new("tf2_msgs/TFMessage", [camera, *movers])
     # An empty list means that the way is clear, which only a tracker that sees ranges may say.
-    if result.problems & BLINDING or (not located and step.source.depth is None):
+    if is_blind or (not located and step.source.depth is None):
         return
     for track in located:
         yield "/motions", _motion(header, track)
@@ -121,14 +126,15 @@ def _camera_info(header: Any, camera: Camera, image: np.ndarray) -> Any:
     return _new("sensor_msgs/CameraInfo", header, *image.shape[:2], *lens, *whole_image)
 
 
-def _transform(header: Any, child: str, pose: np.ndarray) -> Any:
-    translation = _new("geometry_msgs/Vector3", *pose[:3, 3])
-    rotation = _new(
-        "geometry_msgs/Quaternion", *Rotation.from_matrix(pose[:3, :3].copy()).as_quat()
-    )
+def _transform(header: Any, child: str, position: Any, quaternion: Any) -> Any:
+    translation = _new("geometry_msgs/Vector3", *position)
+    rotation = _new("geometry_msgs/Quaternion", *quaternion)
     transform = _new("geometry_msgs/Transform", translation, rotation)
-    stamped = _new("geometry_msgs/TransformStamped", header, child, transform)
-    return _new("tf2_msgs/TFMessage", [stamped])
+    return _new("geometry_msgs/TransformStamped", header, child, transform)
+
+
+def _frame(track: Track) -> str:
+    return f"track_{track.id}"
 
 
 def _contour(header: Any, polygon: np.ndarray, track_id: int) -> Any:
@@ -165,7 +171,7 @@ def _motion(header: Any, track: Track) -> Any:
     twist = _new("geometry_msgs/Twist", linear, _new("geometry_msgs/Vector3", 0.0, 0.0, 0.0))
     twist = _new("geometry_msgs/TwistWithCovariance", twist, _covariance(track.velocity_covariance))
     pose = _pose(track.position, _covariance(track.position_covariance))
-    return _new("nav_msgs/Odometry", header, f"track_{track.id}", pose, twist)
+    return _new("nav_msgs/Odometry", header, _frame(track), pose, twist)
 
 
 def _results(track: Track, pose: Any) -> list[Any]:

@@ -94,6 +94,8 @@ def test_the_metric_topics_are_in_the_fixed_frame(bag):
     assert xyz(motion.twist.twist.linear) == (-1, 0.5, 0)
     assert motion.twist.covariance[::7].tolist() == [0.04, 0.05, 0.06, 1e6, 1e6, 1e6]
     assert xyz(detection.bbox.size) == PERSON.size
+    _, mover = heard["/tf"][0].transforms
+    assert (mover.child_frame_id, xyz(mover.transform.translation)) == ("track_5", (5, 0, 1))
 
 
 def test_its_own_calibration_and_poses_read_back(bag):
