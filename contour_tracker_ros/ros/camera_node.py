@@ -1,5 +1,6 @@
 """What the bootstrapper's node and the tracker's share: the camera, control and diagnostics."""
 
+import gc
 import threading
 import time
 import traceback
@@ -72,6 +73,7 @@ class CameraNode(WorkingNode):
 
     def work(self) -> None:
         warm_up(self.settings.current, lambda text: self.get_logger().info(text))
+        gc.freeze()  # or each full collection would spend several frames on numba's objects
         self._warm.set()
         while not self.stopping.is_set():
             arrivals = self._newest.take(POLL_PERIOD)
