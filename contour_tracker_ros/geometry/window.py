@@ -76,6 +76,17 @@ class Window:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A value for each pixel of a window, and 0 beyond it."""
+
+    window: Window
+    values: np.ndarray
+
+    def on(self, window: Window) -> np.ndarray:
+        return window.take(self.values, self.window, 0)
+
+
 def box_area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 

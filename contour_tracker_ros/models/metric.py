@@ -7,6 +7,7 @@ import numpy as np
 from contour_tracker_ros.geometry.transforms import inverse, mapped
 
 AGILITY = 0.45  # m/s by which the velocity wanders in a second
+CLIMB = 0.2  # share of that along the vertical, where there is a ground to move on
 UNKNOWN_SPEED = 10.0  # m/s
 MANOEUVRE = 11.3  # chi-squared of an innovation that 1% of measurements exceed
 
@@ -54,15 +55,18 @@ class MetricFilter:
         """The last surface seen, where the object is now."""
         return self.position + self._offsets
 
-    def predict(self, transform: np.ndarray, seconds: float) -> None:
-        """`transform` leads from the new optical frame to the last one."""
+    def predict(
+        self, transform: np.ndarray, seconds: float, down: np.ndarray | None = None
+    ) -> None:
+        """`transform` leads from the new optical frame to the last one. `down` is a unit vector."""
         forward = inverse(transform)
         turn = forward[:3, :3]
         model = np.kron([[1, seconds], [0, 1]], turn)
         self._state = model @ self._state
         self._state[:3] += forward[:3, 3]
+        axes = np.eye(3) if down is None else np.eye(3) - (1 - CLIMB**2) * np.outer(down, down)
         wander = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * AGILITY**2 * seconds
-        self._covariance = model @ self._covariance @ model.T + np.kron(wander, np.eye(3))
+        self._covariance = model @ self._covariance @ model.T + np.kron(wander, axes)
         self._offsets = self._offsets @ turn.T
         fresh = self._centroid is not None and not self.unmeasured_for
         self._centroid = mapped(forward, self._centroid) if fresh else None  # type: ignore[arg-type]

@@ -31,6 +31,11 @@ class SceneMotion:
     pose: np.ndarray | None = None  # the caller's, bridged through gaps
     problems: frozenset[Problem] = field(default_factory=frozenset)
 
+    @property
+    def down(self) -> np.ndarray | None:
+        """The unit vector towards the ground, in the optical frame."""
+        return None if self.ground is None else self.ground / np.linalg.norm(self.ground)
+
     def affine_at(self, point: np.ndarray) -> np.ndarray:
         """The scene's dominant motion round a point, in the input's pixels."""
         if self.two_view is None:

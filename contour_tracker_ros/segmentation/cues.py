@@ -19,6 +19,12 @@ FLOW_SPLIT = 0.36  # share of the object's speed at which a pixel could belong t
 FLOW_FLOOR = 0.1  # pixels; smaller motions are all alike
 PLAIN = 1.0  # colour change a pixel below which flow is mostly borrowed from the neighbours
 LEAST_MISMATCH = 2.4  # squared colour units that compression alone explains
+PROMPT_TIME = 3.0  # s in which a prompt fades, even where nothing changes
+CHANGED = 150.0  # squared colour units
+SHADOW_HEIGHT = 0.3  # share of the object's height in which a shadow may lie
+SHADOW_WIDTH = 0.3  # share of its size
+SHADOW_RATIO = 0.8  # of the ground's lightness
+SHADOW_TINT = 6.0  # colour units; skylight makes shadows bluer
 HULL_REACH = 13.0  # pixels
 COMPANY_REACH = 18.0  # pixels
 COMPANY_CONTRAST = 12.0
@@ -72,6 +78,33 @@ def by_motion(now: View, before: View, motion: LocalMotion, was_object: np.ndarr
         "change": log_odds(as_background, np.float32(0), noise, 3) * (known * ~was_object),
         "company": spread(votes, now.contrasts, COMPANY_REACH, COMPANY_CONTRAST),
     }
+
+
+def unchanged(now: View, before: View, motion: LocalMotion, seconds: float) -> np.ndarray:
+    """How much of what was known of each pixel still holds: less, the worse the flow matches."""
+    mismatch = cv2.blur(_mismatch(now.colour, before.colour, motion.free), (3, 3))
+    return np.float32(np.exp(-seconds / PROMPT_TIME)) / (1 + (mismatch / CHANGED) ** 2)
+
+
+def by_shadow(view: View, carried: np.ndarray) -> np.ndarray:
+    """Against a darker copy of the ground that lies flat beside the object's lowest part."""
+    opinion = np.zeros_like(carried)
+    _, top, width, height = cv2.boundingRect((carried > 0).view(np.uint8))
+    first, bottom = int(top + (1 - SHADOW_HEIGHT) * height), top + height
+    colour, round_it = view.smooth[:, first:], carried[first:] < -2
+    ground = round_it & (carried[first:] > -OPEN_GROUND - 2)
+    ground[: (bottom - first) // 2] = False
+    if not height or not ground.any():
+        return opinion
+    light, red, yellow = (median(plane[ground]) for plane in colour)
+    ratio = colour[0] / np.float32(light + 1)
+    tint = cv2.magnitude(colour[1] - red * ratio, colour[2] - yellow * ratio)
+    shade = clamp((SHADOW_RATIO - ratio) * 5, 0, 1) * clamp(2 - tint / SHADOW_TINT, 0, 1)
+    # Legs and tyres are dark and low too, but they are not wide.
+    wide = np.ones((1, int(SHADOW_WIDTH * (width * height) ** 0.5) | 1), np.uint8)
+    lowness = clamp(np.arange(len(ratio), dtype=np.float32) / (bottom - first) * 1.5, 0, 1)
+    opinion[first:] = -cv2.morphologyEx(shade, cv2.MORPH_OPEN, wide) * lowness[:, None]
+    return opinion
 
 
 def by_half_maximum(view: View, carried: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from contour_tracker_ros.vision.locality import barrier_distance
 from contour_tracker_ros.vision.statistics import median, quantile
 from contour_tracker_ros.vision.surfaces import surfaces
 
-PIXELS = 14_000
-SURROUND = 0.2  # of the box's size, on each side
+PIXELS = 22_000
+SURROUND = 0.1  # of the box's size, on each side
 ROUNDS = 3
 LEAST_FILL = 0.12  # share of its box below which a cut has failed
 CLICK_REACH = 0.3  # of the image's size, on each side

@@ -9,31 +9,32 @@ Opinions = dict[str, np.ndarray]
 # The weight of each cue where it speaks against the object, and where it speaks for it.
 # The cues share pixels, so each counts for less than an independent opinion would.
 WEIGHTS = {
-    "colour": (0.4, 0.2),
-    "scenery": (0.4, 0.3),
-    "texture": (0.75, 0.2),
-    "band": (0.25, 0.35),
-    "barrier": (0.0, 0.5),
-    "flow": (0.7, 0.15),
-    "match": (0.25, 0.05),
-    "change": (0.0, 0.55),
-    "company": (0.95, 0.85),
-    "uncovered": (0.6, 0.0),
-    "distance": (0.1, 0.0),
-    "hull": (0.65, 0.3),
+    "colour": (0.48, 0.3),
+    "scenery": (0.15, 0.1),
+    "texture": (0.9, 0.1),
+    "band": (0.22, 0.38),
+    "barrier": (0.4, 0.6),
+    "flow": (0.55, 0.05),
+    "match": (0.3, 0.1),
+    "change": (0.0, 0.45),
+    "company": (0.55, 0.75),
+    "uncovered": (0.45, 0.0),
+    "hull": (0.65, 0.25),
+    "prompt": (3.3, 3.5),
+    "shadow": (2.2, 0.0),
     "half_maximum": (8.0, 1.0),
     "surface": (4.0, 2.5),
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
 DEPTH_DISCOUNT = 0.5
-PRIOR = 0.72
-MOTION_BAR = 1.1  # the clearer an object's motion, the more a pixel needs to show some
+PRIOR = 0.6
+MOTION_BAR = 0.95  # the clearer an object's motion, the more a pixel needs to show some
 
 # A newborn track may be a mere part, with the rest of its object taken for its surroundings.
-SELF_TAUGHT = ("colour", "scenery", "texture", "band", "distance")
+SELF_TAUGHT = ("colour", "scenery", "texture", "band")
 NEWBORN_TRUST = 0.71
-NEWBORN_BAR = 0.67
+NEWBORN_BAR = 0.4
 
 
 def pool(opinions: Opinions, reliability: float, newborn: bool) -> np.ndarray:

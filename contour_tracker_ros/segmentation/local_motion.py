@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
 from contour_tracker_ros.geometry.transforms import mapped
-from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.geometry.window import Window, clipped, grown
 from contour_tracker_ros.models.view import View
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.vision import flow, flow_model
 from contour_tracker_ros.vision.statistics import median, quantile
 
@@ -21,6 +22,11 @@ LAYER_GAP = 8.0  # the same for a second layer of scenery, which could be mistak
 LAYER_APART = 5.0  # times the first layer's scatter
 LAYER_SHARE = 0.1  # of the ring
 LAYER_FIT = 0.3  # of the first layer's error
+DRIFT_TIME = 0.2  # s
+AMPLE_STEP = 3.0  # pixels; an object this quick needs no sum
+SEARCH = 0.35  # of the image's size, on each side of a part whose object is looked for
+SEARCH_PIXELS = 14_000
+LEAST_STEP = 0.08  # pixels
 LEAST_NOISE = 0.43  # pixels
 
 
@@ -39,6 +45,15 @@ def fetch(values: np.ndarray, places: np.ndarray, outside: float | None = None) 
 
 
 @dataclass(frozen=True, eq=False)
+class Drift:
+    """Each pixel's recent steps against the background, summed."""
+
+    window: Window
+    planes: np.ndarray  # x and y
+    speed: float  # the object's last step, in pixels
+
+
+@dataclass(frozen=True, eq=False)
 class LocalMotion:
     """Three accounts of where each pixel of a window was, as planes of x and y."""
 
@@ -51,6 +66,7 @@ class LocalMotion:
     ring: np.ndarray  # where the background was measured
     known: np.ndarray  # where the background was in view in the last frame
     departure: np.ndarray  # the distance between `free` and `still`
+    drift: Drift
     noise: float  # the departure that the background itself shows
     speed: float  # the object's typical departure
 
@@ -68,6 +84,8 @@ def measure_motion(
     hull: np.ndarray | None,
     guesses: tuple[np.ndarray, np.ndarray],
     frame_size: tuple[int, int],
+    drift: Drift | None,
+    seconds: float,
 ) -> LocalMotion:
     """`phi` is the object and `taken` all else that moves, both in the last frame.
 
@@ -89,7 +107,15 @@ def measure_motion(
         ring &= fetch(taken, free) < -RING_GAP / 2
     still = _background(free, ring, outside < -LAYER_GAP, flow_model.of_affine(camera))
 
-    departure = _apart(free, still)
+    # A slow object's steps are lost in the noise, so they are summed along the flow.
+    summed = free - still
+    if drift:
+        kept = np.float32(min(np.exp(-seconds / DRIFT_TIME), max(1 - drift.speed / AMPLE_STEP, 0)))
+        kept *= np.float32(drift.window.scale / now.window.scale)
+        for plane, earlier in zip(summed, drift.planes, strict=True):
+            plane += kept * fetch(before.window.take(earlier, drift.window, 0), free)
+    departure = cv2.magnitude(*summed)
+    step = median(_apart(free[:, ::2, ::2], still[:, ::2, ::2])[carried[::2, ::2] > 0])
     # Scenery that a track has taken in by mistake must not make the object seem to stand still.
     cores = [carried] if hull is None else [carried, np.minimum(carried, hull)]
     return LocalMotion(
@@ -102,6 +128,7 @@ def measure_motion(
         ring,
         known,
         departure,
+        Drift(now.window, summed, step),
         noise=2 * median(departure[::3, ::3][ring[::3, ::3]]) + LEAST_NOISE,
         speed=max(median(departure[::2, ::2][core[::2, ::2] > 0]) for core in cores),
     )
@@ -131,3 +158,35 @@ def _background(
 
 def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return cv2.magnitude(*(a - b))
+
+
+def moving_with(scene: SceneMotion, part: Silhouette) -> Silhouette | None:
+    """Roughly all that moves with a part of an object, or None if the part does not move."""
+    frame, previous = scene.frame, scene.previous
+    assert previous
+    reach = SEARCH * (frame.size[0] * frame.size[1]) ** 0.5
+    window = Window.fitted(clipped(grown(part.box, reach), frame.size), reach, SEARCH_PIXELS)
+    camera = window.from_input @ scene.affine_at(part.centre) @ window.to_input
+    now, before = (
+        flow.pyramid(View(each, window).grey, flow.depth(window.shape))
+        for each in (frame, previous)
+    )
+    free = flow.dense_flow(now, before, camera[None, :2])
+    border = np.ones(window.shape, bool)
+    border[window.height // 8 : -window.height // 8, window.width // 8 : -window.width // 8] = False
+    steps = free - _background(free, border, border, flow_model.of_affine(camera))
+    inside, departure = fetch(part.on(window), free) > -1, cv2.magnitude(*steps)
+    own = np.array([median(plane[inside]) for plane in steps], np.float32)
+    if np.hypot(*own) < 3 * median(departure[border]) + LEAST_STEP:
+        return None
+    alike = (_apart(steps, own[:, None, None]) < departure) | (departure > np.hypot(*own))
+    alike = cv2.morphologyEx(alike.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    parts = cv2.connectedComponents(alike)[1]
+    counts = np.bincount(parts[inside & (alike > 0)], minlength=1)
+    # Flow spreads a little beyond its object.
+    mask = cv2.erode((parts == counts.argmax()).view(np.uint8), np.ones((3, 3), np.uint8)).view(
+        bool
+    )
+    if not counts.any() or not mask.any() or np.count_nonzero(mask[border]) > border.sum() / 4:
+        return None
+    return Silhouette(window, signed_distance(mask - np.float32(0.5)))

@@ -9,6 +9,7 @@ import numpy as np
 from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import (
+    Field,
     Window,
     box_area,
     clipped,
@@ -34,7 +35,6 @@ from contour_tracker_ros.vision.statistics import clamp
 
 MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
-FREE_GROWTH = 4.0  # pixels from the expected object within which distance is no objection
 INERTIA = 0.75  # log-odds for each pixel of depth in the last contour, at the start only
 NEW_PART = 1.6  # log-odds that start a part far from the last contour
 NEW_HOLE = 1.9  # and a hole deep inside it
@@ -44,6 +44,7 @@ SMALLEST_PART = 0.01  # share of the object
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 LINK = 35.0  # pixels from the contour over which an occluder may join two parts
 OTHER_OBJECT = 0.25  # share of the largest part; a smaller one may be a limb on a thin joint
+FADED = 0.05
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its course
 BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
 POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere blur
@@ -62,6 +63,7 @@ class Measurement:
     was_object: np.ndarray  # where the object hid the background in the last frame
     foreign: np.ndarray  # what belongs to other objects, or is ignored
     depth: DepthEvidence | None
+    prompt: Field | None  # what is left of the prediction's
 
 
 def measure(
@@ -79,18 +81,33 @@ def measure(
     taken = np.max([each.visible.on(before.window) for each in rivals], axis=0) if rivals else None
     hint = hull.on(now.window) if hull else None
     guesses = camera, prediction.affine
-    motion = measure_motion(now, before, past_phi, taken, hint, guesses, scene.frame.size)
+    motion = measure_motion(
+        now,
+        before,
+        past_phi,
+        taken,
+        hint,
+        guesses,
+        scene.frame.size,
+        prediction.drift,
+        scene.frame.step,
+    )
 
     occluded = prediction.occluded
     expected = fetch(prediction.whole.on(before.window), motion.rigid)
     was_object = fetch(past_phi, motion.still) > 0
     reach = np.maximum(motion.carried, expected if hint is None else np.maximum(expected, hint))
     opinions = {
-        "distance": clamp((reach + FREE_GROWTH) / 10, -3, 0),
         "uncovered": -(was_object & (expected < 0)).astype(np.float32),
         **cues.by_appearance(prediction.appearance, now, before, past_phi, motion, reach),
         **cues.by_motion(now, before, motion, was_object),
     }
+    prompt, seconds = None, scene.frame.step
+    if prediction.prompt:
+        said = fetch(prediction.prompt.on(before.window), motion.free)
+        opinions["prompt"] = said * cues.unchanged(now, before, motion, seconds)
+        prompt = Field(now.window, opinions["prompt"]) if np.abs(said).max() > FADED else None
+    opinions["shadow"] = cues.by_shadow(now, motion.carried)
     if hint is not None:
         opinions["hull"] = cues.by_hull(hint, motion.carried > 0)
     if now.window.scale < POINT_SCALE:
@@ -118,7 +135,7 @@ def measure(
     if depth and prediction.depths:
         phi = _linked(phi, depth.nearer)
     visible = Silhouette(now.window, _attached(phi, reach, np.inf if occluded else STRAY))
-    return Measurement(now, motion, odds, visible, expected, was_object, foreign, depth)
+    return Measurement(now, motion, odds, visible, expected, was_object, foreign, depth, prompt)
 
 
 def evolve(

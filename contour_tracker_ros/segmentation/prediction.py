@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Field
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.shape_memory import ShapeMemory
+from contour_tracker_ros.segmentation.local_motion import Drift
 
 DepthRange = tuple[float, float]  # the nearest and the farthest depth, in metres
 
@@ -23,6 +25,8 @@ class Prediction:
     depths: DepthRange | None = None  # where its surface may be in this frame
     speed: float = 0.0  # m/s that it surely has
     has_moved: bool = True  # false for what was prompted, and may be part of the scenery
+    drift: Drift | None = None
+    prompt: Field | None = None  # in the last frame: what is left of seeds and prompts, -1 to 1
 
     @property
     def occluded(self) -> bool:

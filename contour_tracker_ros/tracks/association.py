@@ -70,7 +70,8 @@ def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
     """Whether two tracks touch and move alike."""
     if not (b.visible.overlap(a.visible, reach) or b.visible.overlap(a.whole, reach)):
         return False
-    first, second = a.motion.velocity, b.motion.velocity
+    first: np.ndarray = a.motion.velocity
+    second: np.ndarray = b.motion.velocity
     if a.ranging.filter and b.ranging.filter and a.ranging.sure_speed and b.ranging.sure_speed:
         first, second = a.ranging.filter.velocity, b.ranging.filter.velocity
     speed = max(np.linalg.norm(first), np.linalg.norm(second))

@@ -123,7 +123,7 @@ class Life:
 
     def join(self, other: "Life", larger: bool) -> None:
         """A fragment of the same object was merged into this track."""
-        self.age = other.age if larger else self.age
+        self.age = other.age if larger and not self.prompted else self.age
         self.moved_for = max(self.moved_for, other.moved_for)
 
     def wait(self, seconds: float, settings: Settings) -> None:

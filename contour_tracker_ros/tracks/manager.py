@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.local_motion import moving_with
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association
 from contour_tracker_ros.tracks.association import Region
@@ -19,6 +20,8 @@ CROWDING = 0.8  # each of n objects gets the share n to the minus this, so a cro
 TOUCH = 3.0  # working pixels
 WEAK = 0.3  # confidence below which a track gives its place to a newcomer
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
+COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
+LARGER = 1.2  # ratio of areas that is worth another look
 MOST_LOST = 32
 LAST_ID = 65535
 
@@ -82,6 +85,21 @@ class TrackManager:
                 self._failures += 1
                 self.rejected.append((region.shape, "no outline found"))
         self.rejected += [(each.shape, reason) for each in free]
+
+    def complete(self, settings: Settings, scene: SceneMotion) -> None:
+        """Grow each track that a click has just started to all that moves with it."""
+        for track in self.followed:
+            if not (track.clicked and track.life.age < COMPLETION and track.visible.area):
+                continue
+            shape = None if track.ranging.from_depth else moving_with(scene, track.visible)
+            if not shape or shape.area < LARGER * track.visible.area:
+                continue
+            others = [each.expectation(scene) for each in self.followed if each is not track]
+            found = grow(
+                settings, scene, shape.union(track.visible, self.pixels), others, self.pixels
+            )
+            if found and found.visible.area > LARGER * track.visible.area:
+                track.absorb(scene, found, self.pixels)
 
     def merge(self, scene: SceneMotion) -> None:
         """Join tracks that touch and move alike, unless they were once seen apart."""

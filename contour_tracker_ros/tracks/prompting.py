@@ -1,6 +1,7 @@
 """Apply prompts and seeds. Each starts a track, helps one, or is refused with a reason."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,16 @@ from contour_tracker_ros.geometry.window import Box, Window, box_area, box_overl
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import cutout
-from contour_tracker_ros.segmentation.correction import within_box
+from contour_tracker_ros.segmentation.correction import (
+    outside_box,
+    round_point,
+    taken_away,
+    within_box,
+)
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association
 from contour_tracker_ros.tracks.history import History
+from contour_tracker_ros.tracks.identity import recognise
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.track import TrackedObject
 
@@ -66,14 +73,25 @@ class Prompting:
             raise Refused(f"names track {prompt.id}, which does not exist")
         if prompt.box:
             shape = self._by_box(_corners(prompt.box), track)
+            opinion = partial(outside_box, _corners(prompt.box))
         else:
             point = np.array(prompt.point)
             if (point < -0.5).any() or (point >= self._scene.frame.size).any():
                 raise Refused("lies outside the image")
             track = track or self._under(point)
+            before = track.visible if track else None
             shape = self._by_point(point, prompt.positive, track)
+            if prompt.positive or not (before and shape):
+                opinion = partial(
+                    round_point,
+                    point,
+                    cutout.CLICK_RADIUS * self._scene.frame.scale * prompt.positive,
+                )
+            else:
+                opinion = partial(taken_away, before, shape)
         track = track or self._start(shape)
-        track.take_prompt(self._scene, shape, self._manager.pixels, prompt.label)
+        track.clicked = prompt.point is not None
+        track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt.label)
         self._manager.name(track)
         return track
 
@@ -150,6 +168,12 @@ class Prompting:
     def _start(self, shape: Silhouette | None) -> TrackedObject:
         assert shape
         track = TrackedObject(self._settings, self._scene, shape, self._manager.pixels)
+        known = [
+            each for each in self._manager.published + self._manager.lost if each.id not in self.ids
+        ]
+        if missing := recognise(track, known):
+            missing.resume(self._scene, track, self._manager.pixels)
+            return missing
         self._manager.add(track)
         return track
 

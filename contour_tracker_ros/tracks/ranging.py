@@ -16,6 +16,7 @@ LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the ran
 REACH = 0.2  # m by which a limb may leave the depths that the object had
 MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
+GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
 WHOLE = 0.8  # share of an object that must show for its centroid and its foot to be its own
 
@@ -52,7 +53,7 @@ class Ranging:
             return
         before = self.filter.position.copy()
         transform = np.eye(4) if scene.transform is None else scene.transform
-        self.filter.predict(transform, scene.frame.step if coasting else 0.0)
+        self.filter.predict(transform, scene.frame.step if coasting else 0.0, scene.down)
         after = self.filter.position
         if camera and self.from_depth and min(before[2], after[2]) > 0.2:
             pixels = camera.project([before, after])
@@ -88,6 +89,9 @@ class Ranging:
             found = replace(
                 found, step=flow.step, covariance=found.covariance + error**2 * np.eye(3)
             )
+        elif scene.down is not None:
+            bob = (GAIT * np.ptp(found.points @ scene.down)) ** 2 * np.outer(scene.down, scene.down)
+            found = replace(found, covariance=found.covariance + bob)
         if self.filter and found.step is None and shown < VELOCITY_SHOWN:
             self._unranged_for = 0.0
             self.filter.relocate(found)

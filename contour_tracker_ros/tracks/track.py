@@ -1,5 +1,6 @@
 """All that is known of one object. Others give it measurements; it alone changes its state."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import inverse, mapped
-from contour_tracker_ros.geometry.window import Window, box_area, clipped, grown
+from contour_tracker_ros.geometry.window import Field, Window, box_area, clipped, grown
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.motion import MotionModel
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
+from contour_tracker_ros.segmentation.local_motion import Drift
 from contour_tracker_ros.segmentation.location import foot, is_cut_off
 from contour_tracker_ros.segmentation.measurement import LEAST_MARGIN, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
@@ -46,6 +48,7 @@ class TrackedObject:
         """`pixels` is how many its window may have."""
         self.id = 0  # until it is confirmed
         self.label = ""
+        self.clicked = False
         self.life = Life()
         self.appearance = Appearance(settings.colour_model)
         self.memory, self._model = ShapeMemory(settings.memory_capacity), ShapeModel()
@@ -54,6 +57,8 @@ class TrackedObject:
         self.measurement: Measurement | None = None  # the last one
         self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
+        self._drift: Drift | None = None
+        self._prompt: Field | None = None
         self._vanished = False  # nearly all of it has been hidden in this occlusion
         self._exact = False  # a seed gave its outline
         self._learnt = [-np.inf, -np.inf]  # when appearance, and when shape, last learnt
@@ -94,6 +99,8 @@ class TrackedObject:
             depths=self.ranging.depths,
             speed=self.ranging.sure_speed,
             has_moved=not self.life.prompted or self.life.moved_for > 0,
+            drift=self._drift,
+            prompt=self._prompt,
         )
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
@@ -117,6 +124,7 @@ class TrackedObject:
         seconds, seen = scene.frame.step, measurement.visible
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
+        self._drift, self._prompt = measurement.motion.drift, measurement.prompt
         if seen.area and not self.settled:
             self.amodal = AmodalShape(seen)
         else:
@@ -175,14 +183,22 @@ class TrackedObject:
         self, scene: SceneMotion, shape: Silhouette, pixels: float, mask: np.ndarray
     ) -> None:
         """An outline from outside is the whole truth, and counts for more than an own one."""
-        self.take_prompt(scene, shape, pixels)
+        self.take_prompt(scene, shape, pixels, lambda window: shape.on(window).clip(-1, 1))
         self._exact, self.confidence, self._mask = True, 1.0, PixelMask.of_mask(mask)
         self.appearance.object.learn(self._view, self.visible.mask, SEED_WORTH)
 
     def take_prompt(
-        self, scene: SceneMotion, shape: Silhouette | None, pixels: float, label: str = ""
+        self,
+        scene: SceneMotion,
+        shape: Silhouette | None,
+        pixels: float,
+        opinion: Callable[[Window], np.ndarray],
+        label: str = "",
     ) -> None:
-        """A user or a detector vouches for the object, and may have corrected its outline."""
+        """A user or a detector vouches for the object, and may have corrected its outline.
+
+        `opinion` gives what they said of each pixel of a window, from -1 to 1.
+        """
         state = self.life.state
         self.life.handle(Event.PROMPTED)
         self.label = label or self.label
@@ -190,6 +206,10 @@ class TrackedObject:
             self._place(scene, shape, pixels)
         elif self.amodal.occluded and state is not self.life.state:
             self.life.handle(Event.COVERED)
+        window = self.visible.window
+        said = opinion(window)
+        earlier = self._prompt.on(window) if self._prompt else np.zeros_like(said)
+        self._prompt = Field(window, said + earlier * (1 - np.abs(said)))
 
     def resume(self, scene: SceneMotion, found: "TrackedObject", pixels: float) -> None:
         """Go on from a new track that turned out to be this hidden or lost object."""
