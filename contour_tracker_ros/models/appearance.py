@@ -71,11 +71,6 @@ class Appearance:
         """Each pixel's log-odds of being the object."""
         return colour_odds(self.object.colour, self.surround.colour, view)
 
-    def scenery_opinion(self, view: View, scenery: np.ndarray) -> np.ndarray:
-        """The same against distant pixels alone, which no lost limb can have tainted."""
-        density = self.surround.colour_of(view, scenery)
-        return colour_odds(self.object.colour, density, view)
-
     def texture_opinion(self, view: View) -> np.ndarray:
         """The sub-bands' mean log-odds; they overlap too much to count as four opinions."""
         tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR)

@@ -9,6 +9,7 @@ from contour_tracker_ros.geometry.transforms import inverse, mapped
 AGILITY = 0.45  # m/s by which the velocity wanders in a second
 CLIMB = 0.2  # share of that along the vertical, where there is a ground to move on
 UNKNOWN_SPEED = 10.0  # m/s
+FRESH = 0.21  # s for which one frame's scene flow may stand
 MANOEUVRE = 11.3  # chi-squared of an innovation that 1% of measurements exceed
 
 
@@ -19,7 +20,7 @@ class Location:
     centroid: np.ndarray  # of the visible surface
     covariance: np.ndarray
     points: np.ndarray  # (n, 3): a sample of that surface
-    step: np.ndarray | None = None  # how far the surface itself moved since the last frame
+    velocity: np.ndarray | None = None  # of the surface itself, by the scene flow
 
 
 class MetricFilter:
@@ -30,7 +31,7 @@ class MetricFilter:
         self._covariance = np.diag(np.repeat([0, UNKNOWN_SPEED**2], 3))
         self._covariance[:3, :3] = location.covariance
         self._offsets = location.points - location.centroid
-        self._centroid: np.ndarray | None = location.centroid  # if the last frame measured one
+        self._centroid = location.centroid  # the last one measured, as a still point
         self.unmeasured_for = 0.0
 
     @property
@@ -61,22 +62,23 @@ class MetricFilter:
         """`transform` leads from the new optical frame to the last one. `down` is a unit vector."""
         forward = inverse(transform)
         turn = forward[:3, :3]
-        model = np.kron([[1, seconds], [0, 1]], turn)
+        model = _blocks(np.array([[1, seconds], [0, 1]]), turn)
         self._state = model @ self._state
         self._state[:3] += forward[:3, 3]
         axes = np.eye(3) if down is None else np.eye(3) - (1 - CLIMB**2) * np.outer(down, down)
         wander = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * AGILITY**2 * seconds
-        self._covariance = model @ self._covariance @ model.T + np.kron(wander, axes)
+        self._covariance = model @ self._covariance @ model.T + _blocks(wander, axes)
         self._offsets = self._offsets @ turn.T
-        fresh = self._centroid is not None and not self.unmeasured_for
-        self._centroid = mapped(forward, self._centroid) if fresh else None  # type: ignore[arg-type]
+        self._centroid = mapped(forward, self._centroid)
         self.unmeasured_for += seconds
 
     def update(self, location: Location, age: float = 0.0) -> None:
         """Take in a measurement that was made `age` seconds ago."""
-        if location.step is not None and self._centroid is not None:
+        if location.velocity is not None and self.unmeasured_for < FRESH:
             # A centroid also moves as other parts come into view, and that is no velocity.
-            self._state[:3] += location.centroid - self._centroid - location.step
+            self._state[:3] += (
+                location.centroid - self._centroid - location.velocity * self.unmeasured_for
+            )
         model = np.hstack([np.eye(3), -age * np.eye(3)])
         innovation = location.centroid - model @ self._state
         weights = inverse(model @ self._covariance @ model.T + location.covariance)
@@ -97,3 +99,8 @@ class MetricFilter:
         """The outline was replaced or extended, so its centroid jumps without any motion."""
         self._state[:3] = self._centroid = location.centroid
         self._offsets, self.unmeasured_for = location.points - location.centroid, 0.0
+
+
+def _blocks(factors: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """The Kronecker product, at a tenth of the cost of numpy's."""
+    return (factors[:, None, :, None] * block[None, :, None, :]).reshape(6, 6)

@@ -2,13 +2,14 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.camera import Camera, ray_planes
+from contour_tracker_ros.geometry.camera import ray_planes
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.scene_motion.floor import fit_floor
 from contour_tracker_ros.vision.compiled import kernel
@@ -40,10 +41,13 @@ class DepthChange:
 
     def on(self, window: Window) -> list[np.ndarray]:
         """`floor`, `appeared`, `scenery` and `stayed` on a window."""
+        flags = window.take(self._flags, self.grid, None, nearest=True)
+        return [flags & bit > 0 for bit in (1, 2, 4, 8)]
+
+    @cached_property
+    def _flags(self) -> np.ndarray:
         masks = self.floor, self.appeared, self.scenery, self.stayed
-        return [
-            window.take(each.view(np.uint8), self.grid, None, True).view(bool) for each in masks
-        ]
+        return sum(each.view(np.uint8) * np.uint8(1 << k) for k, each in enumerate(masks))
 
     def tolerance(self, inverse: Any) -> Any:
         """By how much two measurements of one surface may differ in inverse depth."""
@@ -74,11 +78,7 @@ class DepthHistory:
         if frame.inverse_depth is None:
             return None
         inverse = frame.inverse_depth[::2, ::2].copy()
-        camera = Camera(
-            np.diag([0.5, 0.5, 1]) @ frame.working_camera.matrix,
-            frame.working_camera.distortion,
-            frame.working_camera.model,
-        )
+        camera = frame.working_camera.resized(0.5, 0.5, centred=False)
         grid = Window(frame.grid.x, frame.grid.y, 2 * frame.scale, *inverse.shape[::-1])
         inverse[frame.ignored_on(grid)] = 0
         rays = ray_planes(camera, inverse.shape)

@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 
-from contour_tracker_ros.models.appearance import Appearance, log_odds
+from contour_tracker_ros.models.appearance import colour_odds, log_odds
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.segmentation.evidence import Opinions
-from contour_tracker_ros.segmentation.local_motion import LocalMotion
+from contour_tracker_ros.segmentation.local_motion import LocalMotion, fetch, places_of
+from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.segmentation.search import Search
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.locality import barrier_distance, spread, window_densities
 from contour_tracker_ros.vision.statistics import clamp, median
@@ -25,6 +27,9 @@ SHADOW_HEIGHT = 0.3  # share of the object's height in which a shadow may lie
 SHADOW_WIDTH = 0.3  # share of its size
 SHADOW_RATIO = 0.8  # of the ground's lightness
 SHADOW_TINT = 6.0  # colour units; skylight makes shadows bluer
+RIVAL_REACH = 6.0  # pixels round another object, for the error of its prediction
+BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
+POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere blur
 HULL_REACH = 13.0  # pixels
 COMPANY_REACH = 18.0  # pixels
 COMPANY_CONTRAST = 12.0
@@ -35,30 +40,32 @@ VOTE_NEED = 0.62
 VOTE_BAR = 0.42
 
 
-def by_appearance(
-    appearance: Appearance,
-    now: View,
-    before: View,
-    past_phi: np.ndarray,
-    motion: LocalMotion,
-    reach: np.ndarray,
-) -> Opinions:
-    """`reach` is the level set of where the object is expected."""
-    scenery = reach < -OPEN_GROUND
-    inside, outside = window_densities(now.colour, motion.free, before.colour, past_phi)
-    floor, ceiling = BARRIER_LIMITS
-    barrier = np.minimum(barrier_distance(now.smooth, scenery), ceiling)
+def by_colour(search: Search, prediction: Prediction) -> Opinions:
+    """Against the whole object's colours, and against those near each pixel's last place."""
+    now, before = search.now, search.before
+    inside, outside = window_densities(now.colour, search.motion.free, before.colour, search.past)
     return {
-        "colour": appearance.colour_opinion(now),
-        "scenery": appearance.scenery_opinion(now, scenery),
-        "texture": appearance.texture_opinion(now),
+        "colour": prediction.appearance.colour_opinion(now),
         "band": log_odds(inside, outside, BAND_FLOOR),
-        "barrier": np.log((barrier + floor) / (BARRIER_MID + floor)),
     }
 
 
-def by_motion(now: View, before: View, motion: LocalMotion, was_object: np.ndarray) -> Opinions:
-    """`was_object` marks where the object hid the background in the last frame."""
+def by_surface(search: Search, prediction: Prediction) -> Opinions:
+    """What else one image says: texture, edges and shadows."""
+    now, carried, (floor, ceiling) = search.now, search.motion.carried, BARRIER_LIMITS
+    barrier = np.minimum(barrier_distance(now.smooth, search.reach < -OPEN_GROUND), ceiling)
+    opinions = {
+        "texture": prediction.appearance.texture_opinion(now),
+        "barrier": np.log((barrier + floor) / (BARRIER_MID + floor)),
+        "shadow": _shadow(now, carried),
+    }
+    if now.window.scale < POINT_SCALE:
+        opinions["half_maximum"] = _half_maximum(now, carried)
+    return opinions
+
+
+def by_motion(search: Search) -> Opinions:
+    now, before, motion, was_object = search.now, search.before, search.motion, search.was_object
     known = motion.known.astype(np.float32)
     flow = _moves(motion) * known
     as_background, as_object, at_best = (
@@ -72,21 +79,50 @@ def by_motion(now: View, before: View, motion: LocalMotion, was_object: np.ndarr
     detail = cv2.blur(now.gradient, (7, 7))
     votes = VOTE_FLOW * flow * detail / (detail + PLAIN) + VOTE_MATCH * match
     votes = np.tanh(votes + VOTE_NEED * np.maximum(need, 0) * known - VOTE_BAR)
-    return {
+    opinions = {
+        "uncovered": -(was_object & (search.expected < 0)).astype(np.float32),
         "flow": flow,
         "match": match,
         "change": log_odds(as_background, np.float32(0), noise, 3) * (known * ~was_object),
         "company": spread(votes, now.contrasts, COMPANY_REACH, COMPANY_CONTRAST),
     }
+    if search.hull is not None:
+        opinions["hull"] = _in_hull(search.hull, motion.carried > 0)
+    return opinions
 
 
-def unchanged(now: View, before: View, motion: LocalMotion, seconds: float) -> np.ndarray:
-    """How much of what was known of each pixel still holds: less, the worse the flow matches."""
-    mismatch = cv2.blur(_mismatch(now.colour, before.colour, motion.free), (3, 3))
-    return np.float32(np.exp(-seconds / PROMPT_TIME)) / (1 + (mismatch / CHANGED) ** 2)
+def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinions:
+    """What a prompt said of a pixel holds for as long as the flow finds that pixel unchanged."""
+    if prediction.prompt is None:
+        return {}
+    places = search.motion.free
+    said = fetch(prediction.prompt.on(search.before.window), places)
+    mismatch = cv2.blur(_mismatch(search.now.colour, search.before.colour, places), (3, 3))
+    fading = np.float32(np.exp(-seconds / PROMPT_TIME))
+    return {"prompt": said * fading / (1 + (mismatch / CHANGED) ** 2)}
 
 
-def by_shadow(view: View, carried: np.ndarray) -> np.ndarray:
+def by_rivals(search: Search, prediction: Prediction) -> Opinions:
+    """Against pixels that other objects had, or where one is due that explains them better."""
+    if search.taken is None:
+        return {}
+    taken = (fetch(search.taken, search.motion.free) > -1.5) & (search.motion.carried < 0)
+    objections = [_objection(search, prediction, each) for each in search.rivals]
+    return {"taken": -taken.astype(np.float32), "rival": np.add.reduce(objections)}
+
+
+def _objection(search: Search, own: Prediction, rival: Prediction) -> np.ndarray:
+    now, before, motion = search.now, search.before.window, search.motion
+    places = places_of(before.from_input @ rival.affine @ now.window.to_input, now.window)
+    due = fetch(rival.whole.on(before), places) > -RIVAL_REACH
+    off_theirs, off_ours = (cv2.magnitude(*(motion.free - each)) for each in (places, motion.rigid))
+    odds = log_odds(off_theirs, off_ours, motion.noise) + BENEFIT_OF_DOUBT
+    if rival.visible.area:  # or the colours of one that has gone would haunt its place
+        odds += colour_odds(own.appearance.object.colour, rival.appearance.object.colour, now)
+    return np.minimum(odds, 0) * due
+
+
+def _shadow(view: View, carried: np.ndarray) -> np.ndarray:
     """Against a darker copy of the ground that lies flat beside the object's lowest part."""
     opinion = np.zeros_like(carried)
     _, top, width, height = cv2.boundingRect((carried > 0).view(np.uint8))
@@ -107,7 +143,7 @@ def by_shadow(view: View, carried: np.ndarray) -> np.ndarray:
     return opinion
 
 
-def by_half_maximum(view: View, carried: np.ndarray) -> np.ndarray:
+def _half_maximum(view: View, carried: np.ndarray) -> np.ndarray:
     """A target of a few pixels is a blur with no edge. It ends halfway to the colour round it."""
     core, ring = carried > carried.max() / 2, (carried < 0) & (carried > -OPEN_GROUND)
     if not (core.any() and ring.any()):
@@ -118,7 +154,7 @@ def by_half_maximum(view: View, carried: np.ndarray) -> np.ndarray:
     return (2 * along / np.float32(rise @ rise + LEAST_MISMATCH) - 1).clip(-1, 1)
 
 
-def by_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _in_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """For what is in the hull. Against what lies far from it, as far as it covers the object."""
     coverage = np.count_nonzero(inside & (hull > 0)) / (np.count_nonzero(inside) + 1)
     return np.where(hull > 0, np.float32(1), np.maximum(hull / HULL_REACH, -1) * float(coverage))

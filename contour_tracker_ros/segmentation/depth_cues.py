@@ -10,6 +10,7 @@ from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.segmentation.search import Search
 from contour_tracker_ros.vision.statistics import clamp, median
 from contour_tracker_ros.vision.surfaces import surfaces
 
@@ -20,6 +21,7 @@ STRETCH = 1.4  # ratio by which a surface that has moved may leave the expected 
 WALKING = 0.4  # m/s; at this speed an object has left its place within a second
 UNDERFOOT = 0.4  # weight against floor at the object's depth, where feet are within its noise
 HOLES = 0.25  # weight against holes round an object that has none itself
+AMPLE = 0.8  # share of the object
 CORE = 3.0  # pixels inside the contour
 TEXTURED = 2.0  # colour change a pixel
 FLOW_NOISE = 0.6  # pixels
@@ -31,12 +33,12 @@ class DepthEvidence:
     own: np.ndarray  # the object's surfaces; while it has no range, all that could be
     nearer: np.ndarray  # in front of the object
     farther: np.ndarray  # behind it, the floor, or scenery at its own depth
+    decides: bool = False  # it covers the object so well that colour need only trim the edge
 
 
-def by_depth(
-    scene: SceneMotion, prediction: Prediction, view: View, motion: LocalMotion, reach: np.ndarray
-) -> DepthEvidence | None:
-    """`reach` is the level set of where the object is expected. None without a depth image."""
+def by_depth(scene: SceneMotion, prediction: Prediction, search: Search) -> DepthEvidence | None:
+    """None without a depth image."""
+    view, motion, reach = search.now, search.motion, search.reach
     frame, change, window = scene.frame, scene.depth, view.window
     if change is None or frame.inverse_depth is None:
         return None
@@ -76,7 +78,9 @@ def by_depth(
     against += (~measured & ~core) * np.float32(HOLES * max(rarer, 0))
     nearer &= ~floor & ~own
     farther = measured & ~own & ~nearer & (~within | floor | scenery)
-    return DepthEvidence(cv2.GaussianBlur(support - against, (0, 0), sigma), own, nearer, farther)
+    opinion = cv2.GaussianBlur(support - against, (0, 0), sigma)
+    decides = min(_share(own, core), distinct) > AMPLE and not prediction.newborn
+    return DepthEvidence(opinion, own, nearer, farther, bool(decides))
 
 
 def _share(pixels: np.ndarray, region: np.ndarray) -> float:

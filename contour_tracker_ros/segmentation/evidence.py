@@ -9,8 +9,7 @@ Opinions = dict[str, np.ndarray]
 # The weight of each cue where it speaks against the object, and where it speaks for it.
 # The cues share pixels, so each counts for less than an independent opinion would.
 WEIGHTS = {
-    "colour": (0.48, 0.3),
-    "scenery": (0.15, 0.1),
+    "colour": (0.6, 0.4),
     "texture": (0.9, 0.1),
     "band": (0.22, 0.38),
     "barrier": (0.4, 0.6),
@@ -27,19 +26,22 @@ WEIGHTS = {
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
+DEPTH_PRIOR = 0.0
 DEPTH_DISCOUNT = 0.5
 PRIOR = 0.6
 MOTION_BAR = 0.95  # the clearer an object's motion, the more a pixel needs to show some
 
 # A newborn track may be a mere part, with the rest of its object taken for its surroundings.
-SELF_TAUGHT = ("colour", "scenery", "texture", "band")
+SELF_TAUGHT = ("colour", "texture", "band")
 NEWBORN_TRUST = 0.71
 NEWBORN_BAR = 0.4
 
 
-def pool(opinions: Opinions, reliability: float, newborn: bool) -> np.ndarray:
-    """`reliability` is that of the object's motion."""
-    prior = PRIOR - MOTION_BAR * reliability - NEWBORN_BAR * newborn
+def pool(opinions: Opinions, reliability: float | None, newborn: bool) -> np.ndarray:
+    """`reliability` is that of the object's motion, or None if motion was not consulted."""
+    prior = DEPTH_PRIOR
+    if reliability is not None:
+        prior = PRIOR - MOTION_BAR * reliability - NEWBORN_BAR * newborn
     odds = np.full_like(opinions["colour"], prior)
     for cue, opinion in opinions.items():
         against, in_favour = WEIGHTS[cue]

@@ -1,14 +1,12 @@
 """The narrow-band level set (Chiverton II-E, Yilmaz 2.3). Inside is positive."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import signed_distance
 from contour_tracker_ros.vision.compiled import kernel
 
 BAND = 4.0  # pixels each side of the contour that are updated
-ROUNDS = 2  # of STEPS iterations, each with a fresh band and fresh speeds
+ROUNDS = 2  # of STEPS iterations, each with a fresh band
 STEPS = 7
 COURANT = 0.7  # pixels that the fastest point of the contour may move in an iteration
 LEAST_STEP = 0.3  # the floor of the time step: a few fast points must not stall the rest
@@ -16,18 +14,16 @@ CURVATURE = 1.9
 SETTLED = 0.002  # share of the band that changes side in an iteration once the contour is at rest
 
 
-def evolve(
-    phi: np.ndarray, speed: Callable[[np.ndarray], np.ndarray], stiffness: np.ndarray
-) -> np.ndarray:
-    """Descend the energy from `phi`, and return the signed distance to the contour at rest.
+def evolve(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """Descend the energy from the signed distance `phi`, and return that of the contour at rest.
 
-    `speed` gives the outward speed of the data and shape terms for the contour so far.
+    `speed` is the outward speed of the data and shape terms.
     `stiffness`, in 0..1, is the price of the contour's length, which is low on image edges.
     """
-    phi = signed_distance(phi)
+    phi = phi.copy()
     stiffness = stiffness * np.float32(CURVATURE)
     for _ in range(ROUNDS):
-        settled = _advance(phi, speed(phi), stiffness)
+        settled = _advance(phi, speed, stiffness)
         phi = signed_distance(phi)
         if settled:
             break

@@ -77,15 +77,14 @@ class LocalMotion:
 
 
 def measure_motion(
+    frame: Frame,
     now: View,
     before: View,
     phi: np.ndarray,
     taken: np.ndarray | None,
     hull: np.ndarray | None,
     guesses: tuple[np.ndarray, np.ndarray],
-    frame_size: tuple[int, int],
     drift: Drift | None,
-    seconds: float,
 ) -> LocalMotion:
     """`phi` is the object and `taken` all else that moves, both in the last frame.
 
@@ -99,7 +98,7 @@ def measure_motion(
     body = flow_model.fit(free, carried > 0.5, flow_model.of_affine(own), flow_model.AFFINE)
 
     x, y = places_of(camera, now.window)
-    (left, top), (right, bottom) = mapped(before.window.from_input, np.array([(0, 0), frame_size]))
+    (left, top), (right, bottom) = mapped(before.window.from_input, np.array([(0, 0), frame.size]))
     known = (x > left) & (x < right) & (y > top) & (y < bottom)
     outside = carried if hull is None else np.maximum(carried, hull)
     ring = known & (outside < -RING_GAP)
@@ -110,7 +109,9 @@ def measure_motion(
     # A slow object's steps are lost in the noise, so they are summed along the flow.
     summed = free - still
     if drift:
-        kept = np.float32(min(np.exp(-seconds / DRIFT_TIME), max(1 - drift.speed / AMPLE_STEP, 0)))
+        kept = np.float32(
+            min(np.exp(-frame.step / DRIFT_TIME), max(1 - drift.speed / AMPLE_STEP, 0))
+        )
         kept *= np.float32(drift.window.scale / now.window.scale)
         for plane, earlier in zip(summed, drift.planes, strict=True):
             plane += kept * fetch(before.window.take(earlier, drift.window, 0), free)

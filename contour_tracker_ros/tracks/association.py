@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, box_overlap
@@ -60,9 +61,8 @@ def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
     overlaps = np.array([[box_overlap(a, b) for b in known] for a in boxes])
     if not overlaps.size:
         return {}
-    pairs = zip(
-        *linear_sum_assignment(overlaps * (overlaps > SAME_BOX), maximize=True), strict=True
-    )
+    costs = csr_matrix(2 - overlaps * (overlaps > SAME_BOX))  # a zero would be no edge
+    pairs = zip(*min_weight_full_bipartite_matching(costs), strict=True)
     return {int(row): int(column) for row, column in pairs if overlaps[row, column] > SAME_BOX}
 
 

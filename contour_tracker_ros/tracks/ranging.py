@@ -25,18 +25,10 @@ class Ranging:
     def __init__(self) -> None:
         self.filter: MetricFilter | None = None
         self.from_depth = False  # and not from the foot
+        self.depths: DepthRange | None = None  # where a depth camera should find its surface
         self.largest = 0.0  # the greatest radius in metres that the object has shown
         self._step: tuple[np.ndarray, float] | None = None  # predicted: shift in pixels, and zoom
         self._unranged_for = 0.0
-
-    @property
-    def depths(self) -> DepthRange | None:
-        """Where a depth camera should find the object's surface."""
-        if self.filter is None or not self.from_depth:
-            return None
-        near, far = location.depth_range(self.filter.points)
-        doubt = REACH + min(2 * self.filter.position_covariance[2, 2] ** 0.5, MOST_DOUBT * abs(far))
-        return max(near - doubt, 0.05), max(far + doubt, 0.1)
 
     @property
     def sure_speed(self) -> float:
@@ -55,6 +47,7 @@ class Ranging:
         transform = np.eye(4) if scene.transform is None else scene.transform
         self.filter.predict(transform, scene.frame.step if coasting else 0.0, scene.down)
         after = self.filter.position
+        self._expect_depths()
         if camera and self.from_depth and min(before[2], after[2]) > 0.2:
             pixels = camera.project([before, after])
             self._step = pixels[1] - pixels[0], before[2] / after[2]
@@ -87,12 +80,14 @@ class Ranging:
         if flow and (cut_off or flow.rigid):
             error = PARTIAL_ERROR * max(1 - shown, 0)
             found = replace(
-                found, step=flow.step, covariance=found.covariance + error**2 * np.eye(3)
+                found,
+                velocity=flow.step / scene.frame.step,
+                covariance=found.covariance + error**2 * np.eye(3),
             )
         elif scene.down is not None:
             bob = (GAIT * np.ptp(found.points @ scene.down)) ** 2 * np.outer(scene.down, scene.down)
             found = replace(found, covariance=found.covariance + bob)
-        if self.filter and found.step is None and shown < VELOCITY_SHOWN:
+        if self.filter and found.velocity is None and shown < VELOCITY_SHOWN:
             self._unranged_for = 0.0
             self.filter.relocate(found)
         else:
@@ -102,7 +97,7 @@ class Ranging:
         # A hidden object is predicted for as long as its track lasts, unless a sensor has failed.
         self._unranged_for += scene.frame.step * bool(not hidden or scene.problems)
         if self._unranged_for > LONGEST_PREDICTION + 1e-6:
-            self.filter, self.from_depth = None, False
+            self.filter, self.from_depth, self.depths = None, False, None
         elif hidden and self.filter and scene.frame.camera and self.filter.position[2] > 0:
             # The last glimpse was of its trailing edge.
             ray = np.append(scene.frame.camera.rays(whole.centre), 1)
@@ -113,6 +108,7 @@ class Ranging:
         found = self._locate(scene, shape, None, 1.0)
         if found and self.filter:
             self.filter.relocate(found)
+            self._expect_depths()
         elif found:
             self.take(found)
 
@@ -123,12 +119,20 @@ class Ranging:
             self.filter = MetricFilter(found)
         else:
             self.filter.update(found, age)
+        self._expect_depths()
 
     def take_late(self, found: Location, age: float) -> None:
         """A measurement from depth that is `age` seconds old."""
         if not self.from_depth:
             self.filter, self.from_depth = None, True
         self.take(found, age)
+
+    def _expect_depths(self) -> None:
+        if self.filter and self.from_depth:
+            near, far = location.depth_range(self.filter.points)
+            error = 2 * self.filter.position_covariance[2, 2] ** 0.5
+            doubt = REACH + min(error, MOST_DOUBT * abs(far))
+            self.depths = max(near - doubt, 0.05), max(far + doubt, 0.1)
 
     def _locate(
         self, scene: SceneMotion, shape: Silhouette, own: np.ndarray | None, shown: float

@@ -17,9 +17,10 @@ from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
 from contour_tracker_ros.segmentation.local_motion import Drift
 from contour_tracker_ros.segmentation.location import foot, is_cut_off
-from contour_tracker_ros.segmentation.measurement import LEAST_MARGIN, Measurement
+from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.segmentation.search import LEAST_MARGIN
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.life import Event, Life, Observation
 from contour_tracker_ros.tracks.occlusion import AmodalShape

@@ -8,7 +8,9 @@ def quantile(values: np.ndarray, share: float) -> float:
     if not len(values):
         return 0.0
     rank = int(share * len(values))
-    return float(np.partition(values, rank)[rank])
+    values = values.copy()
+    values.partition(rank)
+    return float(values[rank])
 
 
 def median(values: np.ndarray) -> float:

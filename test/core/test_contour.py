@@ -19,7 +19,7 @@ SLACK, STIFF = np.zeros(SHAPE, np.float32), np.ones(SHAPE, np.float32)
 
 
 def towards(mask, strength=2.0):
-    return lambda _: np.where(mask, strength, -strength).astype(np.float32)
+    return np.where(mask, strength, -strength).astype(np.float32)
 
 
 def view_of(image):
@@ -42,19 +42,14 @@ def test_the_contour_grows_or_shrinks_to_the_evidence_at_any_speed(radius, stren
 def test_curvature_removes_a_spike_and_keeps_the_body():
     body = rectangle(SHAPE, 0, 30, 64, 34)
     spiked = body | rectangle(SHAPE, 31, 27, 1, 3)
-    phi = level_set.evolve(silhouette(spiked).phi, lambda _: SLACK, STIFF)
+    phi = level_set.evolve(silhouette(spiked).phi, SLACK, STIFF)
     assert not (phi[:29] > 0).any() and (phi[31:] > 0).all()
 
 
-def test_a_contour_at_rest_stops_after_one_round():
-    truth, calls = rectangle(SHAPE, 0, 30, 64, 34), []
-
-    def speed(phi):
-        calls.append(phi)
-        return towards(truth)(phi)
-
-    phi = level_set.evolve(silhouette(truth).phi, speed, STIFF)
-    assert np.array_equal(phi > 0, truth) and len(calls) == 1
+def test_a_contour_at_rest_stays_where_it_is():
+    truth = rectangle(SHAPE, 0, 30, 64, 34)
+    phi = level_set.evolve(silhouette(truth).phi, towards(truth), STIFF)
+    assert np.array_equal(phi > 0, truth)
 
 
 def test_em_finds_two_gaussians():
