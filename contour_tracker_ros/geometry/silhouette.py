@@ -92,8 +92,7 @@ class Silhouette:
         return both if both.area else self
 
     def moved(self, shift: np.ndarray) -> "Silhouette":
-        x, y = self.window.x + float(shift[0]), self.window.y + float(shift[1])
-        return Silhouette(replace(self.window, x=x, y=y), self.phi)
+        return Silhouette(self.window.moved(shift), self.phi)
 
     def without(self, pixels: np.ndarray) -> "Silhouette":
         phi = np.where(pixels, np.float32(-0.5), self.phi)

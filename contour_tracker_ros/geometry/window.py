@@ -59,6 +59,10 @@ class Window:
         zoom = 1 / self.scale
         return np.array([[zoom, 0, -self.x * zoom], [0, zoom, -self.y * zoom], [0, 0, 1]])
 
+    def moved(self, shift: np.ndarray) -> "Window":
+        x, y = self.x + float(shift[0]), self.y + float(shift[1])
+        return Window(x, y, self.scale, self.width, self.height)
+
     def take(
         self, values: np.ndarray, source: "Window", outside: float | None, nearest: bool = False
     ) -> np.ndarray:

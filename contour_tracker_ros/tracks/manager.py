@@ -16,7 +16,7 @@ from contour_tracker_ros.tracks.life import Event, State
 from contour_tracker_ros.tracks.track import TrackedObject
 
 WINDOW_PIXELS = 18_000  # for a lone object
-CROWDING = 0.8  # each of n objects gets the share n to the minus this, so a crowd stays affordable
+CROWDING = 0.75  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 TOUCH = 3.0  # working pixels
 WEAK = 0.3  # confidence below which a track gives its place to a newcomer
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects

@@ -55,6 +55,7 @@ class TrackedObject:
         self.memory, self._model = ShapeMemory(settings.memory_capacity), ShapeModel()
         self.motion, self.ranging = MotionModel(), Ranging()
         self.confidence = 1.0
+        self.carried_for = 0.0  # s since it was last measured
         self.measurement: Measurement | None = None  # the last one
         self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
@@ -125,6 +126,7 @@ class TrackedObject:
         seconds, seen = scene.frame.step, measurement.visible
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
+        self.carried_for = 0.0
         self._drift, self._prompt = measurement.motion.drift, measurement.prompt
         if seen.area and not self.settled:
             self.amodal = AmodalShape(seen)
@@ -146,6 +148,21 @@ class TrackedObject:
         )
         self.life.observe(observation, seconds, settings)
 
+    def carry(
+        self, scene: SceneMotion, step: np.ndarray, supported: bool, settings: Settings
+    ) -> None:
+        """Move the outline by `step` in one piece, in a frame in which others have their turn."""
+        self._update_motion(scene, self.visible.moved(step), self.visible.centre)
+        self.amodal.carry(step)
+        self.visible, self._mask, self.measurement = self.amodal.whole, None, None
+        if self._drift:
+            self._drift = replace(self._drift, window=self._drift.window.moved(step))
+        if self._prompt:
+            self._prompt = replace(self._prompt, window=self._prompt.window.moved(step))
+        self.carried_for += scene.frame.step
+        observation = Observation(supported=supported, moving=self.moving)
+        self.life.observe(observation, scene.frame.step, settings)
+
     def start(self, scene: SceneMotion, measurement: Measurement) -> None:
         """Take the first velocity from the measurement that found the object."""
         self._measure_motion(scene, measurement)
@@ -160,6 +177,8 @@ class TrackedObject:
 
     def learn(self, frame: Frame) -> None:
         """Once the track has settled, appearance and shape take turns."""
+        if self.carried_for:
+            return
         waited = [min(frame.time - each, 1.0) for each in self._learnt]
         due = [not self.life.age > SETTLING or each > LEARNING_PERIOD for each in waited]
         if self.life.age > SETTLING and all(due) and frame.step < LEARNING_PERIOD:
@@ -258,7 +277,7 @@ class TrackedObject:
         self.ranging.relocate(scene, self.visible)
         self._mask = None
         self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
-        self._vanished, self.measurement = False, None
+        self._vanished, self.measurement, self.carried_for = False, None, 0.0
 
     def _expected(self, scene: SceneMotion) -> np.ndarray:
         centre, hidden = self.whole.centre, not self.visible.area
@@ -285,17 +304,20 @@ class TrackedObject:
         return mapped(forward, anchor) - anchor, float(min(max(zoom, 1 / most), most))
 
     def _measure_motion(self, scene: SceneMotion, measurement: Measurement) -> None:
-        seen, affine, seconds = measurement.visible, measurement.motion.affine, scene.frame.step
-        centre = seen.centre
-        dominant, was = mapped(scene.affine_at(centre), centre), mapped(affine, centre)
-        still = None
+        seen, affine = measurement.visible, measurement.motion.affine
+        self._update_motion(scene, seen, mapped(affine, seen.centre))
+        self.motion.update_warp(affine, scene.frame.step)
+
+    def _update_motion(self, scene: SceneMotion, seen: Silhouette, was: np.ndarray) -> None:
+        """`was` is where the centre of what is seen lay in the last frame."""
+        centre, seconds, still = seen.centre, scene.frame.step, None
+        dominant = mapped(scene.affine_at(centre), centre)
         if self.ranging.filter and self.ranging.from_depth:
             still = scene.still_point(centre, self.ranging.filter.position[2])
         elif (lowest := foot(scene.frame, seen)) is not None:
             still = scene.standing_point(centre, lowest)
         own = (dominant if still is None else still) - was
         self.motion.update(dominant - was, own, seconds, min(self.shown, 1) ** 2)
-        self.motion.update_warp(affine, seconds)
 
     def _known_shapes(self) -> np.ndarray:
         return np.concatenate([[self._model.shape()], self.memory.shapes])

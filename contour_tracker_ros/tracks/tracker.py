@@ -19,6 +19,7 @@ from contour_tracker_ros.tracks.history import History
 from contour_tracker_ros.tracks.late_depth import LateDepth
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.prompting import Prompting
+from contour_tracker_ros.tracks.scheduling import carried_steps
 
 REGION_PIXELS = 2_500
 
@@ -114,24 +115,28 @@ class Tracker:
         manager.rejected.clear()
         for track in manager.lost:
             track.wait(motion, self.settings)
-        predictions = [each.predict(motion) for each in tracks]
-        guides = association.guides(tracks, regions)
-        measurements = []
-        for track, own, guide in zip(tracks, predictions, guides, strict=True):
-            others = [each for each in predictions if each is not own]
-            measurements.append(
-                track.screened(motion.frame, measure(motion, own, others, guide, pixels))
-            )
-        for track, measurement in zip(tracks, compete(measurements), strict=True):
+        predictions = {each: each.predict(motion) for each in tracks}
+        guides = dict(zip(tracks, association.guides(tracks, regions), strict=True))
+        carried, measured = carried_steps(motion, tracks), {}
+        for track in (each for each in tracks if each not in carried):
+            others = [predictions[each] for each in tracks if each is not track]
+            measurement = measure(motion, predictions[track], others, guides[track], pixels)
+            measured[track] = track.screened(motion.frame, measurement)
+        for track, measurement in zip(measured, compete(list(measured.values())), strict=True):
             region = association.support(track, measurement.visible, regions)
             track.update(motion, measurement, region is not None, self.settings)
             if region and proposals and (shape := proposals.shapes == region.id).any():
                 track.remember(Silhouette.of_mask(shape, motion.frame.grid, REGION_PIXELS))
+        for track, step in carried.items():
+            region = association.support(track, track.visible, regions)
+            track.carry(motion, step, region is not None, self.settings)
 
     def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
         frame, tracks = motion.frame, self._manager.published
-        # This frame's seeds are painted last, so that they show as given.
-        labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
+        # What was measured covers what was carried, and this frame's seeds show as given.
+        labels = report.paint(
+            frame, sorted(tracks, key=lambda each: (each in prompting.seeded, not each.carried_for))
+        )
         return Result(
             labels,
             tuple(report.describe(each, frame, labels, motion.pose) for each in tracks),
