@@ -1,6 +1,6 @@
 """Shapes as level sets on a window."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2

@@ -3,6 +3,7 @@
 All maps run backwards: they say where a point of this frame was in the last one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -92,8 +93,7 @@ def measure_motion(
     `guesses` are the camera's and the object's expected motion, in the input's pixels.
     """
     camera, own = (before.window.from_input @ each @ now.window.to_input for each in guesses)
-    pyramids = [flow.pyramid(each.grey, flow.depth(now.window.shape)) for each in (now, before)]
-    free = flow.dense_flow(pyramids[0], pyramids[1], np.array([camera[:2], own[:2]]))
+    free = dense_flow(now, before, guesses)
     carried = fetch(phi, free)
     body = flow_model.fit(free, carried > 0.5, flow_model.of_affine(own), flow_model.AFFINE)
 
@@ -135,6 +135,13 @@ def measure_motion(
     )
 
 
+def dense_flow(now: View, before: View, guesses: Sequence[np.ndarray]) -> np.ndarray:
+    """`guesses` are likely affine maps, in the input's pixels."""
+    maps = [(before.window.from_input @ each @ now.window.to_input)[:2] for each in guesses]
+    source, target = (flow.pyramid(v.grey, flow.depth(now.window.shape)) for v in (now, before))
+    return flow.dense_flow(source, target, np.array(maps))
+
+
 def places_of(affine: np.ndarray, window: Window) -> np.ndarray:
     return flow_model.evaluate(flow_model.of_affine(affine), window.shape)
 
@@ -167,12 +174,9 @@ def moving_with(scene: SceneMotion, part: Silhouette) -> Silhouette | None:
     assert previous
     reach = SEARCH * (frame.size[0] * frame.size[1]) ** 0.5
     window = Window.fitted(clipped(grown(part.box, reach), frame.size), reach, SEARCH_PIXELS)
-    camera = window.from_input @ scene.affine_at(part.centre) @ window.to_input
-    now, before = (
-        flow.pyramid(View(each, window).grey, flow.depth(window.shape))
-        for each in (frame, previous)
-    )
-    free = flow.dense_flow(now, before, camera[None, :2])
+    dominant = scene.affine_at(part.centre)
+    free = dense_flow(View(frame, window), View(previous, window), [dominant])
+    camera = window.from_input @ dominant @ window.to_input
     border = np.ones(window.shape, bool)
     border[window.height // 8 : -window.height // 8, window.width // 8 : -window.width // 8] = False
     steps = free - _background(free, border, border, flow_model.of_affine(camera))

@@ -1,10 +1,12 @@
 """The crops and the local motion in which one object is looked for."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import (
     Window,
@@ -17,8 +19,14 @@ from contour_tracker_ros.geometry.window import (
 )
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation.local_motion import LocalMotion, fetch, measure_motion
+from contour_tracker_ros.segmentation.local_motion import (
+    LocalMotion,
+    dense_flow,
+    fetch,
+    measure_motion,
+)
 from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.vision.statistics import median
 
 MARGIN = 0.33  # of the object's box, searched on each side
 LEAST_MARGIN = 6.0  # working pixels
@@ -38,6 +46,12 @@ class Search:
     expected: np.ndarray  # the last whole shape, moved as one piece
     reach: np.ndarray  # wherever the object may be: carried, expected, or in the hull
     was_object: np.ndarray  # a mask of where the object hid the background in the last frame
+
+
+class Carried(NamedTuple):
+    view: View
+    visible: Silhouette
+    step: np.ndarray  # in the input's pixels
 
 
 def prepare_search(
@@ -61,6 +75,21 @@ def prepare_search(
     reach = np.maximum(motion.carried, expected if hull is None else np.maximum(expected, hull))
     was_object = fetch(past, motion.still) > 0
     return Search(now, before, motion, past, taken, rivals, hull, expected, reach, was_object)
+
+
+def carry(scene: SceneMotion, prediction: Prediction, pixels: float) -> Carried | None:
+    """The last outline, moved by the dense flow alone. It costs a fifth of a measurement."""
+    camera = scene.affine_at(prediction.whole.centre)
+    now, before = _views(scene, camera, prediction, None, pixels)
+    places = dense_flow(now, before, (camera, prediction.affine))
+    phi = cv2.medianBlur(fetch(prediction.visible.on(before.window), places), 3)
+    rows, columns = (each[::7] for each in np.nonzero(phi > 0))
+    if not len(rows):
+        return None
+    was = mapped(before.window.to_input, places[:, rows, columns].T)
+    steps = mapped(now.window.to_input, np.column_stack([columns, rows])) - was
+    step = np.array([median(axis) for axis in steps.T])
+    return Carried(now, Silhouette(now.window, signed_distance(phi)), step)
 
 
 def _views(

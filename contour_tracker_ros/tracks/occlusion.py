@@ -63,8 +63,9 @@ class AmodalShape:
         rate = _rate(seconds, WARY if wary else SHRINKING if missing > 0 else GROWING)
         self.size += (visible.size - self.size) * rate
 
-    def carry(self, shift: np.ndarray) -> None:
-        self.whole, self.centre = self.whole.moved(shift), self.centre + shift
+    def carry(self, shift: np.ndarray, whole: Silhouette | None = None) -> None:
+        """Move without a measurement; in one piece, unless the new shape is given."""
+        self.whole, self.centre = whole or self.whole.moved(shift), self.centre + shift
 
     def _hide(self, found: Recovery, visible: Silhouette, seconds: float) -> None:
         self.whole, self.centre, self.occluded = found.whole, found.centre, True

@@ -20,7 +20,7 @@ from contour_tracker_ros.segmentation.location import foot, is_cut_off
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import Prediction
-from contour_tracker_ros.segmentation.search import LEAST_MARGIN
+from contour_tracker_ros.segmentation.search import LEAST_MARGIN, Carried
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.life import Event, Life, Observation
 from contour_tracker_ros.tracks.occlusion import AmodalShape
@@ -149,12 +149,13 @@ class TrackedObject:
         self.life.observe(observation, seconds, settings)
 
     def carry(
-        self, scene: SceneMotion, step: np.ndarray, supported: bool, settings: Settings
+        self, scene: SceneMotion, carried: Carried, supported: bool, settings: Settings
     ) -> None:
-        """Move the outline by `step` in one piece, in a frame in which others have their turn."""
-        self._update_motion(scene, self.visible.moved(step), self.visible.centre)
-        self.amodal.carry(step)
-        self.visible, self._mask, self.measurement = self.amodal.whole, None, None
+        """Move with the flow, in a frame in which others have their turn to be measured."""
+        self._view, self.visible, step = carried
+        self._update_motion(scene, self.visible, self.visible.centre - step)
+        self.amodal.carry(step, self.visible)
+        self._mask, self.measurement = None, None
         if self._drift:
             self._drift = replace(self._drift, window=self._drift.window.moved(step))
         if self._prompt:

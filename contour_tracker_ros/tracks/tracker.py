@@ -12,6 +12,7 @@ from contour_tracker_ros.result import Candidate, Result
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.location import median_depth
 from contour_tracker_ros.segmentation.measurement import compete, measure
+from contour_tracker_ros.segmentation.search import carry
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association, report
 from contour_tracker_ros.tracks.association import Region
@@ -19,7 +20,7 @@ from contour_tracker_ros.tracks.history import History
 from contour_tracker_ros.tracks.late_depth import LateDepth
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.prompting import Prompting
-from contour_tracker_ros.tracks.scheduling import carried_steps
+from contour_tracker_ros.tracks.scheduling import resting
 
 REGION_PIXELS = 2_500
 
@@ -117,7 +118,10 @@ class Tracker:
             track.wait(motion, self.settings)
         predictions = {each: each.predict(motion) for each in tracks}
         guides = dict(zip(tracks, association.guides(tracks, regions), strict=True))
-        carried, measured = carried_steps(motion, tracks), {}
+        turns = {
+            t: carry(motion, predictions[t], pixels) for t in resting(tracks, motion.frame.step)
+        }
+        carried, measured = {track: outline for track, outline in turns.items() if outline}, {}
         for track in (each for each in tracks if each not in carried):
             others = [predictions[each] for each in tracks if each is not track]
             measurement = measure(motion, predictions[track], others, guides[track], pixels)
@@ -127,9 +131,9 @@ class Tracker:
             track.update(motion, measurement, region is not None, self.settings)
             if region and proposals and (shape := proposals.shapes == region.id).any():
                 track.remember(Silhouette.of_mask(shape, motion.frame.grid, REGION_PIXELS))
-        for track, step in carried.items():
-            region = association.support(track, track.visible, regions)
-            track.carry(motion, step, region is not None, self.settings)
+        for track, outline in carried.items():
+            region = association.support(track, outline.visible, regions)
+            track.carry(motion, outline, region is not None, self.settings)
 
     def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
         frame, tracks = motion.frame, self._manager.published
