@@ -47,7 +47,7 @@ class DepthChange:
     @cached_property
     def _flags(self) -> np.ndarray:
         masks = self.floor, self.appeared, self.scenery, self.stayed
-        return sum(each.view(np.uint8) * np.uint8(1 << k) for k, each in enumerate(masks))
+        return np.bitwise_or.reduce([each.view(np.uint8) << k for k, each in enumerate(masks)])
 
     def tolerance(self, inverse: Any) -> Any:
         """By how much two measurements of one surface may differ in inverse depth."""

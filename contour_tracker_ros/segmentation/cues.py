@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry.window import Field
 from contour_tracker_ros.models.appearance import colour_odds, log_odds
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.segmentation.evidence import Opinions
@@ -21,6 +22,8 @@ FLOW_SPLIT = 0.36  # share of the object's speed at which a pixel could belong t
 FLOW_FLOOR = 0.1  # pixels; smaller motions are all alike
 PLAIN = 1.0  # colour change a pixel below which flow is mostly borrowed from the neighbours
 LEAST_MISMATCH = 2.4  # squared colour units that compression alone explains
+MOVED_TIME = 0.3  # s
+UNCONFIRMED = 0.3  # weight of motion that the bootstrapper does not see too
 PROMPT_TIME = 3.0  # s in which a prompt fades, even where nothing changes
 CHANGED = 150.0  # squared colour units
 SHADOW_HEIGHT = 0.3  # share of the object's height in which a shadow may lie
@@ -29,7 +32,9 @@ SHADOW_RATIO = 0.8  # of the ground's lightness
 SHADOW_TINT = 6.0  # colour units; skylight makes shadows bluer
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its prediction
 BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
-POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere blur
+SPOT_SIZE = 27  # pixels; a tiny object's window is enlarged until it is 16 across
+SPOT_REACH = 10.0  # pixels from where it is expected
+FAINTEST_SPOT = 0.7  # share of its last peak
 HULL_REACH = 13.0  # pixels
 COMPANY_REACH = 18.0  # pixels
 COMPANY_CONTRAST = 12.0
@@ -59,9 +64,23 @@ def by_surface(search: Search, prediction: Prediction) -> Opinions:
         "barrier": np.log((barrier + floor) / (BARRIER_MID + floor)),
         "shadow": _shadow(now, carried),
     }
-    if now.window.scale < POINT_SCALE:
-        opinions["half_maximum"] = _half_maximum(now, carried)
     return opinions
+
+
+def by_contrast(search: Search) -> Opinions:
+    """A target of a few pixels is a spot added to whatever lies behind it, and has no colour.
+
+    It ends at half of its peak over the local background.
+    """
+    was = search.past > 0
+    disc = np.ones((SPOT_SIZE, SPOT_SIZE), np.uint8)
+    kinds = cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT  # for a bright spot, and for a dark one
+    earlier = [cv2.morphologyEx(search.before.smooth[0], kind, disc) for kind in kinds]
+    peaks = [float(each.max(where=was, initial=0)) for each in earlier]
+    spot = cv2.morphologyEx(search.now.smooth[0], kinds[int(np.argmax(peaks))], disc)
+    spot *= clamp(1.5 + search.reach / SPOT_REACH, 0, 1)
+    peak = max(float(spot.max()), FAINTEST_SPOT * max(peaks), 1e-3)
+    return {"contrast": 2 * spot / np.float32(peak) - 1}
 
 
 def by_motion(search: Search) -> Opinions:
@@ -89,6 +108,23 @@ def by_motion(search: Search) -> Opinions:
     if search.hull is not None:
         opinions["hull"] = _in_hull(search.hull, motion.carried > 0)
     return opinions
+
+
+def by_past_motion(
+    search: Search, prediction: Prediction, moves: np.ndarray, seconds: float
+) -> tuple[Opinions, Field]:
+    """Against pixels that stood still while the object moved. Also returns the new record of that.
+
+    When the object stops or leaves, no other cue tells it from the scenery that it took in.
+    """
+    reliability, window = np.float32(search.motion.reliability), search.now.window
+    if prediction.moved is None:
+        return {}, Field(window, moves * reliability)
+    past = fetch(prediction.moved.on(search.before.window), search.motion.free)
+    seconds *= UNCONFIRMED if search.hull is None else 1
+    rate = np.float32(-np.expm1(-seconds / MOVED_TIME)) * reliability
+    stayed = np.minimum(past, 0) * (1 - reliability)
+    return {"stayed": stayed}, Field(window, past + (moves - past) * rate)
 
 
 def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinions:
@@ -141,17 +177,6 @@ def _shadow(view: View, carried: np.ndarray) -> np.ndarray:
     lowness = clamp(np.arange(len(ratio), dtype=np.float32) / (bottom - first) * 1.5, 0, 1)
     opinion[first:] = -cv2.morphologyEx(shade, cv2.MORPH_OPEN, wide) * lowness[:, None]
     return opinion
-
-
-def _half_maximum(view: View, carried: np.ndarray) -> np.ndarray:
-    """A target of a few pixels is a blur with no edge. It ends halfway to the colour round it."""
-    core, ring = carried > carried.max() / 2, (carried < 0) & (carried > -OPEN_GROUND)
-    if not (core.any() and ring.any()):
-        return np.zeros_like(carried)
-    ground = np.median(view.colour[:, ring], axis=1)
-    rise = view.colour[:, core].mean(axis=1) - ground
-    along = np.einsum("c,cyx->yx", rise, view.colour - ground[:, None, None])
-    return (2 * along / np.float32(rise @ rise + LEAST_MISMATCH) - 1).clip(-1, 1)
 
 
 def _in_hull(hull: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -79,7 +79,7 @@ def by_depth(scene: SceneMotion, prediction: Prediction, search: Search) -> Dept
     nearer &= ~floor & ~own
     farther = measured & ~own & ~nearer & (~within | floor | scenery)
     opinion = cv2.GaussianBlur(support - against, (0, 0), sigma)
-    decides = min(_share(own, core), distinct) > AMPLE and not prediction.newborn
+    decides = min(_share(own, core), float(distinct)) > AMPLE and not prediction.newborn
     return DepthEvidence(opinion, own, nearer, farther, bool(decides))
 
 

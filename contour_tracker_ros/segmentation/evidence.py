@@ -21,8 +21,9 @@ WEIGHTS = {
     "hull": (0.65, 0.25),
     "prompt": (3.3, 3.5),
     "shadow": (2.2, 0.0),
-    "half_maximum": (8.0, 1.0),
+    "contrast": (8.0, 8.0),
     "surface": (4.0, 2.5),
+    "stayed": (6.0, 0.0),
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
@@ -42,7 +43,7 @@ def pool(opinions: Opinions, reliability: float | None, newborn: bool) -> np.nda
     prior = DEPTH_PRIOR
     if reliability is not None:
         prior = PRIOR - MOTION_BAR * reliability - NEWBORN_BAR * newborn
-    odds = np.full_like(opinions["colour"], prior)
+    odds = np.full_like(next(iter(opinions.values())), prior)
     for cue, opinion in opinions.items():
         against, in_favour = WEIGHTS[cue]
         if newborn and cue in SELF_TAUGHT:

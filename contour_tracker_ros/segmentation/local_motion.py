@@ -97,13 +97,17 @@ def measure_motion(
     carried = fetch(phi, free)
     body = flow_model.fit(free, carried > 0.5, flow_model.of_affine(own), flow_model.AFFINE)
 
-    x, y = places_of(camera, now.window)
+    x, y = dominant = places_of(camera, now.window)
     (left, top), (right, bottom) = mapped(before.window.from_input, np.array([(0, 0), frame.size]))
     known = (x > left) & (x < right) & (y > top) & (y < bottom)
     outside = carried if hull is None else np.maximum(carried, hull)
     ring = known & (outside < -RING_GAP)
     if taken is not None:
         ring &= fetch(taken, free) < -RING_GAP / 2
+    # The rest of a large object, and plain surfaces that borrow its flow, are no background.
+    rigid = flow_model.evaluate(body, now.window.shape)
+    others = ring & (_apart(free, dominant) < 2 * _apart(free, rigid) + LEAST_NOISE)
+    ring = others if np.count_nonzero(others) > LAYER_SHARE * np.count_nonzero(ring) else ring
     still = _background(free, ring, outside < -LAYER_GAP, flow_model.of_affine(camera))
 
     # A slow object's steps are lost in the noise, so they are summed along the flow.
@@ -122,7 +126,7 @@ def measure_motion(
     return LocalMotion(
         before.window,
         free,
-        flow_model.evaluate(body, now.window.shape),
+        rigid,
         still,
         before.window.to_input @ np.vstack([body[:, :3], [0, 0, 1]]) @ now.window.from_input,
         carried,

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
+from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import Field, meet
 from contour_tracker_ros.models.shape_memory import ShapeMemory, normalised, shape_window
 from contour_tracker_ros.models.view import View
@@ -15,7 +16,7 @@ from contour_tracker_ros.segmentation import cues, evidence, level_set, parts
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence, by_depth
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.segmentation.prediction import Prediction
-from contour_tracker_ros.segmentation.search import prepare_search
+from contour_tracker_ros.segmentation.search import Search, prepare_search
 from contour_tracker_ros.vision.statistics import clamp
 
 INERTIA = 0.75  # log-odds for each pixel of depth in the last contour, at the start only
@@ -24,6 +25,7 @@ NEW_HOLE = 1.9  # and a hole deep inside it
 REST_WEIGHT = 3.0  # log-odds for the last contour, if the object stands still
 SHAPE_WEIGHT = 0.3  # log-odds for a recalled shape that matches perfectly
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
+POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere spot
 FADED = 0.05  # of a prompt's opinion; less is forgotten
 NEVER = -10.0  # log-odds
 
@@ -41,6 +43,7 @@ class Measurement:
     foreign: np.ndarray  # what belongs to other objects, or is ignored
     depth: DepthEvidence | None
     prompt: Field | None  # what is left of the prediction's
+    moved: Field | None  # the next prediction's
 
 
 def measure(
@@ -54,14 +57,21 @@ def measure(
     search = prepare_search(scene, prediction, others, region, pixels)
     view, motion, occluded = search.now, search.motion, prediction.occluded
     depth = by_depth(scene, prediction, search)
-    opinions = cues.by_colour(search, prediction) | cues.by_rivals(search, prediction)
-    opinions |= cues.by_prompt(search, prediction, scene.frame.step)
-    decided = depth is not None and depth.decides
+    decided, moved = depth is not None and depth.decides, None
+    if view.window.scale < POINT_SCALE:
+        opinions, decided = cues.by_contrast(search), True
+    else:
+        opinions = cues.by_colour(search, prediction) | cues.by_rivals(search, prediction)
+        opinions |= cues.by_prompt(search, prediction, scene.frame.step)
     if not decided:
         opinions |= cues.by_surface(search, prediction) | cues.by_motion(search)
+        stayed, moved = cues.by_past_motion(
+            search, prediction, opinions["company"], scene.frame.step
+        )
+        opinions |= stayed
 
     last, mobility = motion.carried, max(motion.reliability, prediction.reliability)
-    if occluded:
+    if occluded and "band" in opinions:
         # The last frame saw nothing of the hidden part, so it has no say against its return.
         say = 1 - np.float32(mobility) * ((search.expected > 0) & (last < 0))
         opinions["band"], last = opinions["band"] * say, last * say
@@ -77,18 +87,33 @@ def measure(
     if depth and prediction.depths:
         phi = parts.linked(phi, depth.nearer)
     phi = parts.attached(phi, search.reach, np.inf if occluded else STRAY)
+    visible = Silhouette(view.window, phi)
+    if occluded and _is_of_a_rival(search, prediction, visible):
+        visible = visible.without(visible.mask)
     said = opinions.get("prompt")
     return Measurement(
         view,
         motion,
         odds,
-        Silhouette(view.window, phi),
+        visible,
         search.expected,
         search.was_object,
         ignored | (opinions.get("taken", 0) < 0),
         depth,
         Field(view.window, said) if said is not None and np.abs(said).max() > FADED else None,
+        moved,
     )
+
+
+def _is_of_a_rival(search: Search, prediction: Prediction, seen: Silhouette) -> bool:
+    """Whether the little that shows of a hidden object moves as another object does."""
+    if not search.rivals or not 0 < seen.area < prediction.whole.area / 2:
+        return False
+    was = mapped(search.motion.affine, seen.centre)
+    own, *others = (
+        np.hypot(*(mapped(each.affine, seen.centre) - was)) for each in (prediction, *search.rivals)
+    )
+    return bool(own > 2 * min(others) + seen.window.scale)
 
 
 def evolve(

@@ -26,6 +26,7 @@ class Prediction:
     speed: float = 0.0  # m/s that it surely has
     has_moved: bool = True  # false for what was prompted, and may be part of the scenery
     drift: Drift | None = None
+    moved: Field | None = None  # in the last frame: which pixels moved when the object last did
     prompt: Field | None = None  # in the last frame: what is left of seeds and prompts, -1 to 1
 
     @property

@@ -84,9 +84,10 @@ def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
 
 
 def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
-    if a.ranging.filter is None or b.ranging.filter is None:
+    first, second = a.ranging.filter, b.ranging.filter
+    if first is None or second is None:
         return False
-    (near, far), (other_near, other_far) = (depth_range(t.ranging.filter.points) for t in (a, b))
+    (near, far), (other_near, other_far) = depth_range(first.points), depth_range(second.points)
     gap = max(near, other_near) - min(far, other_far)
     smaller, larger = sorted(each.ranging.largest**2 for each in (a, b))
     allowed = DEPTH_GAP * max(near, other_near) + LIMB_LENGTH * (smaller < LIMB * larger)

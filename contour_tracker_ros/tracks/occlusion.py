@@ -7,12 +7,15 @@ since an occluder must also swallow what moves under it, and leave a thick piece
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import Field
+from contour_tracker_ros.segmentation.local_motion import fetch
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.tracks.recovery import Recovery, recover
 
 ONSET = 0.13  # share of the object that is hidden when an occlusion begins
 END = 0.08
 POSE_ERROR = 0.12  # share of a recovered shape that may be wrong
+SLIVER = 2.0  # pixels
 SUSPICION = 0.05  # from this share on, the expected size hardly follows the visible one
 WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
 MOSTLY_HIDDEN = 0.7  # so small a part need not fit anything
@@ -26,6 +29,7 @@ class AmodalShape:
     def __init__(self, shape: Silhouette) -> None:
         self.whole, self.centre, self.size = shape, shape.centre, shape.size
         self.occluded = False
+        self._ground: Field | None = None  # fixed to the scenery, during an occlusion
         self._swallowed: Silhouette | None = None
 
     def update(
@@ -40,13 +44,13 @@ class AmodalShape:
         visible, expected = measurement.visible, self.whole.moved(shift)
         self.centre, self.size = self.centre + shift, self.size * zoom
         if not visible.area:
-            self.whole, self.occluded = expected, True
+            self.whole, self.occluded, self._ground = expected, True, None
             return
-        if self.occluded and measurement.depth:
-            # Where something farther shows, nothing of the object is hidden.
-            absent = measurement.depth.farther & ~visible.mask & (expected.on(visible.window) > 0)
-            share = np.count_nonzero(absent) * visible.window.scale**2 / self.size**2
+        if self.occluded:
+            share = self._refuted(measurement, expected) * visible.window.scale**2 / self.size**2
             self.size *= 1 - max(min(share, 1) - POSE_ERROR, 0) * _rate(seconds, GROWING) / 2
+        else:
+            self._ground = None
         missing = 1 - visible.area / self.size**2
         lost = missing if self.occluded else min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET
@@ -71,6 +75,26 @@ class AmodalShape:
         self.whole, self.centre, self.occluded = found.whole, found.centre, True
         self.size = found.size + (visible.size - found.size) * _rate(seconds, FORGIVING)
         self._swallowed = None
+
+    def _refuted(self, measurement: Measurement, expected: Silhouette) -> int:
+        """How many pixels contradict the occlusion.
+
+        Nothing is hidden where depth shows something farther. Without depth, still scenery cannot
+        both hide the object and be covered by it.
+        """
+        window, seen = measurement.visible.window, measurement.visible.mask
+        hidden = (expected.on(window) > 0) & ~seen
+        if measurement.depth and measurement.depth.decides:
+            return int(np.count_nonzero(hidden & measurement.depth.farther))
+        hidden &= (measurement.visible.phi < -SLIVER) & ~measurement.foreign
+        past = np.zeros(window.shape, np.float32)
+        if self._ground:
+            past = fetch(self._ground.on(measurement.motion.past), measurement.motion.still)
+        past[measurement.foreign] = 0
+        # 1 is where the object has shown, and -1 where it was taken to be hidden.
+        marks = (measurement.visible.phi > SLIVER) - hidden.astype(np.float32)
+        self._ground = Field(window, np.where(np.abs(past) > 0.5, np.sign(past), marks))
+        return int(np.count_nonzero(past * marks < -0.5))
 
     def _swallow(self, measurement: Measurement, shift: np.ndarray) -> float:
         """The share of the object that has moved under something, and not come out."""

@@ -60,6 +60,7 @@ class TrackedObject:
         self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
         self._drift: Drift | None = None
+        self._moved: Field | None = None
         self._prompt: Field | None = None
         self._vanished = False  # nearly all of it has been hidden in this occlusion
         self._exact = False  # a seed gave its outline
@@ -103,6 +104,7 @@ class TrackedObject:
             has_moved=not self.life.prompted or self.life.moved_for > 0,
             drift=self._drift,
             prompt=self._prompt,
+            moved=self._moved,
         )
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
@@ -127,6 +129,7 @@ class TrackedObject:
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
         self.carried_for = 0.0
+        self._moved = measurement.moved
         self._drift, self._prompt = measurement.motion.drift, measurement.prompt
         if seen.area and not self.settled:
             self.amodal = AmodalShape(seen)
@@ -227,6 +230,7 @@ class TrackedObject:
             self._place(scene, shape, pixels)
         elif self.amodal.occluded and state is not self.life.state:
             self.life.handle(Event.COVERED)
+        self._moved = None
         window = self.visible.window
         said = opinion(window)
         earlier = self._prompt.on(window) if self._prompt else np.zeros_like(said)
