@@ -2,8 +2,10 @@
 
     python benchmarks/experiments.py CLIPS --jobs 2
 
-Needs scikit-image. `footage.py` describes CLIPS, and `variants.py` what is exchanged.
-No run gets a seed. J is the mean over a clip's frames, then over the clips.
+It needs scikit-image. `footage.py` describes CLIPS, and `variants.py` what is exchanged. The runs
+use the first frames of each labelled clip, with the camera alone and no seed. J is the mean over a
+clip's frames, then over the clips. A change's standard error is taken over the clips too, and a
+change of under twice that may well be chance.
 """
 
 import argparse
@@ -11,73 +13,52 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from functools import partial
 
 import cv2
 import numpy as np
 from skimage.segmentation import morphological_chan_vese
-from tqdm import tqdm
 
-from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.evaluation.metrics import dice, jaccard
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window
-from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.models import shape_memory
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.tracks.tracker import Tracker
 from footage import (
     SCORED,
-    STATIC,
     Clip,
     add_clip_arguments,
     covering_id,
     find_clips,
-    prepare_process,
+    map_jobs,
+    positive,
     print_table,
 )
-from variants import CUES, DESIGNS, MEMORIES, Variant
+from variants import CUES, DEFAULT, DESIGNS, MEMORIES, Comparison
 from wall import recovery_score
 
+FRAMES = 40
 CHAN_VESE_ITERATIONS = 10
-USEFULNESS_FRAMES = 5, 10, 20, 40
+USEFULNESS_FRAMES = 5, 10, 20, 40  # counted from 1
 WALL_SEEDS = 0, 1, 2
 MEMORY_PIXELS = 28_000  # of the window on which a true mask is normalised
 
-Inputs = list[tuple[Frame, Proposals]]
-Figures = dict[tuple[str, str], list[float]]  # by table and row
+Figures = dict[tuple[str, str], np.ndarray]  # one clip's means, by table and row
 
 
-def bootstrapped(images: list[np.ndarray], fps: float) -> Inputs:
-    """The variants differ only in the tracker, so they share the bootstrapper's work."""
-    intake, bootstrapper = Intake(Settings()), Bootstrapper(Settings())
-    frames = [intake.prepare(image, index / fps) for index, image in enumerate(images)]
-    return [(frame, bootstrapper.update(frame)) for frame in frames]
-
-
-def tracking_score(variant: Variant, inputs: Inputs, masks: list[np.ndarray]) -> float:
-    with variant() as settings:
-        tracker = Tracker(settings)
-        found = [tracker.update(*each).labels > 0 for each in inputs]
-    return float(np.mean(list(map(jaccard, found[SCORED], masks[SCORED]))))
-
-
-def extractions(inputs: Inputs, masks: list[np.ndarray]) -> Iterator[tuple[str, list[float]]]:
+def extractions(frame: Frame, proposals: Proposals, mask: np.ndarray) -> Iterator[tuple[str, list]]:
     """Dice, sensitivity and milliseconds of each method, from the hull that is on the object."""
-    for (frame, proposals), mask in zip(inputs, masks, strict=True):
-        truth = cv2.resize(mask.astype(np.float32), frame.grey.shape[::-1]) > 0.5
-        if not (region := covering_id(proposals.regions, truth)):
-            continue
-        hull = proposals.regions == region
-        for name in "The hull itself", "SB-FB", "MB-FB", "Chan-Vese":
-            began = time.process_time()
-            shape = extracted(name, frame, hull)
-            spent = time.process_time() - began
-            yield name, [dice(shape, truth), (shape & truth).sum() / truth.sum(), spent * 1e3]
+    truth = cv2.resize(mask.astype(np.float32), frame.grey.shape[::-1]) > 0.5
+    if not (region := covering_id(proposals.regions, truth)):
+        return
+    hull = proposals.regions == region
+    for name in "The hull itself", "SB-FB", "MB-FB", "Chan-Vese":
+        began = time.process_time()
+        shape = extracted(name, frame, hull)
+        spent = time.process_time() - began
+        yield name, [dice(shape, truth), (shape & truth).sum() / truth.sum(), spent * 1e3]
 
 
 def extracted(method: str, frame: Frame, hull: np.ndarray) -> np.ndarray:
@@ -94,56 +75,63 @@ def extracted(method: str, frame: Frame, hull: np.ndarray) -> np.ndarray:
     return hull
 
 
-def usefulness(images: list[np.ndarray], masks: list[np.ndarray], fps: float) -> dict[int, float]:
-    """Chiverton's (34): the remembered shapes' mean best Dice with any true shape of the clip."""
+def true_shapes(masks: list[np.ndarray]) -> np.ndarray:
     grid = Window(0, 0, 1, *masks[0].shape[::-1])
     outlines = [Silhouette.of_mask(mask, grid, MEMORY_PIXELS) for mask in masks if mask.any()]
-    truths = np.array([shape_memory.normalised(each).round() for each in outlines])
-    tracker, found = ContourTracker(), {}
-    for index, image in enumerate(images[: max(USEFULNESS_FRAMES) + 1]):
-        own = covering_id(tracker.update(image, index / fps).labels, masks[index])
-        if own and index in USEFULNESS_FRAMES:
-            shapes = np.array(tracker.tracker.remembered_shapes()[own], np.float32)
-            found[index] = float(np.mean([shape_memory.dice(truths, s).max() for s in shapes]))
-    return found
+    return np.array([shape_memory.normalised(each).round() for each in outlines])
 
 
-def measure(clip: Clip) -> Figures:
-    footage = clip.load()
-    inputs = bootstrapped(footage.images, footage.fps)
-    figures: Figures = {
-        (table, name): [tracking_score(variant, inputs, footage.masks)]
-        for table, variants in (("design", DESIGNS | CUES), ("memory", MEMORIES))
-        for name, variant in variants.items()
-    }
-    by_method = defaultdict(list)
-    for name, row in extractions(inputs, footage.masks):
-        by_method[name].append(row)
-    figures |= {("extraction", name): list(np.mean(rows, 0)) for name, rows in by_method.items()}
-    by_frame = usefulness(footage.images, footage.masks, footage.fps)
-    return figures | {("usefulness", str(index)): [value] for index, value in by_frame.items()}
+def usefulness(remembered: list[np.ndarray], truths: np.ndarray) -> float:
+    """Chiverton's (34): the remembered shapes' mean best Dice with any true shape of the clip."""
+    shapes = np.array(remembered, np.float32)
+    return float(np.mean([shape_memory.dice(truths, shape).max() for shape in shapes]))
+
+
+def measure(clip: Clip, frames: int) -> Figures:
+    footage, comparison = clip.load(frames), Comparison(DESIGNS | CUES | MEMORIES)
+    truths, series = true_shapes(footage.masks), defaultdict(list)
+    for index, (frame, proposals, results) in enumerate(comparison.run(footage)):
+        mask = footage.masks[index]
+        if index in range(len(footage.masks))[SCORED]:
+            for name, result in results.items():
+                series["J", name].append(jaccard(result.labels > 0, mask))
+        for name, row in extractions(frame, proposals, mask):
+            series["extraction", name].append(row)
+        if index + 1 in USEFULNESS_FRAMES:
+            own = covering_id(results[DEFAULT].labels, mask)
+            if remembered := comparison.trackers[DEFAULT].remembered_shapes().get(own):
+                series["usefulness", str(index + 1)].append(usefulness(remembered, truths))
+    return {key: np.mean(values, axis=0) for key, values in series.items()}
 
 
 def behind_the_wall(name: str) -> float:
     return float(np.mean([recovery_score(MEMORIES[name], seed) for seed in WALL_SEEDS]))
 
 
-def print_figures(by_clip: list[Figures], wall: dict[str, float]) -> None:
-    def means(table: str) -> dict[str, np.ndarray]:
-        keys = dict.fromkeys(key for each in by_clip for key in each if key[0] == table)
-        return {k[1]: np.mean([each[k] for each in by_clip if k in each], axis=0) for k in keys}
+def by_row(by_clip: list[Figures], table: str) -> dict[str, np.ndarray]:
+    """The figures of each row of a table, from the clips that have any."""
+    keys = dict.fromkeys(key for each in by_clip for key in each if key[0] == table)
+    return {key[1]: np.array([each[key] for each in by_clip if key in each]) for key in keys}
 
-    rows = [
-        [n, f"{a:.3f}", f"{b:.3f}", f"{ms:.1f}"] for n, (a, b, ms) in means("extraction").items()
-    ]
+
+def print_figures(by_clip: list[Figures], wall: dict[str, float]) -> None:
+    means = {name: each.mean(axis=0) for name, each in by_row(by_clip, "extraction").items()}
+    rows = [[name, f"{a:.3f}", f"{b:.3f}", f"{ms:.1f}"] for name, (a, b, ms) in means.items()]
     print_table(["Shape extraction", "Dice", "Sensitivity", "ms"], rows)
-    designs = means("design")
-    rows = [[n, f"{j:.3f}", f"{j - designs['Default'][0]:+.3f}"] for n, (j,) in designs.items()]
-    print_table(["Tracker", "J", "Change"], rows)
-    rows = [[name, f"{j:.3f}", f"{wall[name]:.3f}"] for name, (j,) in means("memory").items()]
+
+    overlaps, rows = by_row(by_clip, "J"), []
+    for name in DEFAULT, *DESIGNS, *CUES:
+        changes = overlaps[name] - overlaps[DEFAULT]
+        error = f"{changes.std(ddof=1) / len(changes) ** 0.5:.3f}" if len(changes) > 1 else ""
+        rows.append([name, f"{overlaps[name].mean():.3f}", f"{changes.mean():+.3f}", error])
+    print_table(["Tracker", "J", "Change", "Standard error"], rows)
+
+    rows = [[name, f"{overlaps[name].mean():.3f}", f"{wall[name]:.3f}"] for name in MEMORIES]
     print_table(["Shapes from", "J on the clips", "Whole shape behind the wall"], rows)
-    useful = sorted(means("usefulness").items(), key=lambda item: int(item[0]))
-    print_table(["Frame", "Usefulness"], [[index, f"{value:.3f}"] for index, (value,) in useful])
+
+    useful = sorted(by_row(by_clip, "usefulness").items(), key=lambda item: int(item[0]))
+    rows = [[number, f"{values.mean():.3f}", str(len(values))] for number, values in useful]
+    print_table(["Frame", "Usefulness", "Clips"], rows)
 
 
 def main() -> None:
@@ -151,17 +139,16 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add_clip_arguments(parser)
-    parser.add_argument("--jobs", type=int, default=1, help="clips to work on at a time")
+    parser.add_argument("--frames", type=positive, default=FRAMES, help="used of each clip")
+    parser.add_argument("--jobs", type=positive, default=1, help="clips to work on at a time")
     arguments = parser.parse_args()
-    clips = [clip for clip in find_clips(arguments.clips, arguments.only) if clip.group != STATIC]
-    if not clips:
-        raise ValueError("the experiments need labelled clips")
+    clips = [clip for clip in find_clips(arguments.clips, arguments.only) if clip.labelled]
+    if not clips or arguments.frames < 3:
+        raise ValueError("the experiments need labelled clips, and three frames of each")
 
-    prepare_process()  # compile once, rather than in every worker
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), prepare_process) as pool:
-        by_clip = list(tqdm(pool.map(measure, clips), total=len(clips), unit="clip", disable=None))
-        wall = dict(zip(MEMORIES, pool.map(behind_the_wall, MEMORIES), strict=True))
-    print_figures(by_clip, wall)
+    by_clip = map_jobs(partial(measure, frames=arguments.frames), clips, arguments.jobs)
+    wall = map_jobs(behind_the_wall, list(MEMORIES), arguments.jobs)
+    print_figures(by_clip, dict(zip(MEMORIES, wall, strict=True)))
 
 
 if __name__ == "__main__":

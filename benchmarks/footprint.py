@@ -1,4 +1,4 @@
-"""The process that `scaling.py` measures: it imports only what a user's program would.
+"""The process that `speed.py` measures: it imports only what a user's program would.
 
     python benchmarks/footprint.py FOLDER FRAMES EVERY
 

@@ -1,191 +1,221 @@
-"""CPU time and accuracy beside CSRT, CSRT with GrabCut, and morphological Chan-Vese.
+"""What the tracker costs in time and memory, and how it compares with two simpler methods.
 
-    python benchmarks/speed.py CLIPS --only davis
+    python benchmarks/speed.py [CLIPS] [--only frame objects sizes memory start baselines]
 
-Needs scikit-image, and an OpenCV with CSRT: Debian's or Ubuntu's python3-opencv, or
-opencv-contrib-python-headless in place of opencv-python-headless. `footage.py` describes CLIPS.
+frame      `update` at 640x480 with depth and poses, in all and by stage: on the rendered demo
+           scene with its three movers, and on the clip robot/crowd if CLIPS is given.
+objects    The cost of 0 to 10 rendered walkers. They are seeded, so that each row pays for all of
+           them, and the columns "Tracks" and "J" show whether it did.
+sizes      The cost of one such walker at each image size.
+memory     A fresh process that tracks the demo scene over and over. It needs Linux, as does start.
+start      The time to such a process's first result, with and without compiled kernels.
+baselines  Time and accuracy beside the methods of `baselines.py`, on the robot clips that have
+           depth, poses and masks. It needs CLIPS, and an OpenCV with CSRT, such as Debian's or
+           Ubuntu's python3-opencv or pip's opencv-contrib-python-headless.
 
-All run on one thread, on the same decoded frames, and all but the automatic run get the first
-mask. GrabCut and Chan-Vese work on a crop round the object, as this tracker does. CSRT's mask is
-its box; "box J" compares bounding boxes, which is all that it aims at. The yardstick, for
-comparing machines, is one medium-preset DIS optical flow on the same frames.
+Everything runs on one thread, on frames that are already decoded. Times are CPU times, except for
+the stages and the start. `footage.py` describes CLIPS, and `robot_scores.py` the accuracy.
 """
 
 import argparse
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.segmentation import morphological_chan_vese
-from tqdm import tqdm
 
-from contour_tracker_ros import ContourTracker
-from contour_tracker_ros.evaluation.metrics import boundary_f, jaccard
+from baselines import METHODS
+from contour_tracker_ros import Camera, ContourTracker, scenes
+from contour_tracker_ros.evaluation.metrics import jaccard
 from footage import (
-    SCORED,
-    STATIC,
+    ROBOT,
+    SENSORS,
+    Clip,
     Footage,
-    add_clip_arguments,
-    covering_id,
     find_clips,
+    positive,
     prepare_process,
     print_table,
 )
-from stages import stopwatches
+from robot_scores import COLUMNS, RobotScore, total_cells
 
-SETTLING_FRAMES = 10  # not timed, since the automatic run may have nothing to track yet
-YARDSTICK_PAIRS = 5
-CROP_MARGIN = 0.25  # of the box's longer side
-GRABCUT_ITERATIONS = 1
-CHAN_VESE_ITERATIONS = 10
-
-Box = tuple[int, int, int, int]  # x, y, width, height
-
-
-def contour_tracker(footage: Footage, seeded: bool) -> Iterator[np.ndarray]:
-    tracker, seed = ContourTracker(), footage.masks[0].astype(np.uint16) if seeded else None
-    labels = tracker.update(footage.images[0], 0.0, seed=seed).labels
-    seeded_id = covering_id(labels, footage.masks[0])
-    yield labels > 0
-    for index, image in enumerate(footage.images[1:], 1):
-        labels = tracker.update(image, index / footage.fps).labels
-        yield (labels == seeded_id) & (labels > 0) if seeded else labels > 0
+PARTS = "frame", "objects", "sizes", "memory", "start", "baselines"
+ROBOT_SIZE = 640, 480
+WIDE_SIZE = 854, 480  # at which all ten walkers are in view
+SIZES = (320, 240), ROBOT_SIZE, WIDE_SIZE, (1280, 720), (1920, 1080), (3840, 2160)
+COUNTS = 0, 1, 2, 3, 5, 10
+SETTLING_FRAMES = 10  # of the walkers, which are not timed
+WALKER_FRAMES = 50
+FLOW_PERIOD = 10  # frames between two timings of the DIS flow
+MEMORY_FRAMES = 10_000
+MEMORY_REPORTS = 10
+START_FRAMES = 30  # enough for a birth, so that a kernel that compiles late shows as a slow frame
 
 
-def csrt(footage: Footage) -> Iterator[np.ndarray]:
-    tracker, first = cv2.TrackerCSRT_create(), footage.masks[0]
-    tracker.init(footage.images[0], box_of(first))
-    yield filled(box_of(first), first.shape)
-    for image in footage.images[1:]:
-        found, box = tracker.update(image)
-        yield filled(box if found else (0, 0, 0, 0), first.shape)
+def rendered(shots: Iterable[scenes.Shot]) -> Footage:
+    shots = list(shots)
+    readings = {
+        "camera": [Camera(shots[0].matrix)] * len(shots),
+        "depth": [shot.depth for shot in shots],
+        "pose": [shot.pose for shot in shots],
+    }
+    return Footage([s.image for s in shots], [s.visible for s in shots], scenes.FPS, readings)
 
 
-def csrt_with_grabcut(footage: Footage) -> Iterator[np.ndarray]:
-    cv2.setRNGSeed(0)
-    for image, mask in zip(footage.images, csrt(footage), strict=True):
-        crop = window(box_of(mask), CROP_MARGIN)
-        if mask.any() and not mask.all():  # GrabCut needs samples of both sides
-            classes = np.where(mask[crop], cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
-            cv2.grabCut(
-                image[crop], classes, None, None, None, GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK
-            )
-            mask[crop] = classes == cv2.GC_PR_FGD
-        yield mask
+def time_cells(seconds: list[float]) -> list[str]:
+    return [f"{np.mean(seconds) * 1e3:.1f}", f"{np.percentile(seconds, 99) * 1e3:.1f}"]
 
 
-def chan_vese(footage: Footage) -> Iterator[np.ndarray]:
-    mask = footage.masks[0]
-    yield mask
-    for image in footage.images[1:]:
-        mask = mask.copy()
-        if mask.any():
-            crop = window(box_of(mask), CROP_MARGIN)
-            grey = cv2.cvtColor(image[crop], cv2.COLOR_BGR2GRAY)
-            mask[crop] = morphological_chan_vese(grey, CHAN_VESE_ITERATIONS, mask[crop])
-        yield mask
-
-
-METHODS: dict[str, Callable[[Footage], Iterator[np.ndarray]]] = {
-    "This tracker, automatic": partial(contour_tracker, seeded=False),
-    "This tracker, seeded": partial(contour_tracker, seeded=True),
-    "CSRT": csrt,
-    "CSRT with GrabCut": csrt_with_grabcut,
-    "Morphological Chan-Vese": chan_vese,
-}
-
-
-def box_of(mask: np.ndarray) -> Box:
-    return cv2.boundingRect(mask.view(np.uint8))
-
-
-def window(box: Box, margin: float = 0.0) -> tuple[slice, slice]:
-    x, y, width, height = box
-    pad = int(np.ceil(margin * max(width, height)))
-    left, top, right, bottom = np.maximum([x - pad, y - pad, x + width + pad, y + height + pad], 0)
-    return np.s_[top:bottom, left:right]
-
-
-def filled(box: Box, shape: tuple[int, ...]) -> np.ndarray:
-    mask = np.zeros(shape, bool)
-    mask[window(box)] = True
-    return mask
-
-
-def timed(steps: Iterator[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each step's result, and its CPU seconds."""
-    results, clock = [], [time.process_time()]
-    for result in steps:
-        results.append(result)
-        clock.append(time.process_time())
-    return results, np.diff(clock)
-
-
-def yardstick(footage: Footage) -> float:
+def print_frame(title: str, footage: Footage) -> None:
+    """Every frame counts, with the births. OpenCV's DIS flow lets machines be compared."""
     flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    greys = [cv2.cvtColor(i, cv2.COLOR_BGR2GRAY) for i in footage.images[: YARDSTICK_PAIRS + 2]]
-    _, seconds = timed(flow.calc(a, b, None) for a, b in zip(greys, greys[1:], strict=False))
-    return float(seconds[1:].mean())  # the first call allocates
+    greys = [cv2.cvtColor(i, cv2.COLOR_BGR2GRAY) if i.ndim == 3 else i for i in footage.images]
+    flow.calc(greys[0], greys[0], None)  # the first call allocates
+    tracker, seconds, flows, counts = ContourTracker(), defaultdict(list), [], []
+    for index, image in enumerate(footage.images):
+        cpu, clock = time.process_time(), time.perf_counter()
+        result = tracker.update(image, index / footage.fps, **footage.inputs(index, "all"))
+        cpu, clock = time.process_time() - cpu, time.perf_counter() - clock
+        stages = tracker.timings | {"preparing the frame": clock - sum(tracker.timings.values())}
+        seconds["`update`, CPU time"].append(cpu)
+        seconds["`update`, elapsed time"].append(clock)
+        for stage, spent in stages.items():
+            seconds[f"- {stage}"].append(spent)
+        counts.append(len(result.tracks))
+        if index % FLOW_PERIOD == 0:
+            began = time.process_time()
+            flow.calc(greys[max(index - 1, 0)], greys[index], None)
+            flows.append(time.process_time() - began)
+    (height, width), share = greys[0].shape, np.mean(seconds["`update`, CPU time"]) / np.mean(flows)
+    print(
+        f"{title}: {len(counts)} frames of {width}x{height}, with {np.mean(counts):.1f} tracks on "
+        f"average and {max(counts)} at most. `update` takes {share:.0%} of the "
+        f"{np.mean(flows) * 1e3:.1f} ms of a medium-preset DIS flow.\n"
+    )
+    rows = [[name, *time_cells(each)] for name, each in seconds.items()]
+    print_table([title, "Mean ms", "99th percentile"], rows)
 
 
-def accuracy(found: list[np.ndarray], truth: list[np.ndarray]) -> np.ndarray:
-    """Mean J, F and J of the boxes."""
-    scores = [
-        (jaccard(*pair), boundary_f(*pair), jaccard(*(filled(box_of(m), m.shape) for m in pair)))
-        for pair in zip(found[SCORED], truth[SCORED], strict=True)
+def cost(count: int, size: tuple[int, int], frames: int, sensors: str) -> Iterator[tuple]:
+    """A row for each frame: CPU seconds, tracks and J."""
+    tracker = ContourTracker()
+    for index, shot in enumerate(scenes.crowd(count, size, SETTLING_FRAMES + frames)):
+        seed = shot.visible if count and not index else None
+        inputs = rendered([shot]).inputs(0, sensors) if SENSORS[sensors] else {}
+        began = time.process_time()
+        result = tracker.update(shot.image, shot.stamp, seed, **inputs)
+        spent = time.process_time() - began
+        yield spent, len(result.tracks), jaccard(result.labels > 0, shot.visible > 0)
+
+
+def print_costs(cases: list[tuple[int, tuple[int, int]]], frames: int, sensors: str) -> None:
+    # The cases take turns frame by frame, since a shared machine's speed drifts.
+    turns = np.array(list(zip(*(cost(*case, frames, sensors) for case in cases), strict=True)))
+    costs = dict(zip(cases, turns[SETTLING_FRAMES:].swapaxes(0, 1), strict=True))
+    usual, rows = costs[1, WIDE_SIZE][:, 0].mean(), []
+    for (count, (width, height)), by_frame in costs.items():
+        mean, tracks, overlap = by_frame.mean(axis=0)
+        cells = *time_cells(by_frame[:, 0]), f"{mean / usual:.2f}", f"{tracks:.1f}"
+        rows.append([sensors, f"{width}x{height}", str(count), *cells, f"{overlap:.2f}"])
+    times = "Mean ms", "99th percentile", "Relative"
+    print_table(["Sensors", "Size", "Objects", *times, "Tracks", "J"], rows)
+
+
+def footprint(folder: Path, frames: int, every: int, **environment: str) -> Iterator[dict]:
+    """A fresh process's reports, each with the seconds from its launch."""
+    script = Path(__file__).with_name("footprint.py")
+    command = [sys.executable, str(script), str(folder), str(frames), str(every)]
+    launched = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
+        for line in process.stdout or ():
+            yield json.loads(line) | {"elapsed": time.perf_counter() - launched}
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+
+
+def print_memory(folder: Path, frames: int) -> None:
+    rows = [
+        [str(each["frame"]), f"{each['resident']:.1f}", f"{each['peak']:.1f}", str(each["last_id"])]
+        for each in footprint(folder, frames, max(frames // MEMORY_REPORTS, 1))
     ]
-    return np.mean(scores, axis=0)
+    print_table(["Frame", "Resident MB", "Peak MB", "Tracks begun"], rows)
 
 
-def in_colour(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+def print_start(folder: Path) -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        for state in "cold", "warm":
+            first, last = footprint(folder, START_FRAMES, START_FRAMES, NUMBA_CACHE_DIR=cache)
+            times = f"{first['elapsed']:.2f}", f"{last['slowest'] * 1e3:.0f}"
+            rows.append([state, *times, f"{last['peak']:.0f}", "yes" if first["notices"] else "no"])
+    header = ["Cache", "First result, s", "Slowest frame, ms", "Peak MB", "Says it compiles"]
+    print_table(header, rows)
+
+
+def print_baselines(clips: list[Clip], frames: int | None) -> None:
+    rows = []
+    for clip in clips:
+        footage, seconds = clip.load(frames), defaultdict(list)
+        runs = {name: method(footage) for name, method in METHODS.items()}
+        scores = {name: RobotScore(has_movers=True) for name in METHODS}
+        for truth in footage.masks:
+            for name, run in runs.items():  # in turns, like the cases of `print_costs`
+                began = time.process_time()
+                outlines = next(run)
+                seconds[name].append(time.process_time() - began)
+                scores[name].add(outlines, truth)
+        rows += [[clip.name, n, *time_cells(seconds[n]), *total_cells([scores[n]])] for n in runs]
+    print(f"With OpenCV {cv2.__version__}:\n")
+    print_table(["Clip", "Method", "Mean ms", "99th percentile", *COLUMNS], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    add_clip_arguments(parser)
-    parser.add_argument("--frames", type=int, help="use only so many frames of each clip")
+    parser.add_argument("clips", type=Path, nargs="?", help="a folder with robot/CLIP")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
+    parser.add_argument("--frames", type=positive, help="time only so many frames of each run")
+    parser.add_argument("--memory-frames", type=positive, default=MEMORY_FRAMES)
     arguments = parser.parse_args()
-    if not hasattr(cv2, "TrackerCSRT_create"):
-        raise ValueError(f"OpenCV {cv2.__version__} as installed has no CSRT; see --help")
-    clips = [clip for clip in find_clips(arguments.clips, arguments.only) if clip.group != STATIC]
-    if not clips:
-        raise ValueError("this benchmark needs labelled clips")
+    parts, frames = set(arguments.only), arguments.frames
+    clips = find_clips(arguments.clips, [ROBOT]) if arguments.clips else []
+    clips = [clip for clip in clips if clip.offers("all") and clip.has_movers]
+    if "baselines" in parts and not (clips and hasattr(cv2, "TrackerCSRT_create")):
+        lack = "an OpenCV with CSRT" if clips else "robot clips with depth, poses and masks"
+        if parts == {"baselines"}:
+            raise ValueError(f"the baselines need {lack}; see --help")
+        print(f"The baselines are left out, since they need {lack}.", file=sys.stderr)
+        parts.remove("baselines")
 
     prepare_process()
-    seconds, scores, yardsticks = defaultdict(list), defaultdict(list), []
-    by_stage, frames = Counter(), 0
-    for clip in tqdm(clips, unit="clip", disable=None):
-        whole, used = clip.load(), slice(arguments.frames)
-        footage = Footage([in_colour(i) for i in whole.images[used]], whole.masks[used], whole.fps)
-        if len(footage.images) <= SETTLING_FRAMES or not footage.masks[0].any():
-            raise ValueError(
-                f"{clip.name} needs over {SETTLING_FRAMES} frames, and an object in the first"
-            )
-        yardsticks.append(yardstick(footage))
-        for name, method in METHODS.items():
-            masks, costs = timed(method(footage))
-            seconds[name].extend(costs[SETTLING_FRAMES:])
-            scores[name].append(accuracy(masks, footage.masks))
-        with stopwatches() as spent:
-            frames += len(list(contour_tracker(footage, seeded=False)))
-        by_stage.update(spent)
-
-    unit, rows = np.mean(yardsticks), []
-    for name, costs in seconds.items():
-        mean, tail = np.mean(costs), np.percentile(costs, 99)
-        times = f"{mean * 1e3:.1f}", f"{tail * 1e3:.1f}", f"{mean / unit:.2f}"
-        rows.append([name, *times, *(f"{each:.3f}" for each in np.mean(scores[name], axis=0))])
-    print(f"Clips: {len(clips)}. OpenCV {cv2.__version__}. Yardstick: {unit * 1e3:.1f} ms.\n")
-    print_table(["Method", "Mean ms", "99th percentile", "Yardsticks", "J", "F", "Box J"], rows)
-    rows = [[stage, f"{spent / frames * 1e3:.1f}"] for stage, spent in by_stage.items()]
-    print_table(["Stage of the automatic run", "Mean ms"], rows)
+    if "frame" in parts:
+        print_frame("Demo scene", rendered(scenes.render("demo", ROBOT_SIZE, frames)))
+        for clip in (clip for clip in clips if clip.name == "crowd"):
+            print_frame("Crowd clip", clip.load(frames))
+    if "objects" in parts:
+        for sensors in "camera", "all":
+            print_costs([(count, WIDE_SIZE) for count in COUNTS], frames or WALKER_FRAMES, sensors)
+    if "sizes" in parts:
+        print_costs([(1, size) for size in SIZES], frames or WALKER_FRAMES, "camera")
+    if parts & {"memory", "start"}:
+        # Rendered beforehand, so that the renderer's time and memory do not count.
+        with tempfile.TemporaryDirectory() as folder:
+            for index, shot in enumerate(scenes.render("demo", WIDE_SIZE)):
+                cv2.imwrite(f"{folder}/{index}.bmp", shot.image)
+            if "memory" in parts:
+                print_memory(Path(folder), arguments.memory_frames)
+            if "start" in parts:
+                print_start(Path(folder))
+    if "baselines" in parts:
+        print_baselines(clips, frames)
 
 
 if __name__ == "__main__":

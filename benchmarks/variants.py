@@ -7,15 +7,50 @@ from unittest.mock import patch
 
 import numpy as np
 
-from contour_tracker_ros import Settings
+from contour_tracker_ros import Result, Settings
+from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.models import shape_memory
 from contour_tracker_ros.models.shape_memory import ShapeMemory
+from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation import evidence, level_set, measurement
 from contour_tracker_ros.tracks import association
 from contour_tracker_ros.tracks.track import TrackedObject
+from contour_tracker_ros.tracks.tracker import Tracker
+from footage import Footage
 
 Variant = Callable[[], AbstractContextManager[Settings]]
-SPECIAL = "rival", "taken", "half_maximum"  # cues that are silent for a lone, sizeable object
+DEFAULT = "Default"
+# These cues are silent for a lone, sizeable object that has neither a prompt nor depth.
+SPECIAL = "rival", "taken", "half_maximum", "prompt", "surface"
+
+
+class Comparison:
+    """Tracks with all variants at once, so that the scene's motion and regions are found once.
+
+    The scene's motion leaves out the default's tracks, so only the default runs exactly as it
+    would alone.
+    """
+
+    def __init__(self, variants: dict[str, Variant]) -> None:
+        self._variants, self.trackers = {DEFAULT: setting()} | variants, {}
+        for name, variant in self._variants.items():
+            with variant() as settings:
+                self.trackers[name] = Tracker(settings)
+
+    def run(self, footage: Footage) -> Iterator[tuple[Frame, Proposals, dict[str, Result]]]:
+        intake, estimator = Intake(Settings()), SceneMotionEstimator()
+        bootstrapper = Bootstrapper(Settings())
+        for index, image in enumerate(footage.images):
+            frame = intake.prepare(image, index / footage.fps)
+            motion = estimator.update(frame, self.trackers[DEFAULT].movers())
+            proposals, results = bootstrapper.update(frame, motion), {}
+            for name, variant in self._variants.items():
+                with variant():
+                    results[name] = self.trackers[name].update(frame, motion, proposals)
+            yield frame, proposals, results
 
 
 def setting(**values: object) -> Variant:
@@ -33,6 +68,13 @@ def thresholded() -> Iterator[Settings]:
 def without_hull() -> Iterator[Settings]:
     """Hulls still start tracks, but no longer guide them."""
     with patch.object(association, "guides", lambda tracks, _: [None] * len(tracks)):
+        yield Settings()
+
+
+@contextmanager
+def without_weight(name: str) -> Iterator[Settings]:
+    """One term of the level set's energy is left out."""
+    with patch.object(measurement, name, 0.0):
         yield Settings()
 
 
@@ -70,20 +112,22 @@ def last_shape_alone() -> Iterator[Settings]:
 
 @contextmanager
 def randomly_ordered() -> Iterator[Settings]:
-    rng = np.random.default_rng(0)
-    shuffled = patch.object(ShapeMemory, "order", lambda self: rng.permutation(len(self.shapes)))
-    with shuffled, memory_alone() as settings:
+    def order(memory: ShapeMemory) -> np.ndarray:
+        return np.random.default_rng(memory._added).permutation(len(memory.shapes))
+
+    with patch.object(ShapeMemory, "order", order), memory_alone() as settings:
         yield settings
 
 
 DESIGNS: dict[str, Variant] = {
-    "Default": setting(),
     "Thresholding in place of the level set": thresholded,
     "No hull in each frame's start": without_hull,
+    "No shape prior": partial(without_weight, "SHAPE_WEIGHT"),
+    "No hold on a resting outline": partial(without_weight, "REST_WEIGHT"),
     "Gaussian mixtures for colour": setting(colour_model="mixture"),
 }
 MEMORIES: dict[str, Variant] = {
-    "Default: memory of 20 and Yilmaz's model": setting(),
+    DEFAULT: setting(),  # a memory of 20 and Yilmaz's model
     "Memory of 20": memory_alone,
     "Memory of 1000, never full here": partial(memory_alone, 1000),
     "Memory of 20, randomly ordered": randomly_ordered,

@@ -1,12 +1,19 @@
 """The benchmarks alter and score clips rightly; their figures are not checked here."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros import scenes
-from footage import Footage, covering_id, find_clips
-from robustness import COPIES, rank_correlation
+import accuracy
+import speed
+from accuracy import COPIES, rank_correlation, rows_of
+from baselines import csrt, depth_clustering
+from contour_tracker_ros import Camera, scenes
+from footage import Clip, Footage, covering_id, find_clips
+from robot_scores import RobotScore, box_of, total_cells
+from variants import CUES, DEFAULT, DESIGNS, MEMORIES, Comparison
 
 
 @pytest.fixture
@@ -68,3 +75,124 @@ def test_the_covering_track_is_never_the_background():
 def test_a_constant_confidence_earns_no_correlation():
     assert rank_correlation([(0.1, 0.2), (0.2, 0.9), (0.9, 0.95)]) == pytest.approx(1)
     assert rank_correlation([(1, 0.2), (1, 0.9)]) == rank_correlation([]) == 0
+
+
+@pytest.fixture
+def drive(root):
+    """A robot clip of four frames, of which only the third has a mask."""
+    folder, shots = root / "robot/drive", list(scenes.render("demo", (160, 90), 4))
+    for kind in "frames", "depth", "masks":
+        (folder / kind).mkdir(parents=True)
+    for index, shot in enumerate(shots):
+        cv2.imwrite(str(folder / f"frames/{index + 8}.jpg"), shot.image)
+        cv2.imwrite(str(folder / f"depth/{index + 8}.png"), shot.depth)
+    cv2.imwrite(str(folder / "masks/10.png"), shots[2].visible.astype(np.uint8))
+    np.savetxt(folder / "matrix.txt", shots[0].matrix)
+    np.savetxt(folder / "poses.txt", [shot.pose[:3].ravel() for shot in shots])
+    return find_clips(root, ["robot"])[0], shots
+
+
+def test_a_robot_clip_gives_each_frame_its_own_readings(drive):
+    clip, shots = drive
+    footage = clip.load(3)
+    assert footage.masks[:2] == [None, None] and np.array_equal(footage.masks[2], shots[2].visible)
+    inputs = footage.inputs(2, "all")
+    assert np.array_equal(inputs["depth"], shots[2].depth)
+    assert np.allclose(inputs["pose"], shots[2].pose)
+    assert np.allclose(inputs["camera"].matrix, shots[2].matrix)
+    assert footage.inputs(2, "camera") == {} and "depth" not in footage.inputs(2, "odometry")
+
+    np.savetxt(clip.folder / "poses.txt", [shots[0].pose[:3].ravel()])
+    with pytest.raises(ValueError, match="12 numbers for each frame"):
+        clip.load()
+    (clip.folder / "poses.txt").unlink()
+    assert clip.offers("depth") and not clip.offers("all")
+
+
+def columns(first, last):
+    return np.isin(np.arange(20), range(first, last))[None]
+
+
+def test_robot_frames_are_scored_exactly():
+    truth = (columns(0, 4) + 2 * columns(4, 8) + 255 * columns(8, 12)).astype(np.uint8)
+    score = RobotScore(has_movers=True)
+    score.add({9: columns(0, 20)}, None)  # counts for the ids alone
+    score.add({1: columns(0, 8)}, truth)  # one outline round two movers finds neither
+    score.add({1: columns(0, 2), 2: columns(2, 3), 3: columns(4, 12)}, truth)
+    score.add({4: columns(16, 20), 5: columns(0, 0)}, truth)
+    assert score.found == [False, False, True, True, False, False]
+    assert score.overlaps == [1, 7 / 8, 0] and score.ghosts == [False, False, True]
+    assert total_cells([score]) == ["0.333", "0.625", "0.333", "0.333", "6"]
+
+
+def test_a_hidden_track_is_a_ghost_where_nothing_moves_and_short_clips_weigh_less():
+    short, long = RobotScore(has_movers=False), RobotScore(has_movers=False)
+    for score, outlines, frames in (short, {1: columns(0, 0)}, 5), (long, {}, 50):
+        for _ in range(frames):
+            score.add(outlines, np.zeros((1, 20), np.uint8))
+    assert total_cells([short, long]) == ["", "", "", f"{0.2 / 1.2:.3f}", "1"]
+
+
+def test_held_out_clips_are_in_no_other_total():
+    a, b, c = Clip(Path("a"), "park"), Clip(Path("b"), "park"), Clip(Path("c"), "road")
+    totals = {title: clips for title, clips in rows_of([a, b, c], [b]).items() if "Total" in title}
+    assert totals == {
+        "Total of park": [a],
+        "Total of road": [c],
+        "Total": [a, c],
+        "Total of park, held out": [b],
+    }
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "titles"),
+    [
+        (
+            accuracy,
+            "--held-out pan --sensors all",
+            ["Total of park", "Total of static, held out", "sensors: all"],
+        ),
+        (speed, "--only frame --frames 2", ["2 frames of 640x480", "- tracker"]),
+    ],
+)
+def test_a_script_prints_its_tables(root, drive, monkeypatch, capsys, script, options, titles):
+    monkeypatch.setattr("sys.argv", ["script", str(root), *options.split()])
+    monkeypatch.setattr(cv2, "setNumThreads", lambda _: None)  # other tests share this process
+    script.main()
+    printed = capsys.readouterr().out
+    assert [title for title in titles if title not in printed] == []
+
+
+def test_every_variant_runs_and_leaves_the_default_as_it_is_alone():
+    footage = speed.rendered(scenes.render("parallax", (320, 180), 12))
+    *_, (_, _, results) = Comparison(DESIGNS | CUES | MEMORIES).run(footage)
+    *_, alone = footage.track()
+    assert alone.tracks and np.array_equal(results[DEFAULT].labels, alone.labels)
+    assert not np.array_equal(results["No `colour`"].labels, alone.labels)
+
+
+@pytest.fixture
+def sliding():
+    """A textured block that slides past a still one, in front of a wall."""
+    texture = np.random.default_rng(0).integers(0, 256, (40, 20, 3), np.uint8)
+    images = np.full((5, 120, 160, 3), 128, np.uint8)
+    masks, depths = np.zeros((5, 120, 160), np.uint8), np.full((5, 120, 160), 4000, np.uint16)
+    depths[:, 40:80, 120:140] = 2000
+    for k in range(5):
+        place = np.s_[k, 40:80, 20 + 3 * k : 40 + 3 * k]
+        images[place], masks[place], depths[place] = texture, 1, 2000
+    camera = Camera([[130, 0, 80], [0, 130, 60], [0, 0, 1]])
+    readings = {"camera": [camera] * 5, "depth": list(depths), "pose": [np.eye(4)] * 5}
+    return Footage(list(images), list(masks), 10, readings)
+
+
+def test_depth_clustering_outlines_only_what_moves(sliding):
+    first, *_, last = depth_clustering(sliding)
+    assert not first and list(last) == [1]
+    assert box_of(last[1]) == pytest.approx((32, 40, 20, 40), abs=2)
+
+
+@pytest.mark.skipif(not hasattr(cv2, "TrackerCSRT_create"), reason="this OpenCV has no CSRT")
+def test_csrt_gets_one_box_for_a_mover(sliding):
+    *_, last = csrt(sliding)
+    assert list(last) == [1] and box_of(last[1]) == pytest.approx((32, 40, 20, 40), abs=3)
