@@ -20,12 +20,12 @@ class State(Enum):
 
 
 class Event(Enum):
-    MOVED = auto()  # a region of the bootstrapper lies on it
+    SUPPORTED = auto()  # a region of the bootstrapper lies on it
     PROMPTED = auto()  # a seed, a box or a click names it
     COVERED = auto()
     UNCOVERED = auto()
-    GONE = auto()  # out of view, hidden for too long, or one too many
-    DISPROVED = auto()  # it was never a mover, or its outline has slid onto scenery
+    GONE = auto()  # out of view, hidden for too long, slid onto scenery, or over max_tracks
+    DISPROVED = auto()  # it stopped or vanished before it was proven to move
     RECOGNISED = auto()  # a new track turned out to be this object
     EXPIRED = auto()
 
@@ -33,7 +33,7 @@ class Event(Enum):
 # An event that is not listed for a state leaves it as it is.
 TRANSITIONS = {
     State.TENTATIVE: {
-        Event.MOVED: State.CONFIRMED,
+        Event.SUPPORTED: State.CONFIRMED,
         Event.PROMPTED: State.CONFIRMED,
         Event.GONE: State.ENDED,
         Event.DISPROVED: State.ENDED,
@@ -114,7 +114,7 @@ class Life:
             self.handle(Event.GONE)
         else:
             if seen.supported:
-                self.handle(Event.MOVED)
+                self.handle(Event.SUPPORTED)
             self.handle(Event.COVERED if seen.occluded else Event.UNCOVERED)
 
     def restart(self) -> None:

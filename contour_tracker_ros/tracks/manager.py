@@ -128,16 +128,17 @@ class TrackManager:
                 self.remove(track)
                 known.resume(scene, track, self.pixels)
             elif settings.automatic_births:
-                self.name(track)
+                self.give_id(track)
             else:
                 self.remove(track)
 
-    def name(self, track: TrackedObject) -> None:
+    def give_id(self, track: TrackedObject) -> None:
+        """The next id that is free, unless the track has one."""
         taken = {each.id for each in self._tracks}
         while not track.id:
             self._last_id = self._last_id % LAST_ID + 1
             if self._last_id not in taken:
-                track.confirm(self._last_id)
+                track.assign_id(self._last_id)
 
     def prune(self, settings: Settings) -> None:
         """Keep the best `max_tracks`, and forget what has ended."""

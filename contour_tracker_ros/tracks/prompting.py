@@ -92,7 +92,7 @@ class Prompting:
         track = track or self._start(shape)
         track.clicked = prompt.point is not None
         track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt.label)
-        self._manager.name(track)
+        self._manager.give_id(track)
         return track
 
     def _by_box(self, box: Box, track: TrackedObject | None) -> Silhouette | None:
@@ -145,7 +145,7 @@ class Prompting:
         self._check_room(track)
         track = track or self._start(shape)
         track.take_seed(self._scene, shape, manager.pixels, mask)
-        manager.name(track)
+        manager.give_id(track)
         self.seeded.append(track)
         return track
 

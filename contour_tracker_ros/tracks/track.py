@@ -264,7 +264,7 @@ class TrackedObject:
         if amodal.occluded and both.size < amodal.size:  # the two are still not all of it
             self.amodal = amodal
 
-    def confirm(self, id: int) -> None:
+    def assign_id(self, id: int) -> None:
         self.id = id
 
     def mask(self, frame: Frame) -> PixelMask:
