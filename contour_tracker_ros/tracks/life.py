@@ -77,7 +77,8 @@ class Life:
         self.age = 0.0  # all times are in seconds
         self.moved_for = 0.0
         self.hidden_for = 0.0  # wholly; it runs on while the track is lost
-        self._unsupported_for = self._absent_for = self._lost_for = 0.0
+        self.absent_for = 0.0
+        self._unsupported_for = self._lost_for = 0.0
 
     @property
     def published(self) -> bool:
@@ -96,7 +97,7 @@ class Life:
         self.state = TRANSITIONS[self.state].get(event, self.state)
         if event in (Event.PROMPTED, Event.RECOGNISED):
             self.prompted |= event is Event.PROMPTED
-            self.hidden_for = self._unsupported_for = self._absent_for = self._lost_for = 0.0
+            self.hidden_for = self._unsupported_for = self.absent_for = self._lost_for = 0.0
 
     def observe(self, seen: Observation, seconds: float, settings: Settings) -> None:
         """Advance a track that is being followed by one frame."""
@@ -104,11 +105,11 @@ class Life:
         self.moved_for += seconds * seen.supported
         self.hidden_for = 0.0 if seen.visible else self.hidden_for + seconds
         self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + seconds
-        self._absent_for = self._absent_for + seconds if seen.absent else 0.0
+        self.absent_for = self.absent_for + seconds if seen.absent else 0.0
         patience = PATIENCE if seen.moving and self.published else STILL_PATIENCE
         if not self.proven and (not seen.visible or self._unsupported_for > patience):
             self.handle(Event.DISPROVED)
-        elif self._absent_for > SLIP_TIME or (
+        elif self.absent_for > SLIP_TIME or (
             self.hidden_for > (0 if seen.out_of_view else settings.occlusion_timeout)
         ):
             self.handle(Event.GONE)

@@ -17,7 +17,8 @@ def resting(tracks: Sequence[TrackedObject], seconds: float) -> list[TrackedObje
         for each in tracks
         if each.life.published
         and each.settled
-        and each.whole is each.visible
+        and each.whole is each.visible  # nothing of it is hidden
+        and not each.life.absent_for  # only measurements can tell whether that lasts
         and each.carried_for + 2 * seconds < PERIOD
     ]
     return sorted(steady, key=lambda each: each.carried_for)[: max(spare, 0)]
