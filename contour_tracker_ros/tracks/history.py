@@ -75,7 +75,7 @@ class History:
 
     def _frames_since(self, stamp: float | None) -> int | None:
         stamps = np.array([each.stamp for each in reversed(self._frames)])
-        if not stamp or stamp >= stamps[0]:
+        if stamp is None or stamp >= stamps[0]:
             return 0
         if stamp < stamps.min() - (0 if self._full else DURATION):
             return None
