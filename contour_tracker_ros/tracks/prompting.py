@@ -45,7 +45,11 @@ class Prompting:
 
     def apply(self, prompts: Sequence[Prompt], seeds: Sequence[Seed]) -> None:
         placed = [self._history.prompt(each) for each in prompts]
-        boxes = {k: _corners(each.box) for k, each in enumerate(placed) if each and each.box}
+        boxes = {
+            k: _corners(each.box)
+            for k, each in enumerate(placed)
+            if each and each.box and each.id is None
+        }
         tracks = self._manager.followed
         pairs = association.match_boxes(list(boxes.values()), [each.whole.box for each in tracks])
         matched = {list(boxes)[row]: tracks[column] for row, column in pairs.items()}
@@ -90,7 +94,7 @@ class Prompting:
             else:
                 opinion = partial(taken_away, before, shape)
         track = track or self._start(shape)
-        track.clicked = prompt.point is not None
+        track.clicked = prompt.point is not None and prompt.positive
         track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt.label)
         self._manager.give_id(track)
         return track
