@@ -27,7 +27,7 @@ def disc(shape, centre, radius):
 
 def rectangle(shape, left, top, width, height):
     mask = np.zeros(shape, bool)
-    mask[top : top + height, left : left + width] = True
+    mask[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = True
     return mask
 
 
@@ -52,3 +52,24 @@ def sliding_discs(count, starts=((60, 90),), step=(3, 0), pan=-1, shape=(180, 24
             image[inside] = shifted(texture(shape, number, tints[number - 1]), *move)[inside]
             labels[inside] = number
         yield image, labels
+
+
+def panned(k, places, shape=(120, 200), side=36):
+    """Frame k of a camera that pans by 2 pixels, and the labels of equal squares at these x, y."""
+    image, labels = _GROUND[: shape[0], 2 * k : 2 * k + shape[1]].copy(), np.zeros(shape, np.uint8)
+    for number, (x, y) in enumerate(places, 1):
+        inside = rectangle(shape, x, y, side, side)
+        image[inside] = shifted(_SKIN, x, y)[: shape[0], : shape[1]][inside]
+        labels[inside] = number
+    return image, labels
+
+
+def ids(result):
+    return [track.id for track in result.tracks]
+
+
+def all_ids(results):
+    return {track.id for result in results for track in result.tracks}
+
+
+_GROUND, _SKIN = texture((240, 600), 7), texture((240, 420), 8, (-50, -30, 70))

@@ -48,7 +48,7 @@ def test_a_late_seed_ends_as_the_exact_outline():
         result = tracker.update(
             frame, estimator.update(frame), seeds=[Seed(TRUTHS[1], FRAMES[1].stamp)] * (index == 7)
         )
-    assert jaccard(result.labels == 1, TRUTHS[-1] > 0) > 0.9
+    assert len(result.tracks) == 1 and jaccard(result.labels == 1, TRUTHS[-1] > 0) > 0.9
 
 
 def test_regions_of_a_frame_that_was_never_seen_are_dropped():

@@ -9,7 +9,7 @@ import pytest
 
 from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.evaluation.metrics import jaccard
-from synthetic import disc, rectangle, sliding_discs, texture
+from synthetic import all_ids, disc, ids, rectangle, sliding_discs, texture
 
 IMAGES, TRUTHS = zip(*sliding_discs(14), strict=True)
 PAIR_IMAGES, PAIR_TRUTHS = zip(*sliding_discs(10, starts=((50, 45), (70, 135))), strict=True)
@@ -23,14 +23,17 @@ def run(images, settings=None, seeds=(), stamps=None, tracker=None):
     return [tracker.update(image, stamps[k], seeds.get(k)) for k, image in enumerate(images)]
 
 
-def ids(result):
-    return [track.id for track in result.tracks]
+def sole_outline(results):
+    """The last mask of the only track that there ever was."""
+    assert all_ids(results) == {1}
+    return results[-1].labels == 1
 
 
 def test_a_track_reports_its_object():
-    result = run(IMAGES)[-1]
+    *_, result = results = run(IMAGES)
     (track,) = result.tracks
-    assert result.labels.dtype == np.uint16 and jaccard(result.labels == 1, TRUTHS[-1] > 0) > 0.95
+    assert result.labels.dtype == np.uint16
+    assert jaccard(sole_outline(results), TRUTHS[-1] > 0) > 0.95
     assert track.state == "tracking" and 0.7 < track.confidence <= 1
     assert track.centre == pytest.approx((99, 90), abs=1)
     assert track.box == pytest.approx((75, 66, 49, 49), abs=2)
@@ -50,13 +53,13 @@ def test_a_track_reports_its_object():
     ids=["grey", "narrow 16-bit grey", "16-bit colour", "not contiguous"],
 )
 def test_every_kind_of_image_is_tracked(change):
-    assert jaccard(run([change(each) for each in IMAGES])[-1].labels > 0, TRUTHS[-1] > 0) > 0.9
+    assert jaccard(sole_outline(run([change(each) for each in IMAGES])), TRUTHS[-1] > 0) > 0.9
 
 
 def test_a_perfectly_camouflaged_object_is_outlined_by_its_motion():
     greys = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in IMAGES]
     assert greys[0][TRUTHS[0] > 0].mean() == pytest.approx(greys[0].mean(), abs=8)
-    found, truth = run(greys)[-1].labels > 0, TRUTHS[-1] > 0
+    found, truth = sole_outline(run(greys)), TRUTHS[-1] > 0
     assert found[disc(SHAPE, (99, 90), 19)].all() and not found[~disc(SHAPE, (99, 90), 28)].any()
     assert jaccard(found, truth) > 0.85
 
@@ -65,7 +68,7 @@ def test_a_perfectly_camouflaged_object_is_outlined_by_its_motion():
     "choice", [{"colour_model": "mixture"}, {"shape_extraction": "mb_fb"}, {"memory_capacity": 0}]
 )
 def test_the_alternatives_track_too(choice):
-    assert jaccard(run(IMAGES, Settings(**choice))[-1].labels > 0, TRUTHS[-1] > 0) > 0.9
+    assert jaccard(sole_outline(run(IMAGES, Settings(**choice))), TRUTHS[-1] > 0) > 0.9
 
 
 def test_equal_input_gives_equal_output_from_a_reused_buffer():
@@ -107,7 +110,7 @@ def test_a_seed_shows_at_once_and_leaves_other_tracks_alone():
 
 def test_a_seed_on_one_part_spreads_over_its_object():
     results = run(IMAGES, seeds={0: disc(SHAPE, (60, 90), 12)})
-    assert ids(results[-1]) == [1] and jaccard(results[-1].labels > 0, TRUTHS[-1] > 0) > 0.9
+    assert jaccard(sole_outline(results), TRUTHS[-1] > 0) > 0.9
 
 
 def test_the_limit_on_tracks_holds_without_churn():
@@ -119,8 +122,8 @@ def test_the_limit_on_tracks_holds_without_churn():
 def test_the_ignore_mask_hides_a_mover_at_any_size(tmp_path):
     path = tmp_path / "robot bödy.png"
     path.write_bytes(cv2.imencode(".png", rectangle((18, 24), 0, 9, 24, 9) * np.uint8(255))[1])
-    result = run(PAIR_IMAGES, Settings(ignore_mask=str(path)))[-1]
-    assert ids(result) == [1] and jaccard(result.labels > 0, PAIR_TRUTHS[-1] == 1) > 0.9
+    results = run(PAIR_IMAGES, Settings(ignore_mask=str(path)))
+    assert jaccard(sole_outline(results), PAIR_TRUTHS[-1] == 1) > 0.9
     with pytest.raises(ValueError, match="ignore_mask.*not a readable image"):
         ContourTracker(Settings(ignore_mask=str(tmp_path)))
 
@@ -170,22 +173,39 @@ def test_odd_sizes_seeds_and_cuts_keep_the_result_consistent(seed):
 def test_the_library_imports_no_ros_and_warming_up_compiles_every_kernel():
     script = """
 import sys
-from contour_tracker_ros import ContourTracker, Settings, scenes
+import numpy as np
+from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings, scenes
 from contour_tracker_ros.warmup import warm_up
 
-def signatures():
+def kernels():
     modules = [m for name, m in sys.modules.items() if name.startswith("contour_tracker_ros")]
     modules = [m for m in modules if "scenes" not in m.__name__]
-    kernels = [k.compiled for m in modules for k in vars(m).values() if hasattr(k, 'compiled')]
-    kernels = [k for k in kernels if hasattr(k, 'signatures')]
-    assert len(kernels) > 10
-    return {(k.__name__, s) for k in kernels for s in k.signatures}
+    found = [k.compiled for m in modules for k in vars(m).values() if hasattr(k, 'compiled')]
+    return {k for k in found if hasattr(k, 'signatures')}
+
+def signatures():
+    return {(k.__name__, s) for k in kernels() for s in k.signatures}
 
 warm_up(Settings(), print)
+assert len(kernels()) > 20
+assert not (cold := [k.__name__ for k in kernels() if not k.signatures]), cold
 ready, tracker = signatures(), ContourTracker()
 for index, shot in enumerate(scenes.render("crossing", frames=50)):
     tracker.settings = Settings(shape_extraction="mb_fb" if index % 2 else "sb_fb")
     tracker.update(shot.image, shot.stamp, shot.visible if index == 9 else None)
+for index, shot in enumerate(scenes.render("demo", (320, 180), 24)):
+    x, y, earlier = 12 * index, 90, shot.stamp - 0.1
+    prompts = [Prompt((x, y, 30, 50), stamp=earlier), Prompt(point=(x, y), positive=index % 8 > 0)]
+    tracker.update(
+        shot.image,
+        shot.stamp,
+        camera=Camera(shot.matrix, (0.01, 0, 0, 0)),
+        depth=[shot.depth, shot.depth[::2, ::2] / 1000, None][index % 3] if index > 8 else None,
+        pose=shot.pose.astype(np.float32) if index < 20 else None,
+        prompts=prompts * (index % 4 == 0),
+        ignore=np.eye(9, 16, dtype=bool),
+    )
+    tracker._tracker.update_ranges(shot.depth, shot.stamp * (index > 8))
 assert signatures() == ready, signatures() - ready
 assert not {"rclpy", "cv_bridge"} & set(sys.modules)
 """

@@ -10,6 +10,7 @@ import pytest
 from contour_tracker_ros import ContourTracker, Settings, scenes
 from contour_tracker_ros.evaluation.metrics import jaccard
 from footage import covering_id
+from synthetic import all_ids
 from variants import last_shape_alone, memory_alone
 from wall import recovery_score, whole_mask
 
@@ -42,6 +43,12 @@ class Story:
         (track,) = holders
         return track
 
+    def ids(self, *actors, held=0.85):
+        """Each actor's only id. No other track was ever published."""
+        found = [self.only_id(actor, held) for actor in actors]
+        assert all_ids(self.results) == set(found)
+        return set(found)
+
     def mean_j(self):
         pairs = zip(self.shots[SETTLED:], self.results[SETTLED:], strict=True)
         return np.mean([jaccard(result.labels > 0, shot.visible > 0) for shot, result in pairs])
@@ -60,7 +67,7 @@ def play(name, settings=None, seeded=False):
 @pytest.mark.parametrize("name", ["parallax", "still_camera"])
 def test_a_walker_is_found_soon_and_outlined(name):
     story = play(name)
-    assert story.results[5].tracks and story.only_id(1, held=1) and story.mean_j() > 0.8
+    assert story.results[5].tracks and story.ids(1, held=1) and story.mean_j() > 0.8
 
 
 @pytest.mark.parametrize("name", ["empty_sideways", "empty_forward", "empty_rotation"])
@@ -87,19 +94,19 @@ def test_faults_of_the_camera_start_nothing():
 
 def test_an_object_that_fills_half_the_view_is_no_background():
     story = play("close_up")
-    assert len(story.results[-1].tracks) == 1
+    assert len(all_ids(story.results[20:])) == 1  # its parts may be found before the whole
     assert jaccard(story.results[-1].labels > 0, story.shots[-1].visible > 0) > 0.9
 
 
 def test_five_objects_get_five_ids():
     story = play("five_objects")
-    assert len({story.only_id(actor) for actor in range(1, 6)}) == 5
+    assert len(story.ids(1, 2, 3, 4, 5)) == 5
     assert len(story.results[-1].tracks) == 5
 
 
 def test_a_walker_keeps_id_and_shape_behind_a_pillar():
     story = play("occlusion")
-    track = story.only_id(1)
+    (track,) = story.ids(1)
     for result, _, _ in story.frames(1, 0, 0):
         assert [(each.id, each.state) for each in result.tracks] == [(track, "occluded")]
         assert not result.labels.any()
@@ -109,40 +116,40 @@ def test_a_walker_keeps_id_and_shape_behind_a_pillar():
 
 def test_a_hidden_track_ends_after_its_time_and_its_id_comes_back():
     story = play("occlusion", Settings(occlusion_timeout=0.2))
-    assert not story.results[65].tracks and story.only_id(1)
+    assert not story.results[65].tracks and story.ids(1)
     forgetful = play("occlusion", Settings(occlusion_timeout=0.2, return_timeout=0))
-    assert len(set(forgetful.holders(1)) - {0}) == 2
+    assert set(forgetful.holders(1)) - {0} == all_ids(forgetful.results) == {1, 2}
 
 
 def test_walkers_who_cross_keep_their_ids():
     story = play("crossing")
-    assert story.only_id(1) != story.only_id(2)
+    assert len(story.ids(1, 2)) == 2
 
 
 def test_a_walker_who_leaves_and_returns_keeps_the_id():
     story = play("leave_and_return")
-    assert story.only_id(1) and not story.results[65].tracks
+    assert story.ids(1) and not story.results[65].tracks
 
 
 def test_another_object_does_not_inherit_the_id():
     story = play("replacement")
-    assert story.only_id(1) != story.only_id(2)
+    assert len(story.ids(1, 2)) == 2
 
 
 def test_zoom_is_no_occlusion():
     story = play("zoom", seeded=True)
-    assert story.only_id(1, held=1) and story.share_occluded() < 0.1
+    assert story.ids(1, held=1) and story.share_occluded() < 0.1
 
 
 def test_a_walker_who_stops_stays_tracked():
     story = play("stop_and_go")
-    assert story.only_id(1, held=1) and story.mean_j() > 0.8
+    assert story.ids(1, held=1) and story.mean_j() > 0.8
 
 
 def test_a_seeded_thermal_point_is_held():
     story = play("thermal", seeded=True)
     assert 10 <= np.count_nonzero(story.shots[0].visible) <= 15
-    assert story.only_id(1) == 1
+    assert story.ids(1) == {1}
 
 
 def test_the_memory_recovers_hidden_legs_better_than_the_last_shape():
