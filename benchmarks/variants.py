@@ -24,7 +24,7 @@ from footage import Footage
 Variant = Callable[[], AbstractContextManager[Settings]]
 DEFAULT = "Default"
 # These cues are silent for a lone, sizeable object that has neither a prompt nor depth.
-SPECIAL = "rival", "taken", "half_maximum", "prompt", "surface"
+SPECIAL = "rival", "taken", "contrast", "prompt", "surface"
 
 
 class Comparison:
