@@ -27,8 +27,8 @@ WEIGHTS = {
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
-DEPTH_PRIOR = 0.0
-DEPTH_DISCOUNT = 0.5
+DEPTH_PRIOR = -0.4  # where depth decides; its edges are fat
+DEPTH_DISCOUNT = 0.5  # share of the images' say that they lose where depth is sure
 PRIOR = 0.6
 MOTION_BAR = 0.95  # the clearer an object's motion, the more a pixel needs to show some
 

@@ -29,6 +29,7 @@ from contour_tracker_ros.segmentation.prediction import Prediction
 from contour_tracker_ros.vision.statistics import median
 
 MARGIN = 0.33  # of the object's box, searched on each side
+WITH_DEPTH = 0.6  # share of the margin and the pixels; depth needs little background to go by
 LEAST_MARGIN = 6.0  # working pixels
 
 
@@ -107,7 +108,9 @@ def _views(
     )
     box = spanning(whole.box, shifted(whole.box, -own), (hull or whole).box)
     extent = box_area(box) ** 0.5
-    box = clipped(grown(box, MARGIN * extent + LEAST_MARGIN * scene.frame.scale), size)
+    share = WITH_DEPTH if scene.depth and prediction.depths else 1
+    pixels *= share
+    box = clipped(grown(box, MARGIN * share * extent + LEAST_MARGIN * scene.frame.scale), size)
     window = Window.fitted(box, whole.size, pixels)
     # The last frame's window must hold both the object and the background, in step with this one.
     past = clipped(grown(spanning(shifted(box, own), shifted(box, camera)), 4 * window.scale), size)

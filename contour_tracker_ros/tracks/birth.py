@@ -43,7 +43,7 @@ def grow(
         if not measurement.visible.area or not confirmed:
             return None
         track = TrackedObject(settings, scene, measurement.visible, pixels)
-        if measurement.visible.area < STILL_GROWING * past.area:
+        if prediction.depths or measurement.visible.area < STILL_GROWING * past.area:
             break
     track.start(scene, measurement)
     return track
