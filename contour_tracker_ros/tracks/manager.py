@@ -51,7 +51,7 @@ class TrackManager:
 
     @property
     def pixels(self) -> float:
-        """How many each object's window may have."""
+        """How many pixels the window of each object may have."""
         return WINDOW_PIXELS / max(len(self.followed), 1) ** CROWDING
 
     def add(self, track: TrackedObject) -> None:
@@ -86,7 +86,7 @@ class TrackManager:
                 self.rejected.append((region.shape, "no outline found"))
         self.rejected += [(each.shape, reason) for each in free]
 
-    def complete(self, settings: Settings, scene: SceneMotion) -> None:
+    def complete_clicked(self, settings: Settings, scene: SceneMotion) -> None:
         """Grow each track that a click has just started to all that moves with it."""
         for track in self.followed:
             if not (track.clicked and track.life.age < COMPLETION and track.visible.area):

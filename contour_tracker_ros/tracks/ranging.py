@@ -27,7 +27,7 @@ class Ranging:
         self.from_depth = False  # and not from the foot
         self.depths: DepthRange | None = None  # where a depth camera should find its surface
         self.largest = 0.0  # the greatest radius in metres that the object has shown
-        self._step: tuple[np.ndarray, float] | None = None  # predicted: shift in pixels, and zoom
+        self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
         self._unranged_for = 0.0
 
     @property
@@ -40,7 +40,7 @@ class Ranging:
 
     def predict(self, scene: SceneMotion, coasting: bool = True) -> None:
         """Move into the new optical frame, and on by the velocity if `coasting`."""
-        self._step, camera = None, scene.frame.camera
+        self._predicted, camera = None, scene.frame.camera
         if self.filter is None:
             return
         before = self.filter.position.copy()
@@ -50,13 +50,13 @@ class Ranging:
         self._expect_depths()
         if camera and self.from_depth and min(before[2], after[2]) > 0.2:
             pixels = camera.project([before, after])
-            self._step = pixels[1] - pixels[0], before[2] / after[2]
+            self._predicted = pixels[1] - pixels[0], before[2] / after[2]
 
     def expected(self, centre: np.ndarray) -> np.ndarray | None:
         """The affine map from this frame to the last one, where the object was at `centre`."""
-        if self._step is None:
+        if self._predicted is None:
             return None
-        shift, zoom = self._step
+        shift, zoom = self._predicted
         return translation(centre) @ np.diag([1 / zoom, 1 / zoom, 1]) @ translation(-centre - shift)
 
     def update(

@@ -52,7 +52,7 @@ class Tracker:
         if motion.previous:
             regions = self._regions(frame, proposals)
             self._follow(motion, regions, proposals)
-            manager.complete(settings, motion)
+            manager.complete_clicked(settings, motion)
             manager.start(settings, motion, regions)
             manager.merge(motion)
             manager.identify(settings, motion)
