@@ -108,11 +108,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400)
     parser.add_argument("--frames", type=int, default=36, help="of each clip")
     arguments = parser.parse_args()
-    held = find_clips(arguments.clips, arguments.held_out)
+    held = [clip for clip in find_clips(arguments.clips, arguments.held_out) if clip.labelled]
     found = find_clips(arguments.clips, arguments.only)
-    rest = [c for c in found if c not in held and c.folder.parent.parent.name == "labelled"]
-    if not rest or arguments.steps < 1:
-        raise ValueError("the fit needs a step, and a labelled clip that is not held out")
+    rest = [clip for clip in found if clip.labelled and clip not in held]
+    if not (rest and held) or arguments.steps < 1:
+        raise ValueError("the fit needs a step, and labelled clips both to fit on and to hold out")
 
     prepare_process()
     groups = [[record(clip, arguments.frames) for clip in clips] for clips in (rest, held)]

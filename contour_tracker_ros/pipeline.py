@@ -1,7 +1,7 @@
 """The bootstrapper and the tracker in one process."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,7 +49,7 @@ class ContourTracker:
         camera: Camera | None = None,
         depth: np.ndarray | None = None,
         pose: np.ndarray | None = None,
-        prompts: Iterable[Prompt] | None = None,
+        prompts: Sequence[Prompt] | None = None,
         ignore: np.ndarray | None = None,
     ) -> Result:
         """Track one frame: grey or BGR, uint8 or uint16, with its time in seconds.
@@ -60,8 +60,8 @@ class ContourTracker:
         frame. Unusable input raises ValueError and leaves the tracks as they were.
         """
         seeds = [] if seed is None else [Seed.checked(seed, np.shape(image)[:2])]
-        prompts = list(prompts or ())
-        if not all(isinstance(each, Prompt) for each in prompts):
+        prompts = prompts or ()
+        if not isinstance(prompts, Sequence) or not all(isinstance(p, Prompt) for p in prompts):
             raise ValueError("prompts must be a list of Prompt")
         frame = self._intake.prepare(image, stamp, camera, depth, pose, ignore)
         with self._timed("scene_motion"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from contour_tracker_ros.scene_motion.depth_change import DepthChange
+from contour_tracker_ros.scene_motion.depth_change import DepthChange, on_own_surface
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.vision.surfaces import surfaces
 
@@ -13,7 +13,6 @@ FEWEST_PIXELS = 30  # at half the working resolution
 APPEARED_SHARE = 0.15
 MOVING_FEATURES = 3
 THICK = np.ones((3, 3), np.uint8)
-FEATURE_REACH = np.ones((7, 7), np.uint8)
 PROOF = 0.06  # s from the first sighting to the last
 LONGEST_GAP = 0.25  # s without depth that a region outlasts
 
@@ -36,14 +35,8 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray
     x, y = (motion.features.points / 2).astype(int).T
     none = np.zeros(len(x), bool)
     moving, still = (motion.rigid.moving, motion.rigid.still) if motion.rigid else (none, none)
-    # A feature beside something nearer moves with that thing's edge, whatever it lies on.
-    nearest = cv2.dilate(change.inverse, FEATURE_REACH)[y, x]
-    moving = moving & (change.inverse[y, x] > nearest - 2 * change.tolerance(nearest))
-    # The side of a long vehicle stays where it was. Only its features show that it moves.
-    sliding = np.zeros(change.inverse.shape, np.uint8)
-    sliding[y[moving], x[moving]] = 1
-    scenery = change.scenery & ~cv2.dilate(sliding, FEATURE_REACH).view(bool)
-    inverse = np.where(change.floor | scenery, np.float32(0), change.inverse)
+    moving = moving & on_own_surface(change.inverse, motion.features.points, change.tolerance(0))
+    inverse = np.where(change.floor | change.scenery, np.float32(0), change.inverse)
     # Slivers come of ragged edges and errors of timing.
     inverse *= cv2.morphologyEx((inverse > 0).view(np.uint8), cv2.MORPH_OPEN, THICK)
     labels = surfaces(inverse, change.tolerance(inverse) / 2)

@@ -87,8 +87,8 @@ class MetricFilter:
             weights = inverse(model @ self._covariance @ model.T + location.covariance)
         gain = self._covariance @ model.T @ weights
         self._state = self._state + gain @ innovation
-        self._covariance = self._covariance - gain @ model @ self._covariance
-        self._covariance = (self._covariance + self._covariance.T) / 2
+        kept = np.eye(6) - gain @ model  # Joseph's form, which rounding cannot make negative
+        self._covariance = kept @ self._covariance @ kept.T + gain @ location.covariance @ gain.T
         self._offsets = location.points - location.centroid
         self._centroid, self.unmeasured_for = location.centroid, age
 

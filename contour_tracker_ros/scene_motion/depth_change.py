@@ -21,10 +21,15 @@ SPACING = 0.09  # s between the depth images that are kept
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # for errors of motion, timing and registration
 SIGMAS = 2.5
 RELATIVE_ERROR = 0.035  # of the depth; for the sensor's bias and the pose's error
+SAME_SURFACE = 0.7  # of that tolerance, so that there is a margin of doubt before "appeared"
 LEAST_NOISE = 2e-4  # 1/m
 NOISE_TIME = 0.4  # s
 FEWEST_ERRORS = 50
+FEATURE_REACH = np.ones((7, 7), np.uint8)
 MOST_CHANGE = 0.6  # share of the view; if more has changed, the camera's motion was wrong
+
+# What a keyframe's pixel is: new to us, scenery, appeared or under a track, or seen to slide.
+UNSEEN, SCENERY, CHANGING, SLID = 1, 2, 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +64,7 @@ class _Keyframe:
     time: float
     inverse: np.ndarray
     nearest: np.ndarray  # the largest inverse depth round each pixel
-    scenery: np.ndarray  # known to be
-    changing: np.ndarray  # appeared, or under a track
+    kind: np.ndarray  # uint8: what each pixel is known to be
     transform: np.ndarray  # from the newest optical frame to this one
 
 
@@ -71,9 +75,12 @@ class DepthHistory:
         self._noise = 0.0
 
     def update(
-        self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray
+        self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray, features: np.ndarray
     ) -> DepthChange | None:
-        """`transform` leads to the last frame, and `movers` masks that frame's tracks."""
+        """`transform` leads to the last frame, and `movers` masks that frame's tracks.
+
+        `features` are the places of those that move on their own.
+        """
         self._advance(frame, transform, movers)
         if frame.inverse_depth is None:
             return None
@@ -89,15 +96,20 @@ class DepthHistory:
             self._measure_noise(inverse, keyframes[0], places[0], frame.step)
         noise = self._noise
 
+        # The side of a long vehicle stays where it was, and so does most of someone who shifts a
+        # little. Only their features show that they are no scenery.
+        slid = _round_features(inverse, features, SIGMAS * noise)
         appeared, scenery, stayed = np.zeros((3, *inverse.shape), bool)
         for keyframe, place in zip(keyframes, places, strict=True):
-            closer, same, free = _compare(
-                place, keyframe.inverse, keyframe.nearest, keyframe.changing, SIGMAS * noise
+            closer, kind = _compare(
+                place, keyframe.inverse, keyframe.nearest, keyframe.kind, SIGMAS * noise
             )
             appeared |= closer
+            slid |= (kind == SLID) & movers[::2, ::2]
             if frame.time - keyframe.time >= SETTLED:
-                stayed |= same
-                scenery |= free
+                stayed |= kind > 0
+                scenery |= (kind == SCENERY) | (kind == UNSEEN)
+        scenery &= ~slid
         rest = (inverse > 0) & ~movers[::2, ::2]
         if np.count_nonzero(appeared & rest) > MOST_CHANGE * np.count_nonzero(rest):
             self._keyframes.clear()
@@ -108,10 +120,12 @@ class DepthHistory:
         appeared &= ~floor & ~scenery
         if not self._keyframes or frame.time - self._keyframes[-1].time >= SPACING:
             nearest = cv2.dilate(inverse, NEIGHBOURHOOD)
-            self._keyframes.append(
-                _Keyframe(frame.time, inverse, nearest, scenery, appeared.copy(), np.eye(4))
-            )
-        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared)
+            kind = np.full(inverse.shape, UNSEEN, np.uint8)
+            kind[scenery], kind[appeared], kind[slid] = SCENERY, CHANGING, SLID
+            self._keyframes.append(_Keyframe(frame.time, inverse, nearest, kind, np.eye(4)))
+        return DepthChange(
+            grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared & ~slid
+        )
 
     def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
         keyframes = self._keyframes
@@ -121,7 +135,8 @@ class DepthHistory:
             return
         if keyframes and abs(frame.time - frame.step - keyframes[-1].time) < 1e-6:
             covered = cv2.dilate(movers[::2, ::2].astype(np.uint8), NEIGHBOURHOOD).view(bool)
-            keyframes[-1].changing |= covered & ~keyframes[-1].scenery
+            kind = keyframes[-1].kind
+            kind[covered & (kind == UNSEEN)] = CHANGING
         while keyframes and frame.time - keyframes[0].time > LAGS[-1] + SPACING:
             keyframes.popleft()
         for each in keyframes:
@@ -140,7 +155,7 @@ class DepthHistory:
     ) -> None:
         """From how far two views of the scenery disagree."""
         x, y, expected = places[:, ::3, ::3].copy()
-        seen = cv2.remap(keyframe.inverse * ~keyframe.changing, x, y, cv2.INTER_NEAREST)
+        seen = cv2.remap(keyframe.inverse * (keyframe.kind < CHANGING), x, y, cv2.INTER_NEAREST)
         errors = np.abs(seen - expected)[(seen > 0) & (expected > 0)]
         # Movers and a wrong transform can only add errors, so the small ones are believed.
         errors = errors[errors < 4 * self._noise]
@@ -156,14 +171,29 @@ def roughness(inverse: np.ndarray) -> float:
     return max(1.48 * median(errors), LEAST_NOISE)
 
 
+def on_own_surface(inverse: np.ndarray, features: np.ndarray, noise: float) -> np.ndarray:
+    """Which features are not beside something nearer, whose edge would carry them along."""
+    x, y = (features / 2).astype(int).T
+    nearest = cv2.dilate(inverse, FEATURE_REACH)[y, x]
+    return inverse[y, x] > nearest * (1 - 2 * RELATIVE_ERROR) - 2 * noise
+
+
+def _round_features(inverse: np.ndarray, features: np.ndarray, noise: float) -> np.ndarray:
+    """The pixels near the features, and at their depth."""
+    x, y = (features[on_own_surface(inverse, features, noise)] / 2).astype(int).T
+    depths = np.zeros_like(inverse)
+    depths[y, x] = inverse[y, x]
+    depths = cv2.dilate(depths, FEATURE_REACH)
+    return np.abs(depths - inverse) < (noise + RELATIVE_ERROR * depths) * (depths > 0)
+
+
 @kernel
 def _compare(
-    places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, changing: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which points lie in front of a keyframe, which on it, and which on its scenery."""
+    places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, kinds: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which points lie in front of a keyframe, and the kind of pixel that each lies on, or 0."""
     height, width = seen.shape
-    closer, same = np.zeros((height, width), np.bool_), np.zeros((height, width), np.bool_)
-    free = np.zeros((height, width), np.bool_)
+    closer, kind = np.zeros((height, width), np.bool_), np.zeros((height, width), np.uint8)
     for y in range(height):
         for x in range(width):
             u, v, own = places[0, y, x] + 0.5, places[1, y, x] + 0.5, places[2, y, x]
@@ -172,6 +202,6 @@ def _compare(
                 tolerance = noise + RELATIVE_ERROR * own
                 if seen[row, column] > 0:
                     closer[y, x] = own > nearest[row, column] + tolerance
-                    same[y, x] = abs(own - seen[row, column]) < 0.7 * tolerance
-                    free[y, x] = same[y, x] and not changing[row, column]
-    return closer, same, free
+                    same = abs(own - seen[row, column]) < SAME_SURFACE * tolerance
+                    kind[y, x] = kinds[row, column] * same
+    return closer, kind

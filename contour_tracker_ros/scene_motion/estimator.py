@@ -37,7 +37,8 @@ class SceneMotionEstimator:
             two_view = fit_two_view(features, movers[y, x], frame.grey.shape)
             rigid = self._rigid.update(features, movers[y, x], previous, frame, prior)
         transform = odometry.update(frame, rigid.transform if rigid else None)
-        depth = self._depths.update(frame, transform, movers)
+        moving = features.points[rigid.moving] if rigid else features.points[:0]
+        depth = self._depths.update(frame, transform, movers, moving)
         self._previous = frame
         return SceneMotion(
             frame,

@@ -14,7 +14,7 @@ from contour_tracker_ros.vision.statistics import median
 FEWEST_INLIERS = 12
 LEAST_SUPPORT = 0.2  # share of the features' weight that a fit must explain
 AMPLE_SUPPORT = 0.6  # a start that explains this much needs no random search
-PRIOR_CREDIT = 2.0  # a fit from odometry beats one with up to this many times its support
+PRIOR_CREDIT = 3.0  # a fit from odometry beats one with up to this many times its support
 TOLERANCE = 0.5  # working pixels
 TOLERANCE_WITH_SPEED = 0.03  # share of a typical step; for blur and rolling shutters
 WIDENINGS = 8, 4, 2, 1, 1  # of the tolerance, in each round of refinement
@@ -66,6 +66,8 @@ class RigidEstimator:
 
         speeds = np.hypot(*features.steps.T)
         weights = scenery_weights(features.points, movers, frame.grey.shape)[known]
+        if np.count_nonzero(known & ~movers) > 4 * FEWEST_INLIERS:
+            weights *= ~movers[known]
         # Whatever fills the view is nearer than the scenery that shows round it.
         weights *= 1.2 - columns[known, 0].argsort().argsort() / len(weights)
         tolerance = (TOLERANCE + TOLERANCE_WITH_SPEED * median(speeds)) / camera.focal_length
@@ -82,10 +84,9 @@ class RigidEstimator:
         columns[known, 3:5] += residuals[known] * camera.focal_length
         columns[known, 5] += speeds[known]
         columns[known, 6] += frame.step
+        fitting = known & ~movers & (np.hypot(*residuals.T) < 2 * tolerance)
         drift = np.hypot(columns[:, 3], columns[:, 4])
-        bar = (
-            LEAST_DRIFT + 3 * median(drift[known & ~movers]) + TOLERANCE_WITH_SPEED * columns[:, 5]
-        )
+        bar = LEAST_DRIFT + 3 * median(drift[fitting]) + TOLERANCE_WITH_SPEED * columns[:, 5]
         still = known & (drift < bar / 2) & (columns[:, 6] > frame.step)
         return RigidFit(inverse(forward), known & (drift > bar), still)
 
@@ -129,7 +130,10 @@ def _fit(
     """
     fits = [_refined(last, matches, weights, tolerance)]
     if prior is not None:
-        support, inliers, transform = _refined(prior, matches, weights, tolerance)
+        # If the scenery is where odometry says, a mover with more features has no say.
+        support, inliers, transform = _refined(prior, matches, weights, tolerance, WIDENINGS[-2:])
+        if support < LEAST_SUPPORT:
+            support, inliers, transform = _refined(prior, matches, weights, tolerance, held=True)
         fits.append(
             (support * (PRIOR_CREDIT if inliers >= FEWEST_INLIERS else 1), inliers, transform)
         )
@@ -152,14 +156,22 @@ def _fit(
 
 
 def _refined(
-    transform: np.ndarray, matches: np.ndarray, weights: np.ndarray, tolerance: float
+    transform: np.ndarray,
+    matches: np.ndarray,
+    weights: np.ndarray,
+    tolerance: float,
+    widenings: tuple[int, ...] = WIDENINGS,
+    held: bool = False,
 ) -> tuple[float, int, np.ndarray]:
-    """Gauss-Newton under a narrowing robust loss. Returns the support and the inliers too."""
-    for widening in WIDENINGS:
+    """Gauss-Newton under a narrowing robust loss. Returns the support and the inliers too.
+
+    The translation may be `held` while the loss is wide: odometry knows it, but not the shake.
+    """
+    for widening in widenings:
         system, support, inliers = _normal_equations(
             transform, matches, weights, tolerance * widening
         )
-        damped = system[:, :6] + 1e-9 * np.eye(6)
+        damped = system[:, :6] + np.diag(np.repeat([1e-9, 1e-9 + (held and widening > 1)], 3))
         transform = rigid(cv2.solve(damped, system[:, 6:].copy())[1][:, 0]) @ transform
     return support, inliers, transform
 

@@ -19,7 +19,7 @@ WEIGHTS = {
     "company": (0.55, 0.75),
     "uncovered": (0.45, 0.0),
     "hull": (0.65, 0.25),
-    "prompt": (3.3, 3.5),
+    "prompt": (2.7, 3.5),
     "shadow": (2.2, 0.0),
     "contrast": (8.0, 8.0),
     "surface": (4.0, 2.5),

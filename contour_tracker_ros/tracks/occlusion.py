@@ -15,6 +15,7 @@ from contour_tracker_ros.tracks.recovery import Recovery, recover
 ONSET = 0.13  # share of the object that is hidden when an occlusion begins
 END = 0.08
 POSE_ERROR = 0.12  # share of a recovered shape that may be wrong
+EXPLAINED = 0.6  # share of what is missing that must have gone under something
 SLIVER = 2.0  # pixels
 SUSPICION = 0.05  # from this share on, the expected size hardly follows the visible one
 WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
@@ -53,8 +54,10 @@ class AmodalShape:
             self._ground = None
         missing = 1 - visible.area / self.size**2
         lost = missing if self.occluded else min(missing, self._swallow(measurement, shift))
+        if missing <= 0:  # nothing can have gone under anything
+            self._swallowed = None
         bar = END if self.occluded else ONSET
-        if lost > bar:
+        if lost > bar and lost > EXPLAINED * missing:
             found = recover(visible, expected, self.centre, self.size, shapes)
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)

@@ -62,10 +62,7 @@ def test_with_births_off_the_chosen_object_returns_and_no_other_starts():
     assert jaccard(results[-1].labels == 1, frames[-1][1]) > 0.9
 
 
-RETREAT = pytest.mark.xfail(reason="a limb that folds quickly counts as going under something")
-
-
-@pytest.mark.parametrize("swing", [6, pytest.param(14, marks=RETREAT)])
+@pytest.mark.parametrize("swing", [6, 14])
 def test_a_figure_that_spreads_and_folds_its_limbs_in_plain_view_is_never_occluded(swing):
     shape, frames = (120, 200), []
     for k in range(30):

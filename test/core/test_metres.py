@@ -161,10 +161,7 @@ def test_a_wrong_pose_makes_no_ghost_and_changes_no_speed(kind):
     assert all_ids(results) == {1} and results[-1].problems == problems
 
 
-FIRST_PLACE = pytest.mark.xfail(reason="where it stood in the first depth image counts as scenery")
-
-
-@pytest.mark.parametrize("speed", [1.5, pytest.param(0.8, marks=FIRST_PLACE)])
+@pytest.mark.parametrize("speed", [1.5, 0.8])
 def test_what_has_stopped_has_no_speed_while_the_robot_drives_and_turns(speed):
     board = Board((0.3 - 0.6 * speed, 0.2, 4), (speed, 0, 0), stops=0.6)
     shots = film((board,), 28, drive=(0.3, 0, 0.7), turn=-0.1)
@@ -179,15 +176,12 @@ def test_a_drive_through_an_empty_room_starts_nothing():
     assert not all_ids(play(film((pillar,), 20, drive=(0.3, 0, 0.7), turn=-0.1)))
 
 
-CAPTURED = pytest.mark.xfail(reason="a turn and a step explain both the mover and the far wall")
-
-
 @pytest.mark.parametrize(
     ("start", "speed", "count"),
     [
         (-1.7, 1.2, 18),
-        pytest.param(-1.7, 1.2, 23, marks=CAPTURED),
-        pytest.param(-0.3, 0.6, 12, marks=CAPTURED),
+        (-1.7, 1.2, 23),
+        (-0.3, 0.6, 12),
     ],
     ids=["coming in", "hiding the floor", "there from the start"],
 )
