@@ -3,6 +3,7 @@
 /**:
   ros__parameters:
     automatic_births: true
+    sensitivity: 0.5
     max_tracks: 10
     occlusion_timeout: 2.0  # s
     return_timeout: 30.0  # s

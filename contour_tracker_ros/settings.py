@@ -28,6 +28,11 @@ class Settings:
     automatic_births: bool = described(
         True, "Start tracks on whatever moves on its own. If false, only seeds start them."
     )
+    sensitivity: float = described(
+        0.5,
+        "Higher values find fainter movers in the images, and start more false tracks.",
+        limits=(0, 1),
+    )
     max_tracks: int = described(
         10, "The most objects followed at once; the best ones are kept.", limits=(1, 100)
     )

@@ -2,20 +2,31 @@
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.clusters import Judge
+from contour_tracker_ros.bootstrap.clusters import Cluster, ClusterFinder
 from contour_tracker_ros.bootstrap.depth_regions import DepthRegions
-from contour_tracker_ros.bootstrap.mesh import Mesh
+from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull
 from contour_tracker_ros.bootstrap.regions import Region, Regions
+from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
+from contour_tracker_ros.bootstrap.standing import floating_clusters
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, FeatureReport
 from contour_tracker_ros.scene_motion.features import Features
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.settings import Settings
 
 FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
+BAR_RANGE = 3.0  # of the score, between the least and the most sensitive setting
+NEAR_MISS = 2.0  # of the score; clusters further below the bar are not worth reporting
+FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth a search
+PART = 0.5  # share of a region's features below which a neighbour counts as a part of it
+PART_GAP = 30.0  # working pixels
+SHAPE_PERIOD = 0.06  # s between shapes of one region; they change no more quickly
+DEPTH_REACH = np.ones((5, 5), np.uint8)  # a feature this near a measured depth is left to depth
 
 
 class Bootstrapper:
@@ -25,8 +36,11 @@ class Bootstrapper:
         self.reset()
 
     def reset(self) -> None:
-        self._regions, self._judge, self._depth_regions = Regions(), Judge(), DepthRegions()
+        self._residuals, self._finder = ResidualHistory(), ClusterFinder()
+        self._regions, self._depth_regions = Regions(), DepthRegions()
         self._features, self._scale = Features(), 1.0
+        self._clusters: list[Cluster] = []
+        self._moving = np.zeros(0, bool)
         self._hulls: np.ndarray | None = None
 
     def update(self, frame: Frame, motion: SceneMotion) -> Proposals:
@@ -35,9 +49,18 @@ class Bootstrapper:
             self.reset()
         hulls, shapes = np.zeros((2, *frame.grey.shape), np.uint16)
         if motion.previous:
-            self._features, self._scale, self._hulls = motion.features, frame.scale, hulls
+            features = motion.features
+            self._features, self._scale, self._hulls = features, frame.scale, hulls
+            self._moving = np.zeros(len(features.ids), bool)
+            self._moving |= motion.rigid.moving if motion.rigid else False
             self._search_depth(motion, hulls)
-            self._search_features(motion, hulls, shapes)
+            self._clusters = self._find_clusters(motion)
+            self._regions.update(self._clusters, features, frame.step, self._bar)
+            confirmed = self._regions.confirmed()
+            for _, cluster in confirmed:
+                self._moving[cluster.members] = True
+            for region, core in _whole_objects(confirmed, features.points):
+                self._propose(frame, region, features.points[core], hulls, shapes)
         return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
 
     def movers(self) -> np.ndarray | None:
@@ -47,16 +70,27 @@ class Bootstrapper:
     def features(self) -> FeatureReport:
         """The features of the last frame."""
         features, scale = self._features, self._scale
+        positions = (features.points + 0.5) * scale - 0.5
         return FeatureReport(
-            features.ids,
-            (features.points + 0.5) * scale - 0.5,
-            features.filters.velocities * scale,
-            self._regions.movers(features),
+            features.ids, positions, features.filters.velocities * scale, self._moving
         )
 
     def candidates(self) -> list[Candidate]:
         """What seemed to move in the last frame, and was not proposed."""
-        return []
+        found, shown = [], self._moving.copy()
+        for cluster in sorted(self._clusters, key=lambda each: -each.score):
+            if cluster.score < self._bar - NEAR_MISS or shown[cluster.members].mean() > 0.5:
+                continue
+            shown[cluster.members] = True
+            box = cv2.boundingRect(self._features.points[cluster.members])
+            x, y, width, height = (each * self._scale for each in box)
+            reason = "needs more frames" if cluster.score > self._bar else cluster.doubt
+            found.append(Candidate((x, y, width, height), reason))
+        return found
+
+    @property
+    def _bar(self) -> float:
+        return BAR_RANGE * (0.5 - self.settings.sensitivity)
 
     def _search_depth(self, motion: SceneMotion, hulls: np.ndarray) -> None:
         self._depth_regions.update(motion)
@@ -65,32 +99,44 @@ class Bootstrapper:
                 mask = cv2.resize(region.mask.view(np.uint8), hulls.shape[::-1])
                 hulls[mask > 0] = region.id
 
-    def _search_features(self, motion: SceneMotion, hulls: np.ndarray, shapes: np.ndarray) -> None:
-        frame, features, two_view = motion.frame, motion.features, motion.two_view
-        if two_view is None or len(features.ids) < FEWEST_FEATURES:
-            self._regions.update([], features, frame.step)
+    def _find_clusters(self, motion: SceneMotion) -> list[Cluster]:
+        features, view, eligible = motion.features, motion.two_view, _without_depth(motion)
+        if (
+            view is None
+            or len(eligible) < FEWEST_FEATURES
+            or _depth_suffices(motion, view, eligible)
+        ):
+            self._residuals.clear()
+            return []
+        residuals, mesh = self._residuals.update(motion, view), Mesh(features.points)
+        movers, held = self._regions.feedback(features, view.parallax, motion.frame.step)
+        movers[mesh.neighbours(np.flatnonzero(movers))] = True  # limbs seldom move like the body
+        movers |= self._moving
+        clusters = self._finder.find(motion, view, mesh, residuals, eligible, held, movers)
+        return clusters + floating_clusters(motion, view, mesh, eligible)
+
+    def _propose(
+        self,
+        frame: Frame,
+        region: Region,
+        points: np.ndarray,
+        hulls: np.ndarray,
+        shapes: np.ndarray,
+    ) -> None:
+        """Paint the region's hull and shape, unless it is a part of one that is painted."""
+        x, y = points.astype(int).T
+        if np.count_nonzero(hulls[y, x]) > len(points) / 4:
             return
-        mesh = Mesh(features.points, frame.grey.shape)
-        movers = self._regions.movers(features)
-        held = self._regions.held(features, two_view.parallax, frame.step)
-        movers[mesh.neighbours(movers)] = True  # limbs, which seldom move like the body
-        clusters = self._judge.clusters(mesh, features.steps, two_view, held, movers)
-        if motion.rigid:  # where there is depth, it decides
-            clusters = [each for each in clusters if motion.rigid.still[each.members].mean() < 0.2]
-        self._regions.update(clusters, features, frame.step)
-        for region, members in self._regions.confirmed():
-            # The largest comes first; a part of it is not another region.
-            x, y = mesh.points[members].astype(int).T
-            if hulls[y, x].any():
-                continue
-            hull = mesh.alpha_hull(members)
-            if hull.any() and not hulls[hull].any():
-                hulls[hull] = region.id
-                if (shape := self._admitted_shape(frame, region, hull)) is not None:
-                    shapes[shape] = region.id
+        hull = alpha_hull(points, hulls.shape) & (hulls == 0)
+        if hull.any():
+            hulls[hull] = region.id
+            due = frame.time - region.cut_at >= SHAPE_PERIOD
+            if due and (shape := self._admitted_shape(frame, region, hull)) is not None:
+                shapes[shape] = region.id
 
     def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray | None:
         """The region's shape, if it passes the consistency test."""
+        region.cut_at = frame.time
         shape = extraction.extract(frame.small, hull, self.settings.shape_extraction)
         if shape is None:
             region.shapes.clear()
@@ -99,3 +145,42 @@ class Bootstrapper:
         admitted = extraction.consistent(centred, region.shapes)
         region.shapes.append(centred)
         return shape if admitted else None
+
+
+def _whole_objects(
+    confirmed: list[tuple[Region, Cluster]], points: np.ndarray
+) -> list[tuple[Region, np.ndarray]]:
+    """Each region with its core. A few features right beside many are a limb of the same object."""
+    objects: list[tuple[Region, np.ndarray, list[np.ndarray]]] = []
+    for region, cluster in confirmed:
+        for _, members, cores in objects:
+            if len(cluster.members) < PART * len(members) and (
+                cdist(points[cluster.members], points[members]).min() < PART_GAP
+            ):
+                cores.append(cluster.core)
+                break
+        else:
+            objects.append((region, cluster.members, [cluster.core]))
+    return [(region, np.concatenate(cores)) for region, _, cores in objects]
+
+
+def _depth_suffices(motion: SceneMotion, view: TwoView, eligible: np.ndarray) -> bool:
+    """Whether there is depth, and hardly a feature without it seems to move."""
+    if motion.rigid is None:
+        return False
+    off_line = (
+        np.hypot(view.across, np.minimum(view.along, 0)) > 3 * view.line_noise + LEAST_OUTLIER
+    )
+    return bool(np.count_nonzero(eligible & off_line) < FEWEST_WITHOUT_DEPTH)
+
+
+def _without_depth(motion: SceneMotion) -> np.ndarray:
+    """The features that are left to the images. Where there is depth, it decides."""
+    eligible, rigid = np.ones(len(motion.features.ids), bool), motion.rigid
+    if rigid and motion.previous:
+        eligible &= ~rigid.moving & ~rigid.still
+        x, y = motion.features.points.astype(int).T
+        depths = [each.inverse_depth for each in (motion.frame, motion.previous)]
+        if (depth := next((each for each in depths if each is not None), None)) is not None:
+            eligible &= cv2.dilate(depth, DEPTH_REACH)[y, x] == 0
+    return eligible

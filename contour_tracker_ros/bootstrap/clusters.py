@@ -1,100 +1,166 @@
-"""Group the features that the background leaves unexplained, and weigh each group."""
+"""Group the features that the scene's motion leaves unexplained, and score each group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from contour_tracker_ros.bootstrap.mesh import Mesh
-from contour_tracker_ros.bootstrap.surprise import Testimony, surprise
+from contour_tracker_ros.bootstrap.residuals import Residuals
+from contour_tracker_ros.bootstrap.score import ClusterFeatures, SceneFeatures, motion_score
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.vision.statistics import median, quantile
 
 FEWEST = 2  # features in a cluster
-FEWEST_OTHERS = 20  # features that must be left to speak for the scene
-VOUCHERS = 10  # features known to move, which vouch for the cluster that holds them
-LONGEST_EDGE = 35.0  # working pixels between neighbours of one cluster
+FEWEST_OTHERS = 20  # features that must be left to show what the scene does
+SMALL = 5  # features
+FAINT = 0.25  # share of the scene's speed by which those of a smaller group must depart from it
+LARGE = 0.03  # share of the features from which a cluster would distort the scene's figures
 ALIKE = 0.35  # share of their parallax by which neighbours of one cluster may differ
 COHERENT = 0.2  # the same share, for a feature to count as real depth and not as a mismatch
+SURROUNDED = 5  # neighbours, of about ten, that it must agree with so
 CLEARANCE = 15.0  # working pixels round a cluster that may be more of the same object
 RIM = 14.0  # working pixels along the image's edge
-BEYOND_DOUBT = 0.7  # surprise
-RELIEF_RATE = 0.15  # a frame; a scene that showed depth a moment ago still has it
+PATCH = 6.0  # working pixels that a feature adds to its cluster's width and height
+LEAST_GAIN = 0.6  # log ratio; patches that match nearly as well unmoved are fixed to the camera
+CORE_GAIN = 0.9  # log ratio by which a member of the core may match worse than the best do
+SURE_GAIN = 3.0  # log ratio that is always enough
+FEWEST_IN_CORE = 10
+RELIEF_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
+UNTESTED = -1.9  # a score that is below the bar at any sensitivity
+
+FIXED = "fixed in the image"
+NO_SCENERY = "too little scenery"
+FEW_FEATURES = "too few features"
+LIKE_SCENERY = "could be scenery"
 
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    members: np.ndarray  # a mask over the features
-    surprise: float  # above 0 where a rigid scene is the worse explanation
+    members: np.ndarray  # indices of features
+    core: np.ndarray  # those of them that its hull is drawn round
+    score: float  # above 0 where a rigid scene is the worse explanation
+    doubt: str  # the reason to give if that is not enough
 
 
-class Judge:
+class ClusterFinder:
     """Finds each frame's clusters. It remembers how much parallax the scene itself shows."""
 
     def __init__(self) -> None:
-        self._relief: float | None = None
+        self._relief: float | None = None  # working pixels a second
 
-    def clusters(
+    def find(
         self,
+        motion: SceneMotion,
+        view: TwoView,
         mesh: Mesh,
-        steps: np.ndarray,
-        background: TwoView,
+        residuals: Residuals,
+        eligible: np.ndarray,
         held: np.ndarray,
         movers: np.ndarray,
     ) -> list[Cluster]:
-        """`held` marks features that count as outliers because their region vouches for them.
+        """`held` marks features that count as outliers because they move like their region.
 
         `movers` marks those on known objects, which must not pass for the depth of the scene.
         """
-        noise, off_plane = background.noise, background.off_plane
-        strain = mesh.across(background.parallax)
-        lesser = np.minimum(off_plane[mesh.starts], off_plane[mesh.ends])
-        alike = (strain < noise + ALIKE * lesser) & (mesh.lengths < LONGEST_EDGE)
-        coherent = np.zeros(len(steps), bool)
-        coherent[mesh.edges[strain < noise + COHERENT * lesser]] = True
-        speeds = np.hypot(*steps.T)
-        heard: list[tuple[np.ndarray, Testimony]] = []
-        convicted = np.zeros(len(steps), bool)
-        for outliers in held | background.leaves_plane, background.leaves_epipolar_line:
-            for members in mesh.components(alike & mesh.within(outliers & ~convicted), FEWEST):
-                if testimony := _hear(members, mesh, speeds, background, coherent, movers):
-                    heard.append((members, testimony))
-                    if self._relief and surprise(testimony, self._relief) > BEYOND_DOUBT:
-                        convicted |= members  # its parts need no hearing of their own
+        strain, parallax = mesh.across(view.parallax), mesh.lesser(np.hypot(*view.parallax.T))
+        alike = strain < view.noise + ALIKE * np.maximum(parallax, mesh.lesser(residuals.violation))
+        groups = mesh.components(alike & mesh.lesser(eligible & residuals.violates), FEWEST)
+        outliers = eligible & (held | residuals.leaves_plane)
+        groups += [
+            members
+            for members in mesh.components(alike & mesh.lesser(outliers), FEWEST)
+            # On a drive, walls and the road leave any one plane, and join whatever stands by them.
+            if not motion.travel.forward or len(members) < LARGE * len(movers)
+        ]
+
+        coherent = (strain < view.noise + COHERENT * parallax) & mesh.lesser(~residuals.violates)
+        smooth = (mesh.degrees(coherent) >= SURROUNDED) & ~motion.features.coarse
+        whole = _scene_features(motion, residuals, ~movers, smooth)
+        if whole and not motion.travel.forward:
+            # Most groups are a few features that hardly move, and could never pass a test.
+            clear = residuals.off_plane > FAINT * whole.speed + view.noise
+            groups = [each for each in groups if len(each) >= SMALL or clear[each].all()]
+        scenes = [
+            _scene_features(motion, residuals, _clear_of(members, mesh) & ~movers, smooth)
+            if len(members) > LARGE * len(movers)
+            else whole
+            for members in groups
+        ]
         # The least relief is the one measured without the main mover.
-        relief = min((each.relief for _, each in heard), default=quantile(off_plane, 0.9))
-        last = relief if self._relief is None else self._relief
-        self._relief = last + (relief - last) * RELIEF_RATE
-        return [Cluster(members, surprise(each, self._relief)) for members, each in heard]
+        reliefs = [each.relief for each in (whole, *scenes) if each]
+        past = self._remember(min(reliefs), motion.frame.step) if reliefs else 0.0
+        clusters = []
+        for members, scene in zip(groups, scenes, strict=True):
+            if median(residuals.gain_over_rest[members]) < LEAST_GAIN:
+                score, doubt = UNTESTED, FIXED
+            elif scene is None:
+                score, doubt = UNTESTED, NO_SCENERY
+            else:
+                features = _cluster_features(members, mesh, residuals, motion)
+                score = motion_score(features, replace(scene, relief=max(scene.relief, past)))
+                doubt = FEW_FEATURES if len(members) < SMALL else LIKE_SCENERY
+            clusters.append(Cluster(members, _core(members, residuals, motion), score, doubt))
+        return clusters
+
+    def _remember(self, relief: float, seconds: float) -> float:
+        last = relief / seconds if self._relief is None else self._relief
+        self._relief = last + (relief / seconds - last) * -np.expm1(-seconds / RELIEF_TIME)
+        return self._relief * seconds
 
 
-def _hear(
-    members: np.ndarray,
-    mesh: Mesh,
-    speeds: np.ndarray,
-    background: TwoView,
-    coherent: np.ndarray,
-    movers: np.ndarray,
-) -> Testimony | None:
-    """Compare a cluster with the rest of the scene, if enough of that is left."""
-    points = mesh.points[members]
+def _core(members: np.ndarray, residuals: Residuals, motion: SceneMotion) -> np.ndarray:
+    """Without a wake or a shadow, which match less well, and coarse patches, which overhang."""
+    if len(members) <= FEWEST_IN_CORE:
+        return members
+    gains = residuals.gain_over_plane[members]
+    least = min(quantile(gains, 0.75) - CORE_GAIN, SURE_GAIN)
+    core = members[(gains > least) & ~motion.features.coarse[members]]
+    return core if len(core) >= FEWEST_IN_CORE else members
+
+
+def _clear_of(members: np.ndarray, mesh: Mesh) -> np.ndarray:
+    (x, y), points = mesh.points.T, mesh.points[members]
     (left, top), (right, bottom) = points.min(axis=0) - CLEARANCE, points.max(axis=0) + CLEARANCE
-    x, y = mesh.points.T
-    rest = ((x < left) | (x > right) | (y < top) | (y > bottom)) & ~movers
-    if np.count_nonzero(rest & coherent) < FEWEST_OTHERS:
+    return (x < left) | (x > right) | (y < top) | (y > bottom)
+
+
+def _scene_features(
+    motion: SceneMotion, residuals: Residuals, chosen: np.ndarray, smooth: np.ndarray
+) -> SceneFeatures | None:
+    off_plane = residuals.off_plane[chosen & smooth]
+    if len(off_plane) < FEWEST_OTHERS:
         return None
-    own = np.array([median(axis) for axis in background.parallax[members].T], np.float32)
-    at_rim = np.minimum(points, mesh.shape[::-1] - points).min(axis=1) < RIM
-    return Testimony(
-        count=len(points),
+    if not motion.travel.forward:  # movers may hold more of the features than the scene does
+        chosen = chosen & ~residuals.leaves_plane
+        if np.count_nonzero(chosen) < FEWEST_OTHERS:
+            return None
+    return SceneFeatures(
+        count=len(chosen),
+        speed=median(residuals.speed[chosen]),
+        relief=quantile(off_plane, 0.9),
+        scatter=quantile(residuals.violation[chosen], 0.7),
+        forward=motion.travel.forward,
+    )
+
+
+def _cluster_features(
+    members: np.ndarray, mesh: Mesh, residuals: Residuals, motion: SceneMotion
+) -> ClusterFeatures:
+    points, ring = mesh.points[members], mesh.neighbours(members)
+    own = np.array([median(axis) for axis in residuals.parallax[members].T])
+    jumps = np.hypot(*(residuals.parallax[ring] - own).T)
+    width, height = np.ptp(points, axis=0) + PATCH
+    at_rim = np.minimum(points, motion.frame.grey.shape[::-1] - points).min(axis=1) < RIM
+    return ClusterFeatures(
+        count=len(members),
+        sharp=int(np.count_nonzero(~motion.features.coarse[members])),
         at_rim=int(np.count_nonzero(at_rim)),
-        vouched=bool(np.count_nonzero(members & movers) >= VOUCHERS),
-        total=len(speeds),
-        speed=median(speeds[members]),
-        off_plane=median(background.off_plane[members]),
-        off_epipolar=quantile(background.off_epipolar[members], 0.75),
-        jump=median(np.hypot(*(background.parallax[mesh.neighbours(members)] - own).T)),
-        scene_speed=median(speeds[rest]),
-        relief=quantile(background.off_plane[rest & coherent], 0.9),
-        scene_off_epipolar=quantile(background.off_epipolar[rest], 0.9),
-        noise=background.noise,
+        aspect=float(width / height),
+        off_plane=median(residuals.off_plane[members]),
+        violation=quantile(residuals.violation[members], 0.75),
+        excess=median(residuals.excess[members]),
+        jump=median(jumps) if len(jumps) else float(np.hypot(*own)),
+        surroundings=quantile(residuals.violation[ring], 0.3),
+        gain=median(residuals.gain_over_plane[members]),
     )

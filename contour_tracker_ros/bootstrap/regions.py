@@ -1,19 +1,21 @@
 """Follow clusters of features from frame to frame, until the evidence for one is enough."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import Cluster
 from contour_tracker_ros.bootstrap.extraction import WITNESSES
-from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.features import AGILITY, Features
 from contour_tracker_ros.vision.kalman import PointFilters
 from contour_tracker_ros.vision.statistics import median
 
 SAME_REGION = 0.15  # Dice of two feature sets, (2)
 MOST_GROWTH = 2.0  # of its features in a frame, before a region has to prove itself again
-FADING = 0.9  # of the evidence, a frame
+FADING = 0.3  # s in which evidence falls to a third
+INDEPENDENT = 1 / 30  # s; frames that come closer together than this count for less
+LONGEST_GAP = 0.05  # s for which a region has been missed, after which the next miss ends it
 PROOF = 1.0  # evidence that confirms a region
 MOST_A_FRAME = 0.99  # so that one frame proves nothing
 LEAST_A_FRAME = -0.5
@@ -24,9 +26,11 @@ CEILING = 2.0  # so that a region which stops moving is let go within a few fram
 class Region:
     id: int
     feature_ids: frozenset[int] = frozenset()
-    members: np.ndarray | None = None  # a mask over this frame's features; None if it was missed
+    cluster: Cluster | None = None  # this frame's; None if it was missed
     evidence: float = 0.0
-    filter: PointFilters = field(default_factory=lambda: PointFilters(100.0, noise=0.5))
+    missed_for: float = 0.0  # s
+    cut_at: float = -np.inf  # when its last shape was cut out
+    filter: PointFilters = field(default_factory=lambda: PointFilters(AGILITY, noise=0.5))
     shapes: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WITNESSES))
 
     @property
@@ -53,57 +57,56 @@ class Regions:
         self.all: list[Region] = []
         self._last_id = 0
 
-    def confirmed(self) -> list[tuple[Region, np.ndarray]]:
-        """The proven regions that this frame showed, with their members, the largest first."""
-        return [(r, r.members) for r in self.all if r.confirmed and r.members is not None]
+    def confirmed(self) -> list[tuple[Region, Cluster]]:
+        """The proven regions that this frame showed, with their clusters, the largest first."""
+        return [(each, each.cluster) for each in self.all if each.confirmed and each.cluster]
 
-    def held(self, features: Features, parallax: np.ndarray, seconds: float) -> np.ndarray:
-        """The members that still move more like their region than like the background.
+    def feedback(
+        self, features: Features, parallax: np.ndarray, seconds: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the confirmed regions' features, and of those that still move like them.
 
-        This feedback keeps a slow limb or a noisy feature from falling out of a confirmed region.
+        This keeps a slow limb or a noisy feature from falling out of its region.
         """
-        held = np.zeros(len(features.ids), bool)
+        movers, held = np.zeros((2, len(features.ids)), bool)
         for region in self.all:
             if region.confirmed:
-                apart = np.hypot(*(features.steps - region.filter.velocities * seconds).T)
-                held |= self._among(features, region) & (apart < np.hypot(*parallax.T))
-        return held
+                ids = np.fromiter(region.feature_ids, np.int64)
+                rows = np.searchsorted(features.ids, ids)
+                rows = rows[features.ids.take(rows, mode="clip") == ids]
+                apart = np.hypot(*(features.steps[rows] - region.filter.velocities * seconds).T)
+                movers[rows] = True
+                held[rows[apart < np.hypot(*parallax[rows].T)]] = True
+        return movers, held
 
-    def movers(self, features: Features) -> np.ndarray:
-        movers = np.zeros(len(features.ids), bool)
-        for region in self.all:
-            if region.confirmed:
-                movers |= self._among(features, region)
-        return movers
-
-    def update(self, clusters: list[Cluster], features: Features, seconds: float) -> None:
+    def update(
+        self, clusters: list[Cluster], features: Features, seconds: float, bar: float = 0.0
+    ) -> None:
+        """A cluster adds evidence as far as its score exceeds the `bar`."""
         earlier, unclaimed, self.all = self.all, set(self.all), []
-        for cluster in sorted(clusters, key=lambda each: -np.count_nonzero(each.members)):
+        weight, fading = min(seconds / INDEPENDENT, 1), np.exp(-seconds / FADING)
+        for cluster in sorted(clusters, key=lambda each: -len(each.members)):
             ids = frozenset(features.ids[cluster.members].tolist())
-            sources = [each for each in earlier if dice(each.feature_ids, ids) > SAME_REGION]
-            evidence = FADING * max((each.legacy(ids) for each in sources), default=0.0)
-            evidence += min(max(cluster.surprise, LEAST_A_FRAME), MOST_A_FRAME)
+            touched = (each for each in earlier if not ids.isdisjoint(each.feature_ids))
+            sources = [each for each in touched if dice(each.feature_ids, ids) > SAME_REGION]
+            evidence = fading * max((each.legacy(ids) for each in sources), default=0.0)
+            evidence += weight * min(max(cluster.score - bar, LEAST_A_FRAME), MOST_A_FRAME)
             if evidence <= 0:
                 continue
             heirs = [each for each in sources if each in unclaimed]
             if heirs:
                 source = max(heirs, key=lambda each: dice(each.feature_ids, ids))
-                region = Region(source.id, filter=source.filter, shapes=source.shapes)
+                region = replace(source, missed_for=0.0)
             else:
                 self._last_id = self._last_id % 32767 + 1
                 region = Region(self._last_id)
                 region.filter.add(np.zeros((1, 2)))
             unclaimed -= set(heirs)
-            region.feature_ids, region.members = ids, cluster.members
+            region.feature_ids, region.cluster = ids, cluster
             region.evidence = min(evidence, CEILING)
             region.follow(features.steps[cluster.members], seconds)
             self.all.append(region)
         for region in earlier:
-            if region in unclaimed and region.members is not None:  # one missed frame is forgiven
-                region.members = None
+            if region in unclaimed and region.missed_for < LONGEST_GAP:
+                region.cluster, region.missed_for = None, region.missed_for + seconds
                 self.all.append(region)
-
-    @staticmethod
-    def _among(features: Features, region: Region) -> np.ndarray:
-        ids = np.sort(np.fromiter(region.feature_ids, np.int64))
-        return ids.take(np.searchsorted(ids, features.ids), mode="clip") == features.ids

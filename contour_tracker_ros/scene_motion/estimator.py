@@ -5,10 +5,11 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.scene_motion.depth_change import DepthHistory
 from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.monocular import Monocular, Travel, egomotion_of
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.odometry import Odometry
 from contour_tracker_ros.scene_motion.rigid import RigidEstimator
-from contour_tracker_ros.scene_motion.two_view import fit_two_view
+from contour_tracker_ros.scene_motion.two_view import TwoView, fit_two_view
 
 
 class SceneMotionEstimator:
@@ -18,7 +19,9 @@ class SceneMotionEstimator:
     def reset(self) -> None:
         self._features, self._rigid = Features(), RigidEstimator()
         self._odometry, self._depths = Odometry(), DepthHistory()
+        self._monocular = Monocular()
         self._previous: Frame | None = None
+        self._view: TwoView | None = None
 
     def update(self, frame: Frame, movers: np.ndarray | None = None) -> SceneMotion:
         """`movers` masks what is known to move in the last frame, at the working resolution."""
@@ -30,24 +33,33 @@ class SceneMotionEstimator:
         if movers is None or previous is None:
             movers = np.zeros(frame.grey.shape, bool)
 
-        prior, two_view, rigid = odometry.step(frame), None, None
+        prior, view, rigid, travel = odometry.step(frame), None, None, Travel()
         if previous:
             features.follow(previous, frame, prior)
             x, y = np.rint(features.points - features.steps).astype(int).T
-            two_view = fit_two_view(features, movers[y, x], frame.grey.shape)
             rigid = self._rigid.update(features, movers[y, x], previous, frame, prior)
-        transform = odometry.update(frame, rigid.transform if rigid else None)
+            known = egomotion_of(rigid.transform) if rigid else None
+            expected = [] if prior is None else [egomotion_of(prior)]
+            expected += [self._view.egomotion] if self._view else []
+            view = fit_two_view(features, movers[y, x], frame, expected, known)
+            if view and not rigid:
+                bridging = odometry.pose is not None
+                travel = self._monocular.measure(previous, frame, view, movers, prior, bridging)
+        transform = odometry.update(frame, rigid.transform if rigid else travel.transform)
+        self._monocular.remember(frame, transform, odometry.pose)
         moving = features.points[rigid.moving] if rigid else features.points[:0]
         depth = self._depths.update(frame, transform, movers, moving)
-        self._previous = frame
+        ground = self._monocular.ground if self._depths.ground is None else self._depths.ground
+        self._previous, self._view = frame, view
         return SceneMotion(
             frame,
             previous,
             features,
-            two_view,
+            view,
+            travel,
             rigid,
             transform,
-            self._depths.ground,
+            ground,
             depth,
             odometry.pose,
             self._all(frame),

@@ -29,6 +29,8 @@ class Features:
         self.ids = np.zeros(0, np.int64)  # ascending
         self.points = np.zeros((0, 2), np.float32)
         self.steps = np.zeros((0, 2), np.float32)  # from the frame before
+        self.coarse = np.zeros(0, bool)  # the step was measured at half the resolution
+        self._origins = np.zeros(0, np.intp)  # each one's row in the frame before, or -1
         self.filters = PointFilters(AGILITY, noise=0.3)
         self._next_id = 0
 
@@ -36,20 +38,28 @@ class Features:
         """`prior` is odometry's transform from this optical frame to the last one."""
         expected = self._replenish(previous) * frame.step
         start, pyramids = self.points, (previous.pyramid, frame.pyramid)
+        guesses = start + expected
         others = None if prior is None else _by_odometry(previous, start, prior)
-        found, errors = flow.follow_points(*pyramids, start, start + expected, others)
-        good = errors < WORST_MATCH
-        doubtful = np.flatnonzero(good & (errors > SURE_MATCH))
-        fine = frame.pyramid[:RETURN_LEVELS], previous.pyramid[:RETURN_LEVELS]
-        back, _ = flow.follow_points(*fine, found[doubtful], start[doubtful] + 0.5)
-        good[doubtful] = np.hypot(*(back - start[doubtful]).T) < ROUND_TRIP
+        found, errors = _match(*pyramids, start, guesses, others)
+        # What is fast, blurred or changing its shape may still match at half the resolution.
+        coarse = errors >= WORST_MATCH
+        if frame.inverse_depth is None:
+            halves = previous.pyramid[1:], frame.pyramid[1:]
+            again, errors[coarse] = _match(*halves, start[coarse] / 2, guesses[coarse] / 2)
+            found[coarse] = 2 * again
         inside = (found >= EDGE) & (found <= np.array(frame.grey.shape[::-1]) - 1 - EDGE)
         self.filters.update(found, frame.step)
-        good &= inside[:, 0] & inside[:, 1]
+        good = (errors < WORST_MATCH) & inside[:, 0] & inside[:, 1]
         self.points, self.steps = found, (found - start).compress(good, axis=0)
+        self.coarse = coarse[good]
         self._keep(good)
 
+    def inherited(self, rows: np.ndarray) -> np.ndarray:
+        """Rows that were kept for the last frame's features, for this one's. New ones get zeros."""
+        return np.concatenate([rows, np.zeros((1, *rows.shape[1:]), rows.dtype)])[self._origins]
+
     def _keep(self, chosen: np.ndarray) -> None:
+        self._origins = self._origins[chosen]
         self.ids, self.points = self.ids[chosen], self.points.compress(chosen, axis=0)
         self.filters.keep(chosen)
 
@@ -62,12 +72,14 @@ class Features:
             )
             strength[cv2.dilate(ignored, np.ones((2 * EDGE + 1,) * 2, np.uint8)) > 0] = 0
         kept, fresh = _choose(strength, self.points, WEAKEST_CORNER)
+        self._origins = np.arange(len(kept))
         self._keep(kept)
         expected = self.filters.velocities
         # A new feature is expected to move like its neighbour, which may be on a fast object.
         guesses = expected[_nearest(self.points, fresh)] if len(expected) else np.zeros_like(fresh)
         self.ids = np.concatenate([self.ids, self._next_id + np.arange(len(fresh))])
         self._next_id += len(fresh)
+        self._origins = np.concatenate([self._origins, np.full(len(fresh), -1)])
         self.points = np.concatenate([self.points, fresh])
         self.filters.add(fresh)
         return np.concatenate([expected, guesses])
@@ -80,6 +92,22 @@ def scenery_weights(points: np.ndarray, movers: np.ndarray, shape: tuple[int, ..
     outward = np.abs(2 * points / shape[::-1] - 1).max(axis=1)
     weights = (CENTRE_WEIGHT + outward**2) / (np.bincount(cells)[cells] + 1)
     return weights * np.where(movers, MOVER_WEIGHT, 1)
+
+
+def _match(
+    source: flow.Pyramid,
+    target: flow.Pyramid,
+    points: np.ndarray,
+    guesses: np.ndarray,
+    others: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points in the target and their errors, which are 1 where the way back ends elsewhere."""
+    found, errors = flow.follow_points(source, target, points, guesses, others)
+    doubtful = np.flatnonzero((errors < WORST_MATCH) & (errors > SURE_MATCH))
+    fine = target[:RETURN_LEVELS], source[:RETURN_LEVELS]
+    back, _ = flow.follow_points(*fine, found[doubtful], points[doubtful] + 0.5)
+    errors[doubtful[np.hypot(*(back - points[doubtful]).T) > ROUND_TRIP]] = 1
+    return found, errors
 
 
 def _by_odometry(frame: Frame, points: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from contour_tracker_ros.geometry.transforms import mapped, tangent
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.scene_motion.depth_change import DepthChange
 from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.monocular import Travel
 from contour_tracker_ros.scene_motion.rigid import RigidFit
 from contour_tracker_ros.scene_motion.two_view import TwoView
 
@@ -24,6 +25,7 @@ class SceneMotion:
     previous: Frame | None  # None for a first or a repeated frame
     features: Features
     two_view: TwoView | None = None  # from the images alone; None with too few features
+    travel: Travel = field(default_factory=Travel)  # the same; empty where depth is used
     rigid: RigidFit | None = None  # from features with depth
     transform: np.ndarray | None = None  # 4x4 in metres, between the two optical frames
     ground: np.ndarray | None = None  # its inverse depth in 1/m is this times (x/z, y/z, 1)
@@ -53,8 +55,17 @@ class SceneMotion:
 
     def standing_point(self, point: np.ndarray, foot: np.ndarray) -> np.ndarray | None:
         """Where a pixel was if it is part of a still, upright thing with its foot at `foot`."""
-        depth = self.ground_depth(foot)
-        return None if depth is None else self.still_point(point, depth)
+        if (depth := self.ground_depth(foot)) is not None:
+            return self.still_point(point, depth)
+        if self.two_view is None or self.travel.ground is None:
+            return None
+        camera, grid = self.frame.working_camera, self.frame.grid
+        rays = camera.rays(mapped(grid.from_input, np.array([point, foot])))
+        nearness = self.travel.ground @ np.append(rays[1], 1)
+        if nearness < 0:  # above the horizon
+            return None
+        earlier = self.two_view.egomotion.earlier(rays[:1], nearness)
+        return mapped(grid.to_input, camera.project(earlier)[0])
 
     def ground_depth(self, point: np.ndarray) -> float | None:
         """The depth of the ground at a pixel in metres, or None where that is not known."""

@@ -1,6 +1,6 @@
-"""Explain the features' motion as a rigid scene, with no calibration.
+"""Explain the features' motion between two frames as a rigid scene, with no depth.
 
-A homography covers a still camera, rotation and a plane. Epipolar geometry covers parallax.
+A homography covers a still camera, rotation and a plane. The egomotion covers parallax.
 """
 
 from dataclasses import dataclass
@@ -8,47 +8,59 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.transforms import inverse
+from contour_tracker_ros.scene_motion.egomotion import Egomotion, fit_egomotion
 from contour_tracker_ros.scene_motion.features import Features, scenery_weights
 from contour_tracker_ros.vision.statistics import median
 
 FEWEST_FEATURES = 8
-SAMPLE = 250  # features that the models are fitted to
+SAMPLE = 200  # features that the models are fitted to
 TRIALS = 200
 PLANE_TOLERANCE = 0.4  # working pixels
 TOLERANCE_WITH_SPEED = 0.03  # rolling shutter and lens distortion grow with the camera's speed
 LEAST_NOISE = 0.03  # working pixels
-LEAST_DEPARTURE = 0.1  # working pixels, beyond the noise
+FIXED = 0.1  # working pixels, and share of the typical step
+COARSE_WEIGHT = 0.3  # of a feature that matched only at half the resolution
 MOST_ZOOM = 2.0  # of an area between two frames; a fit that says more has failed
-REFITS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class TwoView:
-    """What the rigid scene leaves unexplained of each feature's step, in working pixels."""
+    """Each feature's step against the two models, in working pixels."""
 
-    homography: np.ndarray  # from this frame to the last one
+    homography: np.ndarray  # the dominant motion, from this frame to the last one
     parallax: np.ndarray  # (n, 2): the step less the homography's
-    off_plane: np.ndarray  # its length
-    off_epipolar: np.ndarray  # the distance from the epipolar line
-    noise: float
-
-    @property
-    def leaves_plane(self) -> np.ndarray:
-        return self.off_plane > 3 * self.noise + LEAST_DEPARTURE
-
-    @property
-    def leaves_epipolar_line(self) -> np.ndarray:
-        return self.off_epipolar > 2 * self.noise + LEAST_DEPARTURE
+    egomotion: Egomotion
+    rays: np.ndarray  # (n, 3)
+    along: np.ndarray  # its epipolar line, without the rotation; positive for a still point
+    across: np.ndarray
+    lever: np.ndarray  # `along` for each unit of nearness
+    noise: float  # of `parallax`, between neighbours
+    line_noise: float  # of `across`
 
 
-def fit_two_view(features: Features, movers: np.ndarray, shape: tuple[int, ...]) -> TwoView | None:
-    """`movers` marks the features known to move on their own. None if no model fits."""
-    after, before = features.points, features.points - features.steps
+def fit_two_view(
+    features: Features,
+    movers: np.ndarray,
+    frame: Frame,
+    expected: list[Egomotion],
+    known: Egomotion | None = None,
+) -> TwoView | None:
+    """`movers` marks the features known to move on their own. None if no model fits.
+
+    The egomotion is fitted, starting from the `expected` ones, unless depth has made it `known`.
+    """
+    after, before, shape = features.points, features.points - features.steps, frame.grey.shape
     if len(after) < FEWEST_FEATURES:
         return None
-    running = np.cumsum(scenery_weights(after, movers, shape))
+    speeds = np.hypot(*features.steps.T)
+    # A bonnet or a caption stays where it is while the scene passes.
+    fixed = speeds < min(FIXED * (speed := median(speeds)), FIXED)
+    weights = scenery_weights(after, movers | fixed, shape)
+    running = np.cumsum(weights * np.where(features.coarse, COARSE_WEIGHT, 1))
     sample = np.searchsorted(running, (np.arange(SAMPLE) + 0.5) / SAMPLE * running[-1])
-    tolerance = PLANE_TOLERANCE + TOLERANCE_WITH_SPEED * median(np.hypot(*features.steps.T))
+    tolerance = PLANE_TOLERANCE + TOLERANCE_WITH_SPEED * speed
     homography, _ = cv2.findHomography(
         after[sample], before[sample], cv2.RANSAC, tolerance, maxIters=TRIALS
     )
@@ -58,34 +70,34 @@ def fit_two_view(features: Features, movers: np.ndarray, shape: tuple[int, ...])
     # Neighbours have nearly the same parallax, so what they differ by is noise.
     order = np.lexsort((after[:, 0], after[:, 1] // 16))
     noise = median(np.hypot(*np.diff(parallax[order], axis=0).T)) + LEAST_NOISE
-    # Where the epipolar geometry is undetermined, it cannot accuse any feature.
-    off_epipolar = np.zeros(len(after))
-    fundamental = _fundamental(before[sample], after[sample], noise)
-    if fundamental is not None:
-        off_epipolar = _epipolar_distances(fundamental, before, after)
-    return TwoView(homography, parallax, np.hypot(*parallax.T), off_epipolar, noise)
+
+    camera = frame.working_camera
+    now, then, focal = camera.rays(after), camera.rays(before), camera.focal_length
+    allowed = min(1.5 * noise, PLANE_TOLERANCE) + TOLERANCE_WITH_SPEED * speed
+    egomotion = known or fit_egomotion(
+        now[sample], then[sample], allowed / focal, expected, bool(frame.camera)
+    )
+    along, across, lever = egomotion.parallax(now, then) * focal
+    across -= _skew(egomotion, then, across, sample, 1.5 * noise)
+    line_noise = 1.5 * median(np.abs(across)) + LEAST_NOISE
+    rays = np.column_stack([now, np.ones(len(now))])
+    return TwoView(homography, parallax, egomotion, rays, along, across, lever, noise, line_noise)
+
+
+def _skew(
+    egomotion: Egomotion, rays: np.ndarray, across: np.ndarray, sample: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """The part of `across` that an affine warp explains, as a rolling shutter or a zoom makes."""
+    (x, y), (u, v) = rays.T, (egomotion.direction[:2] - rays * egomotion.direction[2]).T
+    basis = np.array([u, u * x, u * y, v, v * x, v * y]) / (np.hypot(u, v) + 1e-9)
+    terms, wanted, warp = basis[:, sample], across[sample], np.zeros(6)
+    for widening in 2, 1:
+        weighted = terms / (1 + ((wanted - warp @ terms) / (widening * tolerance)) ** 2) ** 2
+        warp = inverse(weighted @ terms.T + 0.05 * np.eye(6)) @ (weighted @ wanted)
+    return warp @ basis
 
 
 def _plausible(homography: np.ndarray, shape: tuple[int, ...]) -> bool:
     scales = homography[2] @ [[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]]
     zooms = cv2.determinant(homography) / (scales**3 + 1e-12)
     return bool(zooms.min() > MOST_ZOOM**-2 and zooms.max() < MOST_ZOOM**2)
-
-
-def _fundamental(before: np.ndarray, after: np.ndarray, noise: float) -> np.ndarray | None:
-    fundamental, _ = cv2.findFundamentalMat(before, after, cv2.FM_RANSAC, noise, 0.99, TRIALS)
-    if fundamental is None:
-        return None
-    for _ in range(REFITS):
-        close = _epipolar_distances(fundamental, before, after) < 1.5 * noise
-        if np.count_nonzero(close) > 8:
-            refit, _ = cv2.findFundamentalMat(before[close], after[close], cv2.FM_8POINT)
-            fundamental = fundamental if refit is None else refit
-    return fundamental
-
-
-def _epipolar_distances(
-    fundamental: np.ndarray, before: np.ndarray, after: np.ndarray
-) -> np.ndarray:
-    a, b, c = fundamental[:3, :2] @ before.T + fundamental[:3, 2:]
-    return np.abs(a * after[:, 0] + b * after[:, 1] + c) / (np.hypot(a, b) + 1e-12)

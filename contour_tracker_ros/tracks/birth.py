@@ -14,7 +14,7 @@ from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.track import TrackedObject
 
 ROUNDS = 3
-STILL_GROWING = 1.2  # ratio of areas from one round to the next
+STILL_GROWING = 2.5  # ratio of areas from one round to the next; a whole object would only swell
 COARSENESS = 0.7  # share of a tracked object's pixels, since a birth takes several rounds
 LEAST_RELIABILITY = 0.3  # of its motion; below this the dense flow does not confirm the features
 

@@ -20,6 +20,9 @@ SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbour
 PINNED = 10.0  # pixels squared; the contrast that a gradient is worth
 STRAIGHT = 0.08  # share of the gradients in the weaker direction that a pixel grid gives any line
 NOISE = 2.0 * AREA  # a patch's squared error that noise alone explains
+LINE_LEVELS = 3
+LOST = 1e3  # pixels of error, for a patch that matches nowhere
+INDEPENDENT = 20.0  # of a patch's pixels, since neighbours share their errors
 
 Pyramid = list[np.ndarray]
 
@@ -207,6 +210,19 @@ def follow_points(
     return points + steps, errors
 
 
+@kernel
+def mismatches(
+    source: np.ndarray, target: np.ndarray, points: np.ndarray, steps: np.ndarray
+) -> np.ndarray:
+    """The squared error of each point's patch after its step, between two levels of pyramids."""
+    errors = np.empty(len(points), np.float32)
+    for k in range(len(points)):
+        left, top = _corner(source, points[k, 0], points[k, 1])
+        x, y = np.float32(left + steps[k, 0]), np.float32(top + steps[k, 1])
+        errors[k] = _mismatch(load(source, top, left), target, x, y) + AREA
+    return errors
+
+
 def common_step(source: Pyramid, target: Pyramid, points: np.ndarray) -> np.ndarray:
     """The median step of a sample of the points, among the half of it that matches best."""
     points = points[:: len(points) // STEP_SAMPLE + 1]
@@ -228,9 +244,7 @@ def _follow(
     height, width = source.shape
     solved_by = np.full((height // STRIDE + 1, width // STRIDE + 1), -1, np.int32)
     for k in range(len(points)):
-        # The patch at the nearest whole pixel moves alike, and needs no interpolation.
-        left = min(max(int(points[k, 0] * zoom + BORDER - CENTRE + 0.5), 1), width - SIDE - 1)
-        top = min(max(int(points[k, 1] * zoom + BORDER - CENTRE + 0.5), 1), height - SIDE - 1)
+        left, top = _corner(source, points[k, 0] * zoom, points[k, 1] * zoom)
         # On coarse levels, neighbours have nearly the same patch.
         twin = solved_by[top // STRIDE, left // STRIDE]
         if zoom < 0.25 and twin >= 0:
@@ -258,3 +272,67 @@ def _follow(
         # Along a line, a patch matches well anywhere; only its weaker direction pins it down.
         errors[k] = best / (min(total(contrast * contrast), PINNED * weakest) + NOISE)
         errors[k] += weakest < STRAIGHT * (xx + yy)
+
+
+def follow_lines(
+    source: Pyramid,
+    target: Pyramid,
+    points: np.ndarray,
+    starts: np.ndarray,
+    towards: np.ndarray,
+    guesses: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Lucas-Kanade for points that must lie on the line from their start towards another point.
+
+    Returns the points in the target, and the standard error of each along its line, in pixels.
+    """
+    directions = towards - starts
+    directions /= np.hypot(*directions.T)[:, None] + 1e-9
+    lines = np.column_stack([points, starts - points, directions]).astype(np.float32)
+    guessed = ((guesses - starts) * directions).sum(axis=1).astype(np.float32)
+    reaches, errors = np.zeros((2, len(points)), np.float32)
+    for level in reversed(range(min(len(source), LINE_LEVELS))):
+        _follow_line(source[level], target[level], 0.5**level, lines, guessed, reaches, errors)
+    return starts + directions * reaches[:, None], errors
+
+
+@kernel
+def _follow_line(
+    source: np.ndarray,
+    target: np.ndarray,
+    zoom: float,
+    lines: np.ndarray,
+    guessed: np.ndarray,
+    reaches: np.ndarray,
+    errors: np.ndarray,
+) -> None:
+    """Refine `reaches` on one level. A line is a point, the step to its start, and a direction."""
+    for k in range(len(lines)):
+        left, top = _corner(source, lines[k, 0] * zoom, lines[k, 1] * zoom)
+        template = load(source, top, left)
+        dx, dy = _gradients(source, top, left)
+        x, y = left + lines[k, 2] * zoom, top + lines[k, 3] * zoom
+        u, v = lines[k, 4], lines[k, 5]
+        slope = dx * u + dy * v
+        strength, best = total(slope * slope) + 1, np.float32(1e30)
+        for start in (reaches[k], guessed[k]):
+            reach = start * zoom
+            for _ in range(4):
+                error = _sample(target, x + u * reach, y + v * reach) - template
+                step = total(error * slope) / strength
+                reach -= step
+                if abs(step) < 0.02:
+                    break
+            cost = _mismatch(template, target, x + u * reach, y + v * reach)
+            if cost < best:
+                best, reaches[k] = cost, reach / zoom
+        errors[k] = np.sqrt((max(best, 0) + AREA / 6) / (INDEPENDENT * strength))
+        contrast = _centred(template)
+        errors[k] += LOST * (best > total(contrast * contrast) * 0.7 + NOISE)
+
+
+@subroutine
+def _corner(image: np.ndarray, x: float, y: float) -> tuple[int, int]:
+    """Of the patch at the nearest whole pixel, which moves alike and needs no interpolation."""
+    left = min(max(int(x + BORDER - CENTRE + 0.5), 1), image.shape[1] - SIDE - 1)
+    return left, min(max(int(y + BORDER - CENTRE + 0.5), 1), image.shape[0] - SIDE - 1)

@@ -1,0 +1,103 @@
+"""How strongly one frame says that a cluster of features moves on its own.
+
+Each test is the log of a ratio to what the rest of the scene allows, so the same numbers serve a
+slow camera and a fast one. The best test counts, less the doubts that apply to them all.
+"""
+
+from dataclasses import dataclass
+from math import log, sqrt
+
+LEAST_MOTION = 0.03  # working pixels; compression alone moves features this much
+STILL_SPEED = 0.3  # working pixels a step, at which a camera counts as half still
+
+RELIEF_RATIO = 7.0  # times the scene's parallax that a rigid thing needs to stand out
+PLANE_WITH_SPEED = 0.2  # and this share of the scene's speed, which one near thing may show
+DEFORMATION = 0.8  # weight of leaving the epipolar lines too, which near scenery does not
+RIGID = 0.05  # share of its parallax by which near scenery does leave them
+DRIVING = 0.3  # a camera that travels forwards keeps passing near things
+
+SCATTER_RATIO = 5.0  # times the scene's scatter that a cluster must be off its epipolar lines
+MISMATCHES = 2.0  # features in a cluster that may be off by the scene's whole speed
+EXCESS_WITH_SPEED = 0.03  # share of that speed by which scenery may break the other constraints
+MOST_EXCESS = 5.5  # ratio; a larger one is as likely to be a false match
+
+TYPICAL_COUNT = 15  # features; the ratios above are set for a cluster of this size
+FULL_COUNT = 100  # more say nothing new
+PER_COUNT = 0.55  # for each e-fold of features
+CHANCE = 2.5  # over the count, since two or three features may be mismatched alike
+AT_RIM = 1.3  # near scenery enters from the image's edge, where the models also fit worst
+ALONG_RIM = 1.5  # for each side of the image that it runs along, beyond half of one
+WIDEST = 2.2  # heights; anything wider is probably a ledge, a wave or a shutter's wobble
+FLAT = 3.0  # for each e-fold of width beyond that
+TYPICAL_GAIN = 1.7  # log ratio; water and leaves change their look, and so match less well
+FLICKER = 2.0  # for each unit of gain that is lacking
+
+
+@dataclass(frozen=True)
+class SceneFeatures:
+    """The features that are neither in a cluster nor known to move, in working pixels a step."""
+
+    count: int  # of all features in the image
+    speed: float
+    relief: float  # the parallax that its nearer parts show
+    scatter: float  # of its features about the places that still points could have
+    forward: bool  # the camera travels along its axis
+
+
+@dataclass(frozen=True)
+class ClusterFeatures:
+    """Typical values of the members' `Residuals`, in working pixels a step."""
+
+    count: int
+    sharp: int  # members that matched at the full working resolution
+    at_rim: int  # members at the image's edge
+    aspect: float  # width over height
+    off_plane: float
+    violation: float
+    excess: float
+    jump: float  # of the parallax at its border; a floor or a wall has none
+    surroundings: float  # the violation of its stiller neighbours, which is large on water
+    gain: float
+
+
+def motion_score(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    """Above 0 where a rigid scene is the worse explanation."""
+    tests = _stands_out, _leaves_epipolar_lines, _out_of_range
+    return max(test(cluster, scene) for test in tests) - _doubt(cluster, scene)
+
+
+def _stands_out(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    """If it were still, it would be far nearer than anything else."""
+    allowed = RELIEF_RATIO * max(scene.relief, cluster.surroundings)
+    ratio = _log_ratio(
+        min(cluster.off_plane, cluster.jump), allowed + PLANE_WITH_SPEED * scene.speed
+    )
+    rigid = max(scene.scatter, cluster.surroundings) + RIGID * cluster.off_plane + LEAST_MOTION / 3
+    deformation = min(log(cluster.violation / rigid + 0.5), 3)
+    return ratio + DEFORMATION * deformation - DRIVING * scene.forward
+
+
+def _leaves_epipolar_lines(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    allowed = SCATTER_RATIO * max(scene.scatter, cluster.surroundings) + RIGID * cluster.off_plane
+    allowed += MISMATCHES / (cluster.sharp + 1) * scene.speed
+    return _log_ratio(min(cluster.violation, cluster.jump + cluster.excess), allowed)
+
+
+def _out_of_range(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    """If it were still, it would be behind the camera, under the ground or on the lens."""
+    allowed = scene.scatter / 2 + EXCESS_WITH_SPEED * scene.speed + cluster.excess / MOST_EXCESS
+    return _log_ratio(cluster.excess, allowed)
+
+
+def _doubt(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    few = CHANCE / cluster.count - PER_COUNT * log(min(cluster.count, FULL_COUNT) / TYPICAL_COUNT)
+    cut_off = AT_RIM * min(1.5 * cluster.at_rim / sqrt(cluster.count), 1)
+    cut_off += ALONG_RIM * max(cluster.at_rim / sqrt(scene.count) - 0.5, 0)
+    flat = FLAT * max(log(cluster.aspect / WIDEST), 0)
+    # What drives along with the camera moves like the distant scene, and gains nothing over it.
+    flicker = 0 if scene.forward else FLICKER * max(TYPICAL_GAIN - cluster.gain, 0)
+    return few + cut_off * scene.speed / (scene.speed + STILL_SPEED) + flat + flicker
+
+
+def _log_ratio(value: float, reference: float) -> float:
+    return log(value / (reference + LEAST_MOTION) + 1e-6)
