@@ -24,7 +24,7 @@ BAR_RANGE = 3.0  # of the score, between the least and the most sensitive settin
 NEAR_MISS = 2.0  # of the score; clusters further below the bar are not worth reporting
 FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth a search
 PART = 0.5  # share of a region's features below which a neighbour counts as a part of it
-PART_GAP = 30.0  # working pixels
+PART_GAP = 28.0  # working pixels
 SHAPE_PERIOD = 0.06  # s between shapes of one region; they change no more quickly
 DEPTH_REACH = np.ones((5, 5), np.uint8)  # a feature this near a measured depth is left to depth
 
@@ -153,12 +153,14 @@ def _whole_objects(
     """Each region with its core. A few features right beside many are a limb of the same object."""
     objects: list[tuple[Region, np.ndarray, list[np.ndarray]]] = []
     for region, cluster in confirmed:
-        for _, members, cores in objects:
-            if len(cluster.members) < PART * len(members) and (
-                cdist(points[cluster.members], points[members]).min() < PART_GAP
-            ):
-                cores.append(cluster.core)
-                break
+        gaps = [
+            cdist(points[cluster.members], points[members]).min()
+            if len(cluster.members) < PART * len(members)
+            else np.inf
+            for _, members, _ in objects
+        ]
+        if min(gaps, default=np.inf) < PART_GAP:
+            objects[int(np.argmin(gaps))][2].append(cluster.core)
         else:
             objects.append((region, cluster.members, [cluster.core]))
     return [(region, np.concatenate(cores)) for region, _, cores in objects]

@@ -25,7 +25,6 @@ PATCH = 6.0  # working pixels that a feature adds to its cluster's width and hei
 LEAST_GAIN = 0.6  # log ratio; patches that match nearly as well unmoved are fixed to the camera
 CORE_GAIN = 0.9  # log ratio by which a member of the core may match worse than the best do
 SURE_GAIN = 3.0  # log ratio that is always enough
-FEWEST_IN_CORE = 10
 RELIEF_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
 UNTESTED = -1.9  # a score that is below the bar at any sensitivity
 
@@ -111,12 +110,12 @@ class ClusterFinder:
 
 def _core(members: np.ndarray, residuals: Residuals, motion: SceneMotion) -> np.ndarray:
     """Without a wake or a shadow, which match less well, and coarse patches, which overhang."""
-    if len(members) <= FEWEST_IN_CORE:
+    if len(members) <= SMALL:
         return members
     gains = residuals.gain_over_plane[members]
     least = min(quantile(gains, 0.75) - CORE_GAIN, SURE_GAIN)
     core = members[(gains > least) & ~motion.features.coarse[members]]
-    return core if len(core) >= FEWEST_IN_CORE else members
+    return core if len(core) >= SMALL else members
 
 
 def _clear_of(members: np.ndarray, mesh: Mesh) -> np.ndarray:

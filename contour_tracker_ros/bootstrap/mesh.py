@@ -9,7 +9,7 @@ from contour_tracker_ros.vision.compiled import kernel
 
 REACH = 28  # working pixels between neighbours, at most
 ALPHA = 20.0  # working pixels; the largest circumradius of a triangle in a hull
-HULL_MARGIN = 2  # working pixels round each feature
+HULL_MARGIN = 3  # working pixels round each feature; most of its patch
 
 
 class Mesh:

@@ -15,6 +15,7 @@ from contour_tracker_ros.tracks.track import TrackedObject
 
 ROUNDS = 3
 STILL_GROWING = 2.5  # ratio of areas from one round to the next; a whole object would only swell
+LEAVING = 0.15  # s; what will be out of view by then is not worth a track
 COARSENESS = 0.7  # share of a tracked object's pixels, since a birth takes several rounds
 LEAST_RELIABILITY = 0.3  # of its motion; below this the dense flow does not confirm the features
 
@@ -30,6 +31,9 @@ def grow(
     assert scene.previous
     pixels *= COARSENESS
     shift = np.asarray(shift_of(region, scene.frame, scene.previous))
+    soon = region.centre - shift * LEAVING / scene.frame.step
+    if (soon < 0).any() or (soon > scene.frame.size).any():
+        return None
     track = TrackedObject(settings, scene, region, pixels)
     for _ in range(ROUNDS):
         past = track.visible.moved(shift)
@@ -43,7 +47,7 @@ def grow(
         if not measurement.visible.area or not confirmed:
             return None
         track = TrackedObject(settings, scene, measurement.visible, pixels)
-        if prediction.depths or measurement.visible.area < STILL_GROWING * past.area:
+        if prediction.depths or 1 < measurement.visible.area / past.area < STILL_GROWING:
             break
     track.start(scene, measurement)
     return track
