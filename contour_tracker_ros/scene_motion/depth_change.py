@@ -123,9 +123,7 @@ class DepthHistory:
             kind = np.full(inverse.shape, UNSEEN, np.uint8)
             kind[scenery], kind[appeared], kind[slid] = SCENERY, CHANGING, SLID
             self._keyframes.append(_Keyframe(frame.time, inverse, nearest, kind, np.eye(4)))
-        return DepthChange(
-            grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared & ~slid
-        )
+        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared)
 
     def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
         keyframes = self._keyframes
