@@ -14,6 +14,7 @@ APPEARED_SHARE = 0.15
 STAYED_SHARE = 0.7
 MOVING_FEATURES = 3
 AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
+RIM = np.ones((5, 5), np.uint8)
 THICK = np.ones((3, 3), np.uint8)
 PROOF = 0.06  # s from the first sighting to the last
 LONGEST_GAP = 0.25  # s without depth that a region outlasts
@@ -44,23 +45,27 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray
     labels = surfaces(inverse, change.tolerance(inverse) / 2)
 
     areas = np.bincount(labels.ravel())
-    # A feature on a surface's rim may belong to its neighbour.
-    inner = cv2.erode(labels.astype(np.float32), THICK) == cv2.dilate(
-        labels.astype(np.float32), THICK
-    )
-    moving = moving & inner[y, x]
-    solid = cv2.morphologyEx(change.appeared.view(np.uint8), cv2.MORPH_OPEN, THICK)
-    appeared, movers, stills = (
+    solid = cv2.morphologyEx(change.appeared.view(np.uint8), cv2.MORPH_OPEN, THICK).view(bool)
+    appeared, stayed, movers, stills = (
         np.bincount(each, minlength=len(areas))
-        for each in (labels[solid > 0], labels[y[moving], x[moving]], labels[y[still], x[still]])
+        for each in (
+            labels[solid],
+            labels[change.stayed],
+            labels[y, x][moving],
+            labels[y, x][still],
+        )
     )
+    # The features on a mover's rim also fall on the surface beside it, which has fewer of its own.
+    own = movers.astype(np.float32)
+    own[0] = 0
+    beside = cv2.dilate(own.take(labels), RIM)[y, x] > 2 * own[labels[y, x]]
+    movers -= np.bincount(labels[y, x][moving & beside], minlength=len(areas))
+
     by_depth = (appeared > APPEARED_SHARE * areas) & (appeared > FEWEST_PIXELS / 2)
     by_depth &= stills <= 2 * movers + 1
-    by_features = (
-        (movers >= MOVING_FEATURES) & (movers > 2 * stills) & (movers * AREA_A_FEATURE > areas)
-    )
+    by_features = (movers >= MOVING_FEATURES) & (movers > 2 * stills)
     # Features also slip along edges and repeated patterns, of things that are where they were.
-    by_features &= np.bincount(labels[change.stayed], minlength=len(areas)) < STAYED_SHARE * areas
+    by_features &= (movers * AREA_A_FEATURE > areas) & (stayed < STAYED_SHARE * areas)
     found = np.flatnonzero((by_depth | by_features) & (areas >= FEWEST_PIXELS))
     return [labels == label for label in sorted(found[found > 0], key=lambda k: -areas[k])]
 

@@ -19,6 +19,7 @@ ALIKE = 0.5  # share of their speed by which two fragments of one object may dif
 DEPTH_GAP = 0.08  # share of their depth that may lie between two fragments of one object
 LIMB_LENGTH = 0.4  # m more for a limb
 BORDER = 0.4  # of the smaller one's size
+FOOTPRINT = 0.45  # m
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
 
 
@@ -81,6 +82,16 @@ def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
         # Halves of one surface share a long border. People who brush past each other do not.
         alike &= b.visible.overlap(a.visible, reach) > BORDER * reach * smaller**0.5
     return bool(alike or smaller < LIMB * larger)
+
+
+def same_footprint(a: TrackedObject, b: TrackedObject) -> bool:
+    """Whether depth puts one over the other, so closely that two objects would not fit."""
+    first, second = a.ranging.filter, b.ranging.filter
+    if not (first and second and a.ranging.from_depth and b.ranging.from_depth):
+        return False
+    x, y, z = np.abs(first.position - second.position)
+    radius = max(a.ranging.largest, b.ranging.largest)
+    return bool(np.hypot(x, z) < min(FOOTPRINT, 1.5 * radius) and y < 4 * radius)
 
 
 def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:

@@ -110,7 +110,10 @@ class TrackManager:
                 continue
             gap = APART * max(keeper.amodal.size, other.amodal.size)
             near = other.visible.overlap(keeper.visible, gap)
-            if not near or association.apart_in_depth(keeper, other):
+            if not other.id and association.same_footprint(keeper, other):
+                keeper.absorb(scene, other, self.pixels)
+                self.remove(other)
+            elif not near or association.apart_in_depth(keeper, other):
                 if keeper.settled and other.settled:
                     self._distinct.setdefault(keeper, WeakSet()).add(other)
                     self._distinct.setdefault(other, WeakSet()).add(keeper)
