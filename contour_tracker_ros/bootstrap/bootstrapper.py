@@ -5,12 +5,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.clusters import Cluster, ClusterFinder
+from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder
 from contour_tracker_ros.bootstrap.depth_regions import DepthRegions
 from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull
 from contour_tracker_ros.bootstrap.regions import Region, Regions
 from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
-from contour_tracker_ros.bootstrap.standing import floating_clusters
+from contour_tracker_ros.bootstrap.standing import OVERHANG, floating_clusters
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, FeatureReport
@@ -155,7 +155,7 @@ def _whole_objects(
     for region, cluster in confirmed:
         gaps = [
             cdist(points[cluster.members], points[members]).min()
-            if len(cluster.members) < PART * len(members)
+            if len(cluster.members) < PART * len(members) and cluster.doubt != OVERHANG
             else np.inf
             for _, members, _ in objects
         ]
@@ -163,7 +163,9 @@ def _whole_objects(
             objects[int(np.argmin(gaps))][2].append(cluster.core)
         else:
             objects.append((region, cluster.members, [cluster.core]))
-    return [(region, np.concatenate(cores)) for region, _, cores in objects]
+    return [
+        (region, np.concatenate(cores)) for region, _, cores in objects if len(cores[0]) >= FEWEST
+    ]
 
 
 def _depth_suffices(motion: SceneMotion, view: TwoView, eligible: np.ndarray) -> bool:

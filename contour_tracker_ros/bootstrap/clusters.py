@@ -6,9 +6,16 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.mesh import Mesh
 from contour_tracker_ros.bootstrap.residuals import Residuals
-from contour_tracker_ros.bootstrap.score import ClusterFeatures, SceneFeatures, motion_score
+from contour_tracker_ros.bootstrap.score import (
+    TYPICAL_COUNT,
+    TYPICAL_GAIN,
+    ClusterFeatures,
+    SceneFeatures,
+    motion_score,
+)
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
+from contour_tracker_ros.vision.compiled import kernel, subroutine
 from contour_tracker_ros.vision.statistics import median, quantile
 
 FEWEST = 2  # features in a cluster
@@ -25,6 +32,8 @@ PATCH = 6.0  # working pixels that a feature adds to its cluster's width and hei
 LEAST_GAIN = 0.6  # log ratio; patches that match nearly as well unmoved are fixed to the camera
 CORE_GAIN = 0.9  # log ratio by which a member of the core may match worse than the best do
 SURE_GAIN = 3.0  # log ratio that is always enough
+WATER = 0.05  # share of the features that move without matching well, if water is in view
+PLAIN = 0.3  # share of its features that are coarse
 RELIEF_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
 UNTESTED = -1.9  # a score that is below the bar at any sensitivity
 
@@ -89,6 +98,8 @@ class ClusterFinder:
         # The least relief is the one measured without the main mover.
         reliefs = [each.relief for each in (whole, *scenes) if each]
         past = self._remember(min(reliefs), motion.frame.step) if reliefs else 0.0
+        restless = residuals.violates & (residuals.gain_over_plane < TYPICAL_GAIN) & ~movers
+        flickers = not motion.travel.forward and bool(restless.mean() > WATER)
         clusters = []
         for members, scene in zip(groups, scenes, strict=True):
             if median(residuals.gain_over_rest[members]) < LEAST_GAIN:
@@ -99,7 +110,9 @@ class ClusterFinder:
                 features = _cluster_features(members, mesh, residuals, motion)
                 score = motion_score(features, replace(scene, relief=max(scene.relief, past)))
                 doubt = FEW_FEATURES if len(members) < SMALL else LIKE_SCENERY
-            clusters.append(Cluster(members, _core(members, residuals, motion), score, doubt))
+            clusters.append(
+                Cluster(members, _core(members, residuals, motion, flickers), score, doubt)
+            )
         return clusters
 
     def _remember(self, relief: float, seconds: float) -> float:
@@ -108,14 +121,18 @@ class ClusterFinder:
         return self._relief * seconds
 
 
-def _core(members: np.ndarray, residuals: Residuals, motion: SceneMotion) -> np.ndarray:
-    """Without a wake or a shadow, which match less well, and coarse patches, which overhang."""
-    if len(members) <= SMALL:
-        return members
-    gains = residuals.gain_over_plane[members]
-    least = min(quantile(gains, 0.75) - CORE_GAIN, SURE_GAIN)
-    core = members[(gains > least) & ~motion.features.coarse[members]]
-    return core if len(core) >= SMALL else members
+def _core(
+    members: np.ndarray, residuals: Residuals, motion: SceneMotion, flickers: bool
+) -> np.ndarray:
+    """Without coarse patches, which overhang, or a wake, which matches less well."""
+    chosen = ~motion.features.coarse[members]
+    if chosen.mean() < 1 - PLAIN and len(members) > TYPICAL_COUNT:
+        chosen[:] = True  # what is plain or blurred needs every feature that it has
+    if flickers:
+        gains = residuals.gain_over_plane[members]
+        least = min(max(quantile(gains, 0.75) - CORE_GAIN, TYPICAL_GAIN), SURE_GAIN)
+        return members[chosen & (gains > least)]
+    return members[chosen] if np.count_nonzero(chosen) >= SMALL else members
 
 
 def _clear_of(members: np.ndarray, mesh: Mesh) -> np.ndarray:
@@ -146,20 +163,60 @@ def _scene_features(
 def _cluster_features(
     members: np.ndarray, mesh: Mesh, residuals: Residuals, motion: SceneMotion
 ) -> ClusterFeatures:
-    points, ring = mesh.points[members], mesh.neighbours(members)
-    own = np.array([median(axis) for axis in residuals.parallax[members].T])
-    jumps = np.hypot(*(residuals.parallax[ring] - own).T)
-    width, height = np.ptp(points, axis=0) + PATCH
-    at_rim = np.minimum(points, motion.frame.grey.shape[::-1] - points).min(axis=1) < RIM
-    return ClusterFeatures(
-        count=len(members),
-        sharp=int(np.count_nonzero(~motion.features.coarse[members])),
-        at_rim=int(np.count_nonzero(at_rim)),
-        aspect=float(width / height),
-        off_plane=median(residuals.off_plane[members]),
-        violation=quantile(residuals.violation[members], 0.75),
-        excess=median(residuals.excess[members]),
-        jump=median(jumps) if len(jumps) else float(np.hypot(*own)),
-        surroundings=quantile(residuals.violation[ring], 0.3),
-        gain=median(residuals.gain_over_plane[members]),
+    count, sharp, at_rim, *figures = _describe(
+        members,
+        mesh.neighbours(members),
+        mesh.points,
+        motion.frame.grey.shape,
+        motion.features.coarse,
+        residuals.parallax,
+        residuals.off_plane,
+        residuals.violation,
+        residuals.excess,
+        residuals.gain_over_plane,
     )
+    return ClusterFeatures(count, sharp, at_rim, *figures)
+
+
+@kernel
+def _describe(
+    members: np.ndarray,
+    ring: np.ndarray,
+    points: np.ndarray,
+    shape: tuple[int, int],
+    coarse: np.ndarray,
+    parallax: np.ndarray,
+    off_plane: np.ndarray,
+    violation: np.ndarray,
+    excess: np.ndarray,
+    gain: np.ndarray,
+) -> tuple:
+    """The fields of `ClusterFeatures`, in their order. `ring` holds the neighbours outside it."""
+    left, top, right, bottom, sharp, at_rim = 1e9, 1e9, 0.0, 0.0, 0, 0
+    for k in members:
+        x, y = points[k, 0], points[k, 1]
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+        sharp += not coarse[k]
+        at_rim += min(x, y, shape[1] - x, shape[0] - y) < RIM
+    u, v = _among(parallax[:, 0], members, 0.5), _among(parallax[:, 1], members, 0.5)
+    jumps = np.zeros(len(points))
+    for k in ring:
+        jumps[k] = np.hypot(parallax[k, 0] - u, parallax[k, 1] - v)
+    return (
+        len(members),
+        sharp,
+        at_rim,
+        (right - left + PATCH) / (bottom - top + PATCH),
+        _among(off_plane, members, 0.5),
+        _among(violation, members, 0.75),
+        _among(excess, members, 0.5),
+        _among(jumps, ring, 0.5) if len(ring) else np.hypot(u, v),
+        _among(violation, ring, 0.3),
+        _among(gain, members, 0.5),
+    )
+
+
+@subroutine
+def _among(values: np.ndarray, chosen: np.ndarray, share: float) -> float:
+    """A quantile of the chosen values; 0 if there are none."""
+    return np.sort(values[chosen])[int(share * len(chosen))] if len(chosen) else 0.0

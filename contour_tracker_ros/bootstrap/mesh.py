@@ -66,7 +66,7 @@ def alpha_hull(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 @kernel
 def _edges(points: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge once, by rising start. `downwards` sorts the points by y."""
+    """Each edge once. `downwards` sorts the points by y."""
     xs, ys = points[downwards, 0], points[downwards, 1]
     nearest = np.full((len(points), 8), -1, np.int32)
     squares = np.full((len(points), 8), REACH**2, np.float32)
@@ -84,11 +84,11 @@ def _edges(points: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, np.nd
             if square < squares[b, sector + 4]:
                 nearest[b, sector + 4], squares[b, sector + 4] = a, square
     edges, count = np.empty((2, nearest.size), np.intp), 0
-    for a in range(len(points)):
+    for k in range(len(points)):
         for sector in range(8):
-            b = nearest[a, sector]
-            if b >= 0 and (a < b or nearest[b, sector ^ 4] != a):
-                edges[0, count], edges[1, count] = a, b
+            n = nearest[k, sector]
+            if n >= 0 and (k < n or nearest[n, sector ^ 4] != k):
+                edges[0, count], edges[1, count] = k, n
                 count += 1
     return edges[0, :count], edges[1, :count]
 

@@ -57,7 +57,7 @@ class ResidualHistory:
         if self._sums is not None:
             sums += features.inherited(self._sums) * np.exp(-seconds / BASELINE)
         self._sums = sums
-        rates = sums[:, :7].T / sums[:, 7]
+        rates = np.divide(sums[:, :7].T, sums[:, 7], order="C")
         x, y, excess, across, speed = rates[:5] * seconds
         off_plane, violation = np.hypot(x, y), np.hypot(excess, across)
         violation = np.maximum(violation, NOW * np.hypot(now, view.across))

@@ -21,7 +21,9 @@ WIDEST = 2.5  # heights
 SPACING = 4.0  # working pixels between the patches of the search
 SUPPORT = 0.5  # log ratio by which a patch matches better at the object's depth than as ground
 CLEAR = 0.1  # the mean log ratio the other way that shows ground under the object
+POST = 0.1  # share of that mean below which a column of patches may hold a post
 SCORE = 0.3  # of a frame; the proof takes about a third of a second
+OVERHANG = "could be an overhang"
 
 
 def floating_clusters(
@@ -43,7 +45,7 @@ def floating_clusters(
         upright = high[0] - low[0] < WIDEST * (high[1] - low[1])
         if in_view and upright and HIGHEST * own < below[lowest] < FLOATING * own:
             floats = _floats(motion, view, ground, low, high, own)
-            clusters += [Cluster(members, members, SCORE, "could be an overhang")] * floats
+            clusters += [Cluster(members, members, SCORE, OVERHANG)] * floats
     return clusters
 
 
@@ -81,4 +83,5 @@ def _floats(
     # The last patch that holds a part of the object reaches half a patch below it.
     if gap == len(for_ground) or middle[max(gap - 2, 0)] > FLOATING * nearness:
         return False
-    return bool(for_ground[gap:].mean() > CLEAR)
+    by_column = for_ground[gap:].mean(axis=0)  # a thin post shows faintly, but in every row
+    return bool(by_column.mean() > CLEAR and by_column.min() > POST * by_column.mean())

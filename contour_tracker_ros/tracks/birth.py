@@ -14,7 +14,9 @@ from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.track import TrackedObject
 
 ROUNDS = 3
-STILL_GROWING = 2.5  # ratio of areas from one round to the next; a whole object would only swell
+STILL_GROWING = 1.2  # ratio of areas from one round to the next
+LARGE = 0.03  # share of the image; so large a region is most of its object, and would only swell
+SWELLING = 2.5  # the same ratio as STILL_GROWING, for such a region
 LEAVING = 0.15  # s; what will be out of view by then is not worth a track
 COARSENESS = 0.7  # share of a tracked object's pixels, since a birth takes several rounds
 LEAST_RELIABILITY = 0.3  # of its motion; below this the dense flow does not confirm the features
@@ -47,7 +49,9 @@ def grow(
         if not measurement.visible.area or not confirmed:
             return None
         track = TrackedObject(settings, scene, measurement.visible, pixels)
-        if prediction.depths or 1 < measurement.visible.area / past.area < STILL_GROWING:
+        small = past.area < LARGE * scene.frame.size[0] * scene.frame.size[1]
+        most = STILL_GROWING if small else SWELLING
+        if prediction.depths or 1 < measurement.visible.area / past.area < most:
             break
     track.start(scene, measurement)
     return track

@@ -326,7 +326,7 @@ def _follow_line(
             cost = _mismatch(template, target, x + u * reach, y + v * reach)
             if cost < best:
                 best, reaches[k] = cost, reach / zoom
-        errors[k] = np.sqrt((max(best, 0) + AREA / 6) / (INDEPENDENT * strength))
+        errors[k] = np.sqrt((abs(best) + AREA / 6) / (INDEPENDENT * strength))
         contrast = _centred(template)
         errors[k] += LOST * (best > total(contrast * contrast) * 0.7 + NOISE)
 

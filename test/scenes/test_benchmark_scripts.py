@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import accuracy
+import sensitivity
 import speed
 from accuracy import COPIES, rank_correlation, rows_of
 from baselines import csrt, depth_clustering
@@ -152,6 +153,7 @@ def test_held_out_clips_are_in_no_other_total():
             "--held-out pan --sensors all",
             ["Total of park", "Total of static, held out", "sensors: all"],
         ),
+        (sensitivity, "--values 0.7 --frames 4", ["`sensitivity`", "| 0.7"]),
         (speed, "--only frame --frames 2", ["2 frames of 640x480", "- tracker"]),
     ],
 )
