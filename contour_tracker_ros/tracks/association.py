@@ -10,9 +10,10 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, box_overlap
 from contour_tracker_ros.segmentation.location import depth_range
-from contour_tracker_ros.tracks.track import TrackedObject
+from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
 
-CLAIM = 0.25  # share of a region or seed that a track must cover to own it
+CLAIM = 0.25  # share of the smaller that a track and a region or seed must share to be one object
+COVERED = 0.6  # share of a region that tracks must cover, or it starts another
 SAME_BOX = 0.25  # intersection over union
 JUST_HIDDEN = 0.2  # s
 ALIKE = 0.5  # share of their speed by which two fragments of one object may differ
@@ -54,7 +55,10 @@ def guides(tracks: Sequence[TrackedObject], regions: Sequence[Region]) -> list[S
 def claimed(tracks: Sequence[TrackedObject], region: Region, reach: float) -> bool:
     """Whether the tracks already account for a region."""
     shape, owners = region.shape, _possible_owners(tracks, region)
-    return sum(shape.overlap(each.whole, reach) for each in owners) > CLAIM * shape.area
+    # An object that is all but hidden accounts for its last features. Otherwise, what a track has
+    # left out is born on its own, and then merged.
+    known = [each.whole if each.shown < VANISHED else each.visible for each in owners]
+    return sum(shape.overlap(each, reach) for each in known) > COVERED * shape.area
 
 
 def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
