@@ -23,6 +23,7 @@ MOST_EXCESS = 5.5  # ratio; a larger one is as likely to be a false match
 
 TYPICAL_COUNT = 15  # features; the ratios above are set for a cluster of this size
 FULL_COUNT = 100  # more say nothing new
+FURNITURE_COUNT = 40
 PER_COUNT = 0.55  # for each e-fold of features
 CHANCE = 2.5  # over the count, since two or three features may be mismatched alike
 AT_RIM = 1.3  # near scenery enters from the image's edge, where the models also fit worst
@@ -74,7 +75,9 @@ def _stands_out(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     )
     rigid = max(scene.scatter, cluster.surroundings) + RIGID * cluster.off_plane + LEAST_MOTION / 3
     deformation = min(log(cluster.violation / rigid + 0.5), 3)
-    return ratio + DEFORMATION * deformation - DRIVING * scene.forward
+    # Furniture is large too, so size soon stops speaking for this test.
+    bulk = PER_COUNT * max(log(min(cluster.count, FULL_COUNT) / FURNITURE_COUNT), 0)
+    return ratio + DEFORMATION * deformation - DRIVING * scene.forward - bulk
 
 
 def _leaves_epipolar_lines(cluster: ClusterFeatures, scene: SceneFeatures) -> float:

@@ -22,6 +22,7 @@ TOLERANCE_WITH_SPEED = 0.03  # rolling shutter and lens distortion grow with the
 LEAST_NOISE = 0.03  # working pixels
 FIXED = 0.1  # working pixels, and share of the typical step
 COARSE_WEIGHT = 0.3  # of a feature that matched only at half the resolution
+EVEN = 1.0  # times the mean weight that every sharp feature adds in the fit of the egomotion
 MOST_ZOOM = 2.0  # of an area between two frames; a fit that says more has failed
 
 
@@ -58,8 +59,8 @@ def fit_two_view(
     # A bonnet or a caption stays where it is while the scene passes.
     fixed = speeds < min(FIXED * (speed := median(speeds)), FIXED)
     weights = scenery_weights(after, movers | fixed, shape)
-    running = np.cumsum(weights * np.where(features.coarse, COARSE_WEIGHT, 1))
-    sample = np.searchsorted(running, (np.arange(SAMPLE) + 0.5) / SAMPLE * running[-1])
+    weights *= np.where(features.coarse, COARSE_WEIGHT, 1)
+    sample = _sample(weights)
     tolerance = PLANE_TOLERANCE + TOLERANCE_WITH_SPEED * speed
     homography, _ = cv2.findHomography(
         after[sample], before[sample], cv2.RANSAC, tolerance, maxIters=TRIALS
@@ -71,6 +72,8 @@ def fit_two_view(
     order = np.lexsort((after[:, 0], after[:, 1] // 16))
     noise = median(np.hypot(*np.diff(parallax[order], axis=0).T)) + LEAST_NOISE
 
+    # Only near things show the direction of travel, and they may well be in the middle.
+    sample = _sample(weights + EVEN * weights.mean() * ~(movers | fixed | features.coarse))
     camera = frame.working_camera
     now, then, focal = camera.rays(after), camera.rays(before), camera.focal_length
     allowed = min(1.5 * noise, PLANE_TOLERANCE) + TOLERANCE_WITH_SPEED * speed
@@ -82,6 +85,11 @@ def fit_two_view(
     line_noise = 1.5 * median(np.abs(across)) + LEAST_NOISE
     rays = np.column_stack([now, np.ones(len(now))])
     return TwoView(homography, parallax, egomotion, rays, along, across, lever, noise, line_noise)
+
+
+def _sample(weights: np.ndarray) -> np.ndarray:
+    running = np.cumsum(weights)
+    return np.searchsorted(running, (np.arange(SAMPLE) + 0.5) / SAMPLE * running[-1])
 
 
 def _skew(
