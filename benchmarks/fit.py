@@ -26,11 +26,12 @@ from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation import evidence
 from contour_tracker_ros.tracks.tracker import Tracker
 from footage import Clip, add_clip_arguments, find_clips, prepare_process, print_table
+from robot_scores import UNSCORED
 
 FIXED = "contrast", "surface", "rival", "taken"  # cues that are silent on these clips
-SCALARS = "PRIOR", "MOTION_BAR", "NEWBORN_TRUST", "NEWBORN_BAR"
+SCALARS = "PRIOR", "MOTION_BAR", "NEWBORN_BAR"
 NUDGE = 0.07, 0.12  # added to each weight, and its share
-RATE = 5.0  # nudges of step for each unit of J between the two runs
+RATE = 4.0  # nudges of step for each unit of J between the two runs
 MOST_DIFFERENCE = 0.03  # of J; more is a birth that failed by chance, and no slope
 SEEDED_SHARE = 0.3
 
@@ -42,27 +43,31 @@ class Recording:
     """What the tracker is given for a clip. The weights hardly change it."""
 
     inputs: list[tuple]
-    masks: list[np.ndarray]
+    masks: list  # a robot clip has None for frames that are not scored
+    robot: bool
 
     def score(self, seeded: bool) -> float:
-        tracker, overlaps = Tracker(Settings()), []
+        tracker, overlaps, seeded = Tracker(Settings()), [], seeded and not self.robot
         for index, (inputs, truth) in enumerate(zip(self.inputs, self.masks, strict=True)):
             seeds = [Seed(truth)] if seeded and not index else []
             labels = tracker.update(*inputs, seeds).labels
-            overlaps.append(jaccard(labels == 1 if seeded else labels > 0, truth))
-        return float(np.mean(overlaps[1:]))
+            if index and truth is not None and (truth.any() or not self.robot):
+                found, scored = labels == 1 if seeded else labels > 0, truth != UNSCORED
+                overlaps.append(jaccard(found & scored, (truth > 0) & scored))
+        return float(np.mean(overlaps))
 
 
 def record(clip: Clip, frames: int) -> Recording:
-    footage, settings, inputs = clip.load(), Settings(), []
+    """A robot clip is taken whole, and with its images alone."""
+    footage, settings, inputs = clip.load(frames if clip.labelled else None), Settings(), []
     intake, estimator = Intake(settings), SceneMotionEstimator()
     bootstrapper, tracker = Bootstrapper(settings), Tracker(settings)
-    for index, image in enumerate(footage.images[:frames]):
+    for index, image in enumerate(footage.images):
         frame = intake.prepare(image, index / footage.fps)
         motion = estimator.update(frame, tracker.movers())
         inputs.append((frame, motion, bootstrapper.update(frame, motion)))
         tracker.update(*inputs[-1])
-    return Recording(inputs, footage.masks[:frames])
+    return Recording(inputs, footage.masks, not clip.labelled)
 
 
 def shipped() -> Weights:
@@ -106,11 +111,11 @@ def main() -> None:
     add_clip_arguments(parser)
     parser.add_argument("--held-out", nargs="+", required=True, metavar="NAME")
     parser.add_argument("--steps", type=int, default=400)
-    parser.add_argument("--frames", type=int, default=36, help="of each clip")
+    parser.add_argument("--frames", type=int, default=36, help="of each labelled clip")
     arguments = parser.parse_args()
     held = [clip for clip in find_clips(arguments.clips, arguments.held_out) if clip.labelled]
     found = find_clips(arguments.clips, arguments.only)
-    rest = [clip for clip in found if clip.labelled and clip not in held]
+    rest = [clip for clip in found if (clip.labelled or clip.has_movers) and clip not in held]
     if not (rest and held) or arguments.steps < 1:
         raise ValueError("the fit needs a step, and labelled clips both to fit on and to hold out")
 

@@ -118,9 +118,9 @@ def by_past_motion(
     When the object stops or leaves, no other cue tells it from the scenery that it took in.
     """
     reliability, window = np.float32(search.motion.reliability), search.now.window
-    if prediction.moved is None:
+    if prediction.history.moved is None:
         return {}, Field(window, moves * reliability)
-    past = fetch(prediction.moved.on(search.before.window), search.motion.free)
+    past = fetch(prediction.history.moved.on(search.before.window), search.motion.free)
     seconds *= UNCONFIRMED if search.hull is None else 1
     rate = np.float32(-np.expm1(-seconds / MOVED_TIME)) * reliability
     stayed = np.minimum(past, 0) * (1 - reliability)
@@ -129,10 +129,10 @@ def by_past_motion(
 
 def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinions:
     """What a prompt said of a pixel holds for as long as the flow finds that pixel unchanged."""
-    if prediction.prompt is None:
+    if prediction.history.prompt is None:
         return {}
     places = search.motion.free
-    said = fetch(prediction.prompt.on(search.before.window), places)
+    said = fetch(prediction.history.prompt.on(search.before.window), places)
     mismatch = cv2.blur(_mismatch(search.now.colour, search.before.colour, places), (3, 3))
     fading = np.float32(np.exp(-seconds / PROMPT_TIME))
     return {"prompt": said * fading / (1 + (mismatch / CHANGED) ** 2)}

@@ -8,34 +8,36 @@ Opinions = dict[str, np.ndarray]
 
 # The weight of each cue where it speaks against the object, and where it speaks for it.
 # The cues share pixels, so each counts for less than an independent opinion would.
+# benchmarks/fit.py fits these, but for the last four, and the three numbers below them.
 WEIGHTS = {
-    "colour": (0.6, 0.4),
-    "texture": (0.9, 0.1),
-    "band": (0.22, 0.38),
-    "barrier": (0.4, 0.6),
-    "flow": (0.55, 0.05),
-    "match": (0.3, 0.1),
-    "change": (0.0, 0.45),
-    "company": (0.55, 0.75),
+    "colour": (0.85, 0.37),
+    "texture": (1.0, 0.0),
+    "band": (0.36, 0.42),
+    "barrier": (0.6, 0.58),
+    "flow": (0.6, 0.0),
+    "match": (0.48, 0.15),
+    "change": (0.0, 0.55),
+    "company": (0.5, 0.75),
     "uncovered": (0.45, 0.0),
-    "hull": (0.65, 0.25),
-    "prompt": (2.7, 3.5),
-    "shadow": (2.2, 0.0),
+    "hull": (0.5, 0.4),
+    "prompt": (2.7, 3.4),
+    "shadow": (3.3, 0.0),
+    "stayed": (5.0, 0.0),
     "contrast": (8.0, 8.0),
     "surface": (4.0, 2.5),
-    "stayed": (6.0, 0.0),
     "rival": (1.0, 0.0),
     "taken": (4.0, 0.0),
 }
+PRIOR = 0.35
+MOTION_BAR = 0.45  # the clearer an object's motion, the more a pixel needs to show some
+NEWBORN_BAR = 0.33
+
 DEPTH_PRIOR = -0.4  # where depth decides; its edges are fat
-DEPTH_DISCOUNT = 0.5  # share of the images' say that they lose where depth is sure
-PRIOR = 0.6
-MOTION_BAR = 0.95  # the clearer an object's motion, the more a pixel needs to show some
+DEPTH_DISCOUNT = 0.5  # share of their say that the images lose where depth is sure
 
 # A newborn track may be a mere part, with the rest of its object taken for its surroundings.
 SELF_TAUGHT = ("colour", "texture", "band")
-NEWBORN_TRUST = 0.71
-NEWBORN_BAR = 0.4
+NEWBORN_TRUST = 0.75
 
 
 def pool(opinions: Opinions, reliability: float | None, newborn: bool) -> np.ndarray:

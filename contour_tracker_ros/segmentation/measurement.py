@@ -15,7 +15,7 @@ from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import cues, evidence, level_set, parts
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence, by_depth
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
-from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import Search, prepare_search
 from contour_tracker_ros.vision.statistics import clamp
 
@@ -42,8 +42,7 @@ class Measurement:
     was_object: np.ndarray  # where the object hid the background in the last frame
     foreign: np.ndarray  # what belongs to other objects, or is ignored
     depth: DepthEvidence | None
-    prompt: Field | None  # what is left of the prediction's
-    moved: Field | None  # the next prediction's
+    history: PixelHistory  # for the next prediction
 
 
 def measure(
@@ -91,6 +90,7 @@ def measure(
     if occluded and _is_of_a_rival(search, prediction, visible):
         visible = visible.without(visible.mask)
     said = opinions.get("prompt")
+    prompt = Field(view.window, said) if said is not None and np.abs(said).max() > FADED else None
     return Measurement(
         view,
         motion,
@@ -100,8 +100,7 @@ def measure(
         search.was_object,
         ignored | (opinions.get("taken", 0) < 0),
         depth,
-        Field(view.window, said) if said is not None and np.abs(said).max() > FADED else None,
-        moved,
+        PixelHistory(motion.drift, moved, prompt),
     )
 
 

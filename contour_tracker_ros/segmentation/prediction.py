@@ -1,6 +1,6 @@
 """What a track expects of a new frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,30 @@ from contour_tracker_ros.models.shape_memory import ShapeMemory
 from contour_tracker_ros.segmentation.local_motion import Drift
 
 DepthRange = tuple[float, float]  # the nearest and the farthest depth, in metres
+
+
+@dataclass(frozen=True, eq=False)
+class PixelHistory:
+    """What is remembered of each pixel in and round an object. It travels with the flow."""
+
+    drift: Drift | None = None
+    moved: Field | None = None  # whether it moved when the object last did, from -1 to 1
+    prompt: Field | None = None  # what is left of seeds and prompts, from -1 to 1
+
+    def shifted(self, step: np.ndarray) -> "PixelHistory":
+        drift, moved, prompt = self.drift, self.moved, self.prompt
+        return PixelHistory(
+            drift and replace(drift, window=drift.window.moved(step)),
+            moved and replace(moved, window=moved.window.moved(step)),
+            prompt and replace(prompt, window=prompt.window.moved(step)),
+        )
+
+    def prompted(self, said: Field) -> "PixelHistory":
+        """A new prompt replaces the earlier ones where it has an opinion."""
+        if self.prompt:
+            earlier = self.prompt.on(said.window) * (1 - np.abs(said.values))
+            said = Field(said.window, said.values + earlier)
+        return PixelHistory(self.drift, None, said)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +49,7 @@ class Prediction:
     depths: DepthRange | None = None  # where its surface may be in this frame
     speed: float = 0.0  # m/s that it surely has
     has_moved: bool = True  # false for what was prompted, and may be part of the scenery
-    drift: Drift | None = None
-    moved: Field | None = None  # in the last frame: which pixels moved when the object last did
-    prompt: Field | None = None  # in the last frame: what is left of seeds and prompts, -1 to 1
+    history: PixelHistory = PixelHistory()
 
     @property
     def occluded(self) -> bool:

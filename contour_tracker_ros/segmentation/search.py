@@ -70,7 +70,9 @@ def prepare_search(
     taken = np.max([each.visible.on(before.window) for each in rivals], axis=0) if rivals else None
     hull = region.on(now.window) if region else None
     guesses = camera, prediction.affine
-    motion = measure_motion(scene.frame, now, before, past, taken, hull, guesses, prediction.drift)
+    motion = measure_motion(
+        scene.frame, now, before, past, taken, hull, guesses, prediction.history.drift
+    )
     whole = prediction.whole.on(before.window) if prediction.occluded else past
     expected = fetch(whole, motion.rigid)
     reach = np.maximum(motion.carried, expected if hull is None else np.maximum(expected, hull))

@@ -8,7 +8,7 @@ from contour_tracker_ros.settings import Settings
 PROOF = 0.125  # s of motion after which a track may stand still for as long as it likes
 PATIENCE = 0.4  # s that a track without that proof outlives its last region, if it seems to move
 STILL_PATIENCE = 0.15  # s of the same if it does not, or is only tentative
-SLIP_TIME = 0.3  # s for which an outline must lie on scenery, or an object be plainly absent
+SLIP_TIME = 0.3  # s for which an outline must lie on scenery
 
 
 class State(Enum):
@@ -67,7 +67,7 @@ class Observation:
     supported: bool = False  # by a region of the bootstrapper
     moving: bool = False  # by the track's own measurement, which is less strict
     out_of_view: bool = False
-    absent: bool = False  # scenery is in its outline, or shows where it should be
+    absent: bool = False  # its outline lies on scenery
 
 
 class Life:

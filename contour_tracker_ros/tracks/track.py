@@ -15,11 +15,10 @@ from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, nor
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
-from contour_tracker_ros.segmentation.local_motion import Drift
 from contour_tracker_ros.segmentation.location import foot, is_cut_off
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
-from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import LEAST_MARGIN, Carried
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.life import Event, Life, Observation
@@ -59,12 +58,10 @@ class TrackedObject:
         self.measurement: Measurement | None = None  # the last one
         self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
-        self._drift: Drift | None = None
-        self._moved: Field | None = None
-        self._prompt: Field | None = None
+        self._history = PixelHistory()
         self._vanished = False  # nearly all of it has been hidden in this occlusion
         self._exact = False  # a seed gave its outline
-        self._learnt = [-np.inf, -np.inf]  # when appearance, and when shape, last learnt
+        self._shapes_turn = False  # to learn
         self._place(scene, shape, pixels)
         self.appearance.object.learn(self._view, self.visible.mask, LEARNING_PERIOD)
 
@@ -102,9 +99,7 @@ class TrackedObject:
             depths=self.ranging.depths,
             speed=self.ranging.sure_speed,
             has_moved=not self.life.prompted or self.life.moved_for > 0,
-            drift=self._drift,
-            prompt=self._prompt,
-            moved=self._moved,
+            history=self._history,
         )
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
@@ -128,9 +123,7 @@ class TrackedObject:
         seconds, seen = scene.frame.step, measurement.visible
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
-        self.carried_for = 0.0
-        self._moved = measurement.moved
-        self._drift, self._prompt = measurement.motion.drift, measurement.prompt
+        self.carried_for, self._history = 0.0, measurement.history
         if seen.area and not self.settled:
             self.amodal = AmodalShape(seen)
         else:
@@ -159,10 +152,7 @@ class TrackedObject:
         self._update_motion(scene, self.visible, self.visible.centre - step)
         self.amodal.carry(step, self.visible)
         self._mask, self.measurement = None, None
-        if self._drift:
-            self._drift = replace(self._drift, window=self._drift.window.moved(step))
-        if self._prompt:
-            self._prompt = replace(self._prompt, window=self._prompt.window.moved(step))
+        self._history = self._history.shifted(step)
         self.carried_for += scene.frame.step
         observation = Observation(supported=supported, moving=self.moving)
         self.life.observe(observation, scene.frame.step, settings)
@@ -175,26 +165,25 @@ class TrackedObject:
     def wait(self, scene: SceneMotion, settings: Settings) -> None:
         """While it is lost, keep its last place in step with the camera."""
         self.life.wait(scene.frame.step, settings)
+        self.measurement, self._history = None, PixelHistory()
         self.ranging.predict(scene, coasting=False)
         centre = np.clip(self.whole.centre, 0, scene.frame.size)
         self.amodal.carry(mapped(inverse(scene.affine_at(centre)), centre) - centre)
 
     def learn(self, frame: Frame) -> None:
-        """Once the track has settled, appearance and shape take turns."""
+        """At a high frame rate, a settled track's appearance and shape take turns."""
         if self.carried_for:
             return
-        waited = [min(frame.time - each, 1.0) for each in self._learnt]
-        due = [not self.life.age > SETTLING or each > LEARNING_PERIOD for each in waited]
-        if self.life.age > SETTLING and all(due) and frame.step < LEARNING_PERIOD:
-            due[int(waited[0] > waited[1])] = False
-        if due[0]:
-            self._learnt[0], seconds = frame.time, min(waited[0], 2 * frame.step)
+        both = self.life.age <= SETTLING or frame.step > LEARNING_PERIOD
+        self._shapes_turn = not self._shapes_turn
+        if both or not self._shapes_turn:
+            seconds = frame.step if both else 2 * frame.step
             self.appearance.surround.learn(self._view, self._surround, seconds)
             # Without motion or depth nothing checks the outline: errors would teach themselves.
             if not self.amodal.occluded and (self.moving or self.ranging.from_depth):
                 self.appearance.object.learn(self._view, self.visible.phi > 0.5, seconds)
-        if due[1] and not self.amodal.occluded:
-            self._learnt[1], shape = frame.time, normalised(self.visible)
+        if (both or self._shapes_turn) and not self.amodal.occluded:
+            shape = normalised(self.visible)
             self.memory.learn(shape)
             self._model.learn(shape)
 
@@ -230,18 +219,15 @@ class TrackedObject:
             self._place(scene, shape, pixels)
         elif self.amodal.occluded and state is not self.life.state:
             self.life.handle(Event.COVERED)
-        self._moved = None
         window = self.visible.window
-        said = opinion(window)
-        earlier = self._prompt.on(window) if self._prompt else np.zeros_like(said)
-        self._prompt = Field(window, said + earlier * (1 - np.abs(said)))
+        self._history = self._history.prompted(Field(window, opinion(window)))
 
     def resume(self, scene: SceneMotion, found: "TrackedObject", pixels: float) -> None:
         """Go on from a new track that turned out to be this hidden or lost object."""
-        amodal, seen = self.amodal, found.visible
-        if self.visible.overlap(seen, amodal.size / 2):
+        amodal, seen, lost = self.amodal, found.visible, not self.life.published
+        if not lost and self.visible.overlap(seen, amodal.size / 2):
             seen = seen.union(self.visible, pixels)
-        lost = not self.life.published
+        self._history = PixelHistory()
         emerging = not lost and seen.size < amodal.size
         self._place(scene, seen, pixels)
         self.life.handle(Event.RECOGNISED)
@@ -328,15 +314,14 @@ class TrackedObject:
         return np.concatenate([[self._model.shape()], self.memory.shapes])
 
     def _absent(self, measurement: Measurement) -> bool:
-        """Whether the object is plainly not where the track is."""
+        """Whether the outline stands still on something that is plainly not the object."""
         seen, depth = measurement.visible, measurement.depth
-        if not seen.area:
-            expected = measurement.expected > 0
-            return depth is not None and depth.farther[expected].sum() > 0.7 * expected.sum()
-        if depth and self.ranging.from_depth:
-            return bool(depth.own[seen.mask].mean() < SPECK) and not self.moving
-        model = self.appearance.object
-        return not self.moving and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
+        if not seen.area or self.moving:
+            return False
+        # What was prompted may lie flat on the floor, where depth cannot see it.
+        if depth and self.ranging.from_depth and not self.life.prompted:
+            return bool(depth.own[seen.mask].mean() < SPECK)
+        return self.appearance.object.familiarity_of(measurement.view, seen.mask) < FAMILIAR
 
 
 def _zoom(affine: np.ndarray) -> float:
