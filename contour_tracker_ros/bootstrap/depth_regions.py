@@ -11,6 +11,7 @@ from contour_tracker_ros.vision.surfaces import surfaces
 
 FEWEST_PIXELS = 30  # at half the working resolution
 APPEARED_SHARE = 0.15
+APPROACH = 0.3  # tolerances; the noise averages out over a surface
 STAYED_SHARE = 0.7
 MOVING_FEATURES = 3
 AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
@@ -64,6 +65,9 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> list[np.ndarray
     by_depth = (appeared > APPEARED_SHARE * areas) & (appeared > FEWEST_PIXELS / 2)
     by_depth &= stills <= 2 * movers + 1
     by_features = (movers >= MOVING_FEATURES) & (movers > 2 * stills)
+    # Something far that comes head-on shows little of either kind of evidence, but both.
+    approach = np.bincount(labels.ravel(), change.approach.ravel()) / np.maximum(areas, 1)
+    by_features |= (np.abs(approach) > APPROACH) & (movers >= np.maximum(stills / 2, 2))
     # Features also slip along edges and repeated patterns, of things that are where they were.
     by_features &= (movers * AREA_A_FEATURE > areas) & (stayed < STAYED_SHARE * areas)
     found = np.flatnonzero((by_depth | by_features) & (areas >= FEWEST_PIXELS))

@@ -43,6 +43,7 @@ class DepthChange:
     appeared: np.ndarray  # in front of all that was seen round its place a moment ago
     scenery: np.ndarray  # at a place where scenery was seen a while ago
     stayed: np.ndarray  # at a place where anything was seen a while ago
+    approach: np.ndarray  # how far it came nearer in half a second, in tolerances; 0 if unknown
 
     def on(self, window: Window) -> list[np.ndarray]:
         """`floor`, `appeared`, `scenery` and `stayed` on a window."""
@@ -100,11 +101,13 @@ class DepthHistory:
         # little. Only their features show that they are no scenery.
         slid = _round_features(inverse, features, SIGMAS * noise)
         appeared, scenery, stayed = np.zeros((3, *inverse.shape), bool)
+        approach = np.zeros_like(inverse)
         for keyframe, place in zip(keyframes, places, strict=True):
-            closer, kind = _compare(
+            closer, kind, nearer = _compare(
                 place, keyframe.inverse, keyframe.nearest, keyframe.kind, SIGMAS * noise
             )
             appeared |= closer
+            approach = nearer if frame.time - keyframe.time < SETTLED else approach
             slid |= (kind == SLID) & movers[::2, ::2]
             if frame.time - keyframe.time >= SETTLED:
                 stayed |= kind > 0
@@ -123,7 +126,9 @@ class DepthHistory:
             kind = np.full(inverse.shape, UNSEEN, np.uint8)
             kind[scenery], kind[appeared], kind[slid] = SCENERY, CHANGING, SLID
             self._keyframes.append(_Keyframe(frame.time, inverse, nearest, kind, np.eye(4)))
-        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared)
+        return DepthChange(
+            grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared, approach
+        )
 
     def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
         keyframes = self._keyframes
@@ -188,10 +193,11 @@ def _round_features(inverse: np.ndarray, features: np.ndarray, noise: float) -> 
 @kernel
 def _compare(
     places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, kinds: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which points lie in front of a keyframe, and the kind of pixel that each lies on, or 0."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which points lie in front of a keyframe, the kind of pixel that each lies on, and how far."""
     height, width = seen.shape
     closer, kind = np.zeros((height, width), np.bool_), np.zeros((height, width), np.uint8)
+    nearer = np.zeros((height, width), np.float32)
     for y in range(height):
         for x in range(width):
             u, v, own = places[0, y, x] + 0.5, places[1, y, x] + 0.5, places[2, y, x]
@@ -200,6 +206,7 @@ def _compare(
                 tolerance = noise + RELATIVE_ERROR * own
                 if seen[row, column] > 0:
                     closer[y, x] = own > nearest[row, column] + tolerance
-                    same = abs(own - seen[row, column]) < SAME_SURFACE * tolerance
-                    kind[y, x] = kinds[row, column] * same
-    return closer, kind
+                    change = (own - seen[row, column]) / tolerance
+                    kind[y, x] = kinds[row, column] * (abs(change) < SAME_SURFACE)
+                    nearer[y, x] = change * (abs(change) < 2)  # more is another surface
+    return closer, kind, nearer

@@ -37,6 +37,7 @@ IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it
 MOST_ZOOM = 3.0  # e-folds of size a second
 SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
+STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
 CONFIDENCE_TIME = 0.05  # s
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
@@ -76,7 +77,7 @@ class TrackedObject:
 
     @property
     def moving(self) -> bool:
-        return self._reliability > STANDING
+        return self._reliability > STANDING or self.ranging.sure_speed > STANDING_SPEED
 
     @property
     def settled(self) -> bool:
@@ -316,7 +317,7 @@ class TrackedObject:
     def _absent(self, measurement: Measurement) -> bool:
         """Whether the outline stands still on something that is plainly not the object."""
         seen, depth = measurement.visible, measurement.depth
-        if not seen.area or self.moving:
+        if not seen.area or self._reliability > STANDING:
             return False
         # What was prompted may lie flat on the floor, where depth cannot see it.
         if depth and self.ranging.from_depth and not self.life.prompted:
