@@ -15,7 +15,7 @@ HULL_MARGIN = 3  # working pixels round each feature; most of its patch
 class Mesh:
     """Edges from each feature to the nearest one in each of eight directions.
 
-    Like a Delaunay triangulation they cross plain patches, but they cost less than half as much.
+    Like a Delaunay triangulation they cross plain patches, but they cost less.
     """
 
     def __init__(self, points: np.ndarray) -> None:
@@ -86,9 +86,9 @@ def _edges(points: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, np.nd
     edges, count = np.empty((2, nearest.size), np.intp), 0
     for k in range(len(points)):
         for sector in range(8):
-            n = nearest[k, sector]
-            if n >= 0 and (k < n or nearest[n, sector ^ 4] != k):
-                edges[0, count], edges[1, count] = k, n
+            end = nearest[k, sector]
+            if end >= 0 and (k < end or nearest[end, sector ^ 4] != k):
+                edges[0, count], edges[1, count] = k, end
                 count += 1
     return edges[0, :count], edges[1, :count]
 
@@ -118,7 +118,7 @@ def _outer_ends(
 
 @kernel
 def _roots(starts: np.ndarray, ends: np.ndarray, joined: np.ndarray, count: int) -> np.ndarray:
-    """The lowest index that each point is joined to. scipy takes ten times as long to set up."""
+    """The lowest index that each point is joined to. scipy is slow to set up."""
     roots = np.arange(count)
     for k in np.flatnonzero(joined):
         a, b = starts[k], ends[k]

@@ -8,6 +8,7 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import RIM, Cluster
 from contour_tracker_ros.bootstrap.mesh import Mesh
+from contour_tracker_ros.bootstrap.regions import INDEPENDENT
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.vision import flow
@@ -22,7 +23,8 @@ SPACING = 4.0  # working pixels between the patches of the search
 SUPPORT = 0.5  # log ratio by which a patch matches better at the object's depth than as ground
 CLEAR = 0.1  # the mean log ratio the other way that shows ground under the object
 POST = 0.1  # share of that mean below which a column of patches may hold a post
-SCORE = 0.3  # of a frame; the proof takes about a third of a second
+EVIDENCE = 4.5  # a second, so that the proof takes about a third of one
+MOST_SCORE = 0.45  # and never fewer than three frames
 OVERHANG = "could be an overhang"
 
 
@@ -36,6 +38,7 @@ def floating_clusters(
     raised = FLOATING * view.along > np.maximum(below, 0) * view.lever + 2 * view.line_noise
     apart = np.abs(nearness[mesh.starts] - nearness[mesh.ends])
     alike = apart < SAME_DEPTH * mesh.lesser(nearness) + view.line_noise / mesh.lesser(view.lever)
+    score = min(EVIDENCE * max(motion.frame.step, INDEPENDENT), MOST_SCORE)
     clusters, size = [], np.array(motion.frame.grey.shape[::-1])
     for members in mesh.components(alike & mesh.lesser(raised & eligible), FEWEST):
         points, lowest = mesh.points[members], members[below[members].argmax()]
@@ -45,7 +48,7 @@ def floating_clusters(
         upright = high[0] - low[0] < WIDEST * (high[1] - low[1])
         if in_view and upright and HIGHEST * own < below[lowest] < FLOATING * own:
             floats = _floats(motion, view, ground, low, high, own)
-            clusters += [Cluster(members, members, SCORE, OVERHANG)] * floats
+            clusters += [Cluster(members, members, score, OVERHANG)] * floats
     return clusters
 
 
