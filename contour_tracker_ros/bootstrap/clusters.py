@@ -9,6 +9,7 @@ from contour_tracker_ros.bootstrap.residuals import Residuals
 from contour_tracker_ros.bootstrap.score import (
     TYPICAL_COUNT,
     TYPICAL_GAIN,
+    WAVES,
     ClusterFeatures,
     SceneFeatures,
     motion_score,
@@ -32,7 +33,7 @@ PATCH = 6.0  # working pixels that a feature adds to its cluster's width and hei
 LEAST_GAIN = 0.6  # log ratio; patches that match nearly as well unmoved are fixed to the camera
 CORE_GAIN = 0.9  # log ratio by which a member of the core may match worse than the best do
 SURE_GAIN = 3.0  # log ratio that is always enough
-WATER = 0.05  # share of the features that move without matching well, if water is in view
+WATER = 0.03  # share of the features that move without matching well, if water is in view
 PLAIN = 0.3  # share of its features that are coarse
 RELIEF_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
 UNTESTED = -1.9  # a score that is below the bar at any sensitivity
@@ -99,7 +100,9 @@ class ClusterFinder:
         reliefs = [each.relief for each in (whole, *scenes) if each]
         past = self._remember(min(reliefs), motion.frame.step) if reliefs else 0.0
         restless = residuals.violates & (residuals.gain_over_plane < TYPICAL_GAIN) & ~movers
-        flickers = not motion.travel.forward and bool(restless.mean() > WATER)
+        restless &= residuals.off_plane > WAVES
+        wavy = restless.mean() > WATER or (whole is not None and whole.scatter > WAVES)
+        flickers = not motion.travel.forward and bool(wavy)
         clusters = []
         for members, scene in zip(groups, scenes, strict=True):
             if median(residuals.gain_over_rest[members]) < LEAST_GAIN:
@@ -108,7 +111,9 @@ class ClusterFinder:
                 score, doubt = UNTESTED, NO_SCENERY
             else:
                 features = _cluster_features(members, mesh, residuals, motion)
-                score = motion_score(features, replace(scene, relief=max(scene.relief, past)))
+                score = motion_score(
+                    features, replace(scene, relief=max(scene.relief, past), flickers=flickers)
+                )
                 doubt = FEW_FEATURES if len(members) < SMALL else LIKE_SCENERY
             clusters.append(
                 Cluster(members, _core(members, residuals, motion, flickers), score, doubt)
@@ -156,6 +161,7 @@ def _scene_features(
         speed=median(residuals.speed[chosen]),
         relief=quantile(off_plane, 0.9),
         scatter=quantile(residuals.violation[chosen], 0.7),
+        flickers=False,
         forward=motion.travel.forward,
     )
 

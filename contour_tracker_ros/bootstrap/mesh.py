@@ -125,6 +125,6 @@ def _roots(starts: np.ndarray, ends: np.ndarray, joined: np.ndarray, count: int)
         while roots[a] != a or roots[b] != b:
             a, b = roots[a], roots[b]
         roots[max(a, b)] = roots[starts[k]] = roots[ends[k]] = min(a, b)
-    for k in range(count):
-        roots[k] = roots[roots[k]]
+    for point in range(count):
+        roots[point] = roots[roots[point]]
     return roots

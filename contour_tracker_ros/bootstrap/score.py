@@ -5,7 +5,7 @@ slow camera and a fast one. The best test counts, less the doubts that apply to 
 """
 
 from dataclasses import dataclass
-from math import log, sqrt
+from math import inf, log, sqrt
 
 LEAST_MOTION = 0.03  # working pixels; compression alone moves features this much
 STILL_SPEED = 0.3  # working pixels a step, at which a camera counts as half still
@@ -21,6 +21,10 @@ MISMATCHES = 2.0  # features in a cluster that may be off by the scene's whole s
 EXCESS_WITH_SPEED = 0.03  # share of that speed by which scenery may break the other constraints
 MOST_EXCESS = 5.5  # ratio; a larger one is as likely to be a false match
 
+WAVES = 0.6  # working pixels of scatter, which no rigid scene shows
+WAVES_WITH_SPEED = 0.1  # and this share of its speed
+SOLID = 0.6  # share of a cluster's features that must be sharp
+
 TYPICAL_COUNT = 15  # features; the ratios above are set for a cluster of this size
 FULL_COUNT = 100  # more say nothing new
 FURNITURE_COUNT = 40
@@ -31,7 +35,9 @@ ALONG_RIM = 1.5  # for each side of the image that it runs along, beyond half of
 WIDEST = 2.2  # heights; anything wider is probably a ledge, a wave or a shutter's wobble
 FLAT = 3.0  # for each e-fold of width beyond that
 TYPICAL_GAIN = 1.7  # log ratio; water and leaves change their look, and so match less well
-FLICKER = 2.0  # for each unit of gain that is lacking
+DRIVING_GAIN = 0.6  # the same on a drive, below which a match is mere noise
+FLICKER = 3.0  # for each unit of gain that is lacking, where such things are in view
+BLUR = 1.0  # the same elsewhere, since a fast or small object also matches poorly
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class SceneFeatures:
     speed: float
     relief: float  # the parallax that its nearer parts show
     scatter: float  # of its features about the places that still points could have
+    flickers: bool  # much of it moves without matching well
     forward: bool  # the camera travels along its axis
 
 
@@ -63,7 +70,7 @@ class ClusterFeatures:
 
 def motion_score(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """Above 0 where a rigid scene is the worse explanation."""
-    tests = _stands_out, _leaves_epipolar_lines, _out_of_range
+    tests = _stands_out, _leaves_epipolar_lines, _out_of_range, _afloat
     return max(test(cluster, scene) for test in tests) - _doubt(cluster, scene)
 
 
@@ -92,14 +99,25 @@ def _out_of_range(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     return _log_ratio(cluster.excess, allowed)
 
 
+def _afloat(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    """Where water fills the view there is no rigid scene, and what keeps its look is an object."""
+    if cluster.sharp < SOLID * cluster.count or cluster.at_rim:
+        return -inf
+    return min(2 * _log_ratio(scene.scatter, WAVES + WAVES_WITH_SPEED * scene.speed), 0)
+
+
 def _doubt(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     few = CHANCE / cluster.count - PER_COUNT * log(min(cluster.count, FULL_COUNT) / TYPICAL_COUNT)
     cut_off = AT_RIM * min(1.5 * cluster.at_rim / sqrt(cluster.count), 1)
     cut_off += ALONG_RIM * max(cluster.at_rim / sqrt(scene.count) - 0.5, 0)
     flat = FLAT * max(log(cluster.aspect / WIDEST), 0)
-    # What drives along with the camera moves like the distant scene, and gains nothing over it.
-    flicker = 0 if scene.forward else FLICKER * max(TYPICAL_GAIN - cluster.gain, 0)
-    return few + cut_off * scene.speed / (scene.speed + STILL_SPEED) + flat + flicker
+    if scene.forward:  # what drives along moves like the distant scene, and gains little over it
+        flicker = FLICKER * max(DRIVING_GAIN - cluster.gain, 0)
+    else:
+        flicker = (FLICKER if scene.flickers else BLUR) * max(TYPICAL_GAIN - cluster.gain, 0)
+    # A still camera makes no parallax, and few false matches.
+    moving = scene.speed / (scene.speed + STILL_SPEED)
+    return min(few, few * (1 + moving) / 2) + cut_off * moving + flat + flicker
 
 
 def _log_ratio(value: float, reference: float) -> float:
