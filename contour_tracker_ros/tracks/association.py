@@ -55,6 +55,8 @@ def guides(tracks: Sequence[TrackedObject], regions: Sequence[Region]) -> list[S
 def claimed(tracks: Sequence[TrackedObject], region: Region, reach: float) -> bool:
     """Whether the tracks already account for a region."""
     shape, owners = region.shape, _possible_owners(tracks, region)
+    if any(each.ruled_out(shape) for each in owners):
+        return True
     # An object that is all but hidden accounts for its last features. Otherwise, what a track has
     # left out is born on its own, and then merged.
     known = [each.whole if each.shown < VANISHED else each.visible for each in owners]

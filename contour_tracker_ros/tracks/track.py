@@ -39,6 +39,7 @@ SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
 CONFIDENCE_TIME = 0.05  # s
+RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
 
@@ -102,6 +103,14 @@ class TrackedObject:
             has_moved=not self.life.prompted or self.life.moved_for > 0,
             history=self._history,
         )
+
+    def ruled_out(self, shape: Silhouette) -> bool:
+        """Whether a shape lies on the object, and a prompt has said that the rest is not part."""
+        said = self._history.prompt
+        if said is None or not shape.overlap(self.visible, self.amodal.size / 4):
+            return False
+        rest = (shape.on(said.window) > 0) & (self.visible.on(said.window) < 0)
+        return bool(rest.any() and said.values[rest].mean() < -RULED_OUT)
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
         """Without a mere speck, or a stranger that came out from where the object vanished."""
