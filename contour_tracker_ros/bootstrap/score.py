@@ -115,9 +115,9 @@ def _doubt(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
         flicker = FLICKER * max(DRIVING_GAIN - cluster.gain, 0)
     else:
         flicker = (FLICKER if scene.flickers else BLUR) * max(TYPICAL_GAIN - cluster.gain, 0)
-    # A still camera makes no parallax, and few false matches.
+    # A still camera makes no parallax.
     moving = scene.speed / (scene.speed + STILL_SPEED)
-    return min(few, few * (1 + moving) / 2) + cut_off * moving + flat + flicker
+    return few + cut_off * moving + flat + flicker
 
 
 def _log_ratio(value: float, reference: float) -> float:

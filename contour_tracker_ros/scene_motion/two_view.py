@@ -22,7 +22,7 @@ TOLERANCE_WITH_SPEED = 0.03  # rolling shutter and lens distortion grow with the
 LEAST_NOISE = 0.03  # working pixels
 FIXED = 0.1  # working pixels, and share of the typical step
 COARSE_WEIGHT = 0.3  # of a feature that matched only at half the resolution
-EVEN = 1.0  # times the mean weight that every sharp feature adds in the fit of the egomotion
+EVEN = 0.4  # times the mean weight that every sharp feature adds in the fit of the egomotion
 MOST_ZOOM = 2.0  # of an area between two frames; a fit that says more has failed
 
 
