@@ -24,7 +24,6 @@ BAR_RANGE = 3.0  # of the score, between the least and the most sensitive settin
 NEAR_MISS = 2.0  # of the score; clusters further below the bar are not worth reporting
 FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth a search
 PART = 0.5  # share of a region's features below which a neighbour counts as a part of it
-SEPARATE = 0.4  # s for which a region must have stood alone never to count as a part
 PART_GAP = 28.0  # working pixels
 SHAPE_PERIOD = 0.06  # s between shapes of one region; they change no more quickly
 DEPTH_REACH = np.ones((5, 5), np.uint8)  # a feature this near a measured depth is left to depth
@@ -130,7 +129,7 @@ class Bootstrapper:
             return
         hull = alpha_hull(points, hulls.shape) & (hulls == 0)
         if hull.any():
-            hulls[hull], region.alone_for = region.id, region.alone_for + frame.step
+            hulls[hull] = region.id
             due = frame.time - region.cut_at >= SHAPE_PERIOD
             if due and (shape := self._admitted_shape(frame, region, hull)) is not None:
                 shapes[shape] = region.id
@@ -154,7 +153,7 @@ def _whole_objects(
     """Each region with its core. A few features right beside many are a limb of the same object."""
     objects: list[tuple[Region, np.ndarray, list[np.ndarray]]] = []
     for region, cluster in confirmed:
-        separate = region.alone_for > SEPARATE or cluster.doubt == OVERHANG
+        separate = cluster.doubt == OVERHANG
         gaps = [
             cdist(points[cluster.members], points[members]).min()
             if len(cluster.members) < PART * len(members) and not separate

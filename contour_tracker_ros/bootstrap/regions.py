@@ -29,7 +29,6 @@ class Region:
     cluster: Cluster | None = None  # this frame's; None if it was missed
     evidence: float = 0.0
     missed_for: float = 0.0  # s
-    alone_for: float = 0.0  # s for which it has been proposed as an object of its own
     cut_at: float = -np.inf  # when its last shape was cut out
     filter: PointFilters = field(default_factory=lambda: PointFilters(AGILITY, noise=0.5))
     shapes: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WITNESSES))

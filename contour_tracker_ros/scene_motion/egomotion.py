@@ -16,7 +16,7 @@ from contour_tracker_ros.vision.statistics import median
 WIDENINGS = 16.0, 8.0, 4.0, 2.0, 1.0, 1.0  # of the tolerance, in each round of refinement
 STEADINESS = 2.0  # tolerances of error that a radian's change of direction is as bad as
 DISTANCE = 0.003  # weight of the wish for a distant scene; it settles turning against sidestepping
-CHALLENGE = 0.7  # a start along an axis must lower the loss to this share of an expected one's
+CHALLENGE = 0.6  # a start along an axis must lower the loss to this share of an expected one's
 MOST_PERSPECTIVE = 3.0
 AXES = np.vstack([np.eye(3), -np.eye(3)])
 

@@ -19,7 +19,7 @@ LARGE = 0.03  # share of the image; so large a region is most of its object, and
 SWELLING = 2.5  # the same ratio as STILL_GROWING, for such a region
 LEAVING = 0.15  # s; what will be out of view by then is not worth a track
 COARSENESS = 0.7  # share of a tracked object's pixels, since a birth takes several rounds
-LEAST_RELIABILITY = 0.3  # of its motion; below this the dense flow does not confirm the features
+LEAST_RELIABILITY = 0.15  # of its motion; below this the dense flow does not confirm the features
 
 
 def grow(
