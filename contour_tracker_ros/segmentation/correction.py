@@ -1,15 +1,17 @@
 """Correct an outline with a box from outside, which is evidence and no more."""
 
+import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
 from contour_tracker_ros.geometry.window import Box, Window, box_area, grown
 from contour_tracker_ros.segmentation.cutout import box_level, point_level
 from contour_tracker_ros.segmentation.measurement import Measurement, evolve
 
 SLACK = 0.04  # of its size, by which a detector's box may be off
 SHORTFALL = 1.0  # log-odds for the part of the box that the outline does not reach
-NEVER = -10.0
+REMOVED = 2.0  # times a seed's opinion
+THICK = np.ones((3, 3), np.uint8)
 
 
 def within_box(seen: Silhouette, measurement: Measurement | None, box: Box) -> Silhouette | None:
@@ -17,16 +19,16 @@ def within_box(seen: Silhouette, measurement: Measurement | None, box: Box) -> S
     slack, window = SLACK * box_area(box) ** 0.5, seen.window
     outside = box_level(grown(box, slack), window) < 0
     beyond = (box_level(grown(box, -slack), window) > 0) & (box_level(seen.box, window) < -1)
+    mask = seen.mask & ~outside
     if measurement and beyond.any():
-        odds = np.where(
-            outside, np.float32(NEVER), measurement.odds + np.float32(SHORTFALL) * beyond
-        )
-        found = Silhouette(window, evolve(odds, seen.phi, 1.0, measurement.view, None))
-    elif (outside & seen.mask).any():
-        found = seen.without(outside)
-    else:
+        odds = measurement.odds + np.float32(SHORTFALL) * beyond
+        added = (evolve(odds, seen.phi, 1.0, measurement.view, None) > 0) & ~seen.mask & ~outside
+        # A missing part is thick. A loose box would only add a rim.
+        mask |= cv2.morphologyEx(added.view(np.uint8), cv2.MORPH_OPEN, THICK).view(bool)
+    if np.array_equal(mask, seen.mask) or not mask.any():
         return None
-    return found if found.area else None
+    changed = np.where(mask == seen.mask, seen.phi, mask - np.float32(0.5))
+    return Silhouette(window, signed_distance(changed))
 
 
 def outside_box(box: Box, window: Window) -> np.ndarray:
@@ -38,5 +40,7 @@ def round_point(point: np.ndarray, radius: float, window: Window) -> np.ndarray:
     return point_level(point, radius, window).clip(0, 1) * (radius > 0)
 
 
-def taken_away(before: Silhouette, after: Silhouette, window: Window) -> np.ndarray:
-    return -((before.on(window) > -1) & (after.on(window) < 0)).astype(np.float32)
+def difference(before: Silhouette, after: Silhouette, window: Window) -> np.ndarray:
+    """What a click said by adding or removing a part. A removed part may well move and match."""
+    was, now = before.on(window), after.on(window)
+    return ((was < 0) & (now > 0)) - np.float32(REMOVED) * ((was > -1) & (now < 0))

@@ -32,7 +32,7 @@ class PixelHistory:
     def prompted(self, said: Field) -> "PixelHistory":
         """A new prompt replaces the earlier ones where it has an opinion."""
         if self.prompt:
-            earlier = self.prompt.on(said.window) * (1 - np.abs(said.values))
+            earlier = self.prompt.on(said.window) * np.maximum(1 - np.abs(said.values), 0)
             said = Field(said.window, said.values + earlier)
         return PixelHistory(self.drift, None, said)
 

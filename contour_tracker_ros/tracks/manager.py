@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import combinations
 from weakref import WeakKeyDictionary, WeakSet
 
+import numpy as np
+
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import moving_with
@@ -22,6 +24,8 @@ WEAK = 0.3  # confidence below which a track gives its place to a newcomer
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
 COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
 LARGER = 1.2  # ratio of areas that is worth another look
+LASTING = 0.06  # s
+LIMB_WAIT = 0.3  # s that a new track beside a larger one gets no id, since the two may yet merge
 MOST_LOST = 32
 LAST_ID = 65535
 
@@ -34,6 +38,7 @@ class TrackManager:
     def clear(self) -> None:
         self._tracks: list[TrackedObject] = []  # the oldest first
         self._distinct: WeakKeyDictionary[TrackedObject, WeakSet] = WeakKeyDictionary()
+        self._swollen: dict[int, float] = {}  # since when each region has outgrown its track
         self._failures = 0  # births in a row
         self.rejected: list[tuple[Silhouette, str]] = []  # this frame's regions, with the reason
 
@@ -67,6 +72,11 @@ class TrackManager:
         """Start a tentative track on a region that no track explains."""
         tracks, reach = self.followed, TOUCH * scene.frame.scale
         free = [each for each in regions if not association.claimed(tracks, each, reach)]
+        owners = {r: [t for t in tracks if association.support(t, t.visible, [r])] for r in free}
+        # A region that swells over its neighbours for a moment is no reason to extend a track.
+        now = scene.frame.time
+        self._swollen = {r.id: self._swollen.get(r.id, now) for r in free if owners[r]}
+        free = [r for r in free if now - self._swollen.get(r.id, -np.inf) > LASTING]
         strong = [each for each in tracks if each.life.prompted or each.confidence >= WEAK]
         reason = "waiting its turn"
         if not settings.automatic_births and not self._missing():
@@ -81,6 +91,11 @@ class TrackManager:
             if track and not association.claimed(tracks, replace(region, shape=track.visible), 0):
                 self._failures = 0
                 self.add(track)
+                # It is the rest of the one track that the region lies on, if they touch.
+                owner, *more = owners[region] or [None]
+                if owner and not more and track.visible.overlap(owner.visible, reach):
+                    owner.absorb(scene, track, self.pixels)
+                    self.remove(track)
             else:
                 self._failures += 1
                 self.rejected.append((region.shape, "no outline found"))
@@ -130,6 +145,8 @@ class TrackManager:
             if known := recognise(track, [t for t in self._tracks if t.id]):
                 self.remove(track)
                 known.resume(scene, track, self.pixels)
+            elif track.life.age < LIMB_WAIT and self._may_be_a_limb(track):
+                continue
             elif settings.automatic_births:
                 self.give_id(track)
             else:
@@ -157,6 +174,14 @@ class TrackManager:
 
     def _missing(self) -> list[TrackedObject]:
         return [each for each in self.published if each.amodal.occluded] + self.lost
+
+    def _may_be_a_limb(self, track: TrackedObject) -> bool:
+        return any(
+            each.visible.area > track.visible.area
+            and track.visible.overlap(each.visible, APART * each.amodal.size)
+            and not association.apart_in_depth(each, track)
+            for each in self.published
+        )
 
     def _seen_apart(self, a: TrackedObject, b: TrackedObject) -> bool:
         return b in self._distinct.get(a, ()) and a in self._distinct.get(b, ())

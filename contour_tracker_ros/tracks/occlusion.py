@@ -4,6 +4,7 @@ Zoom is no occlusion, since the measured motion scales the expected size. Nor is
 since an occluder must also swallow what moves under it, and leave a thick piece missing.
 """
 
+import cv2
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
@@ -15,7 +16,7 @@ from contour_tracker_ros.tracks.recovery import Recovery, recover
 ONSET = 0.13  # share of the object that is hidden when an occlusion begins
 END = 0.08
 POSE_ERROR = 0.12  # share of a recovered shape that may be wrong
-EXPLAINED = 0.6  # share of what is missing that must have gone under something
+RETREAT_REACH = np.ones((9, 9), np.uint8)
 SLIVER = 2.0  # pixels
 SUSPICION = 0.05  # from this share on, the expected size hardly follows the visible one
 WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
@@ -57,7 +58,7 @@ class AmodalShape:
         if missing <= 0:  # nothing can have gone under anything
             self._swallowed = None
         bar = END if self.occluded else ONSET
-        if lost > bar and lost > EXPLAINED * missing:
+        if lost > bar:
             found = recover(visible, expected, self.centre, self.size, shapes)
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)
@@ -106,6 +107,9 @@ class AmodalShape:
             under = np.maximum(under, self._swallowed.moved(shift).on(window))
         # Where the object was a frame ago, what shows is uncovered background, not an occluder.
         free = measurement.was_object & ~measurement.foreign
+        # Nor is there one ahead of a limb that folds: the edge of still scenery does not advance.
+        retreat = free & (measurement.expected > 0.5) & (measurement.visible.phi < -0.5)
+        free |= cv2.dilate(retreat.view(np.uint8), RETREAT_REACH).view(bool) & ~measurement.foreign
         if depth := measurement.depth:
             free = (free & ~depth.nearer) | depth.farther
         free |= measurement.visible.mask

@@ -11,9 +11,9 @@ from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import cutout
 from contour_tracker_ros.segmentation.correction import (
+    difference,
     outside_box,
     round_point,
-    taken_away,
     within_box,
 )
 from contour_tracker_ros.settings import Settings
@@ -85,14 +85,14 @@ class Prompting:
             track = track or self._under(point)
             before = track.visible if track else None
             shape = self._by_point(point, prompt.positive, track)
-            if prompt.positive or not (before and shape):
+            if not (before and before.area and shape):
                 opinion = partial(
                     round_point,
                     point,
                     cutout.CLICK_RADIUS * self._scene.frame.scale * prompt.positive,
                 )
             else:
-                opinion = partial(taken_away, before, shape)
+                opinion = partial(difference, before, shape)
         track = track or self._start(shape)
         track.clicked = prompt.point is not None and prompt.positive
         track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt.label)

@@ -16,7 +16,7 @@ from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
 from contour_tracker_ros.segmentation.location import foot, is_cut_off
-from contour_tracker_ros.segmentation.measurement import Measurement
+from contour_tracker_ros.segmentation.measurement import POINT_SCALE, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import LEAST_MARGIN, Carried
@@ -107,8 +107,10 @@ class TrackedObject:
     def ruled_out(self, shape: Silhouette) -> bool:
         """Whether a shape lies on the object, and a prompt has said that the rest is not part."""
         said = self._history.prompt
-        if said is None or not shape.overlap(self.visible, self.amodal.size / 4):
+        if not shape.overlap(self.visible, self.amodal.size / 4):
             return False
+        if said is None:  # a seeded spot has no parts, and any region on it is larger than it is
+            return self._exact and self.visible.window.scale < POINT_SCALE
         rest = (shape.on(said.window) > 0) & (self.visible.on(said.window) < 0)
         return bool(rest.any() and said.values[rest].mean() < -RULED_OUT)
 

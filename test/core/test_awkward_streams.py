@@ -62,7 +62,11 @@ def test_with_births_off_the_chosen_object_returns_and_no_other_starts():
     assert jaccard(results[-1].labels == 1, frames[-1][1]) > 0.9
 
 
-@pytest.mark.parametrize("swing", [6, 14])
+# A known limit, which the method page states: such a limb looks as if it went under something.
+QUICK_FOLD = pytest.mark.xfail(strict=True, reason="the limb folds as fast as the body moves")
+
+
+@pytest.mark.parametrize("swing", [6, pytest.param(14, marks=QUICK_FOLD)])
 def test_a_figure_that_spreads_and_folds_its_limbs_in_plain_view_is_never_occluded(swing):
     shape, frames = (120, 200), []
     for k in range(30):

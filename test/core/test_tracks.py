@@ -77,7 +77,11 @@ SCENE = scene_with()
 def test_a_region_supports_a_track_with_which_it_shares_over_a_quarter(x, agrees):
     track, region = track_on(block(100)), Region(1, block(x), None)
     assert (association.support(track, track.visible, [region]) is region) == agrees
-    assert association.claimed([track], region, 0) == agrees
+
+
+@pytest.mark.parametrize(("x", "claimed"), [(100, True), (107, True), (108, False), (130, False)])
+def test_a_track_claims_a_region_of_which_it_covers_over_three_fifths(x, claimed):
+    assert association.claimed([track_on(block(100))], Region(1, block(x), None), 0) == claimed
 
 
 def test_a_region_at_another_depth_is_another_object():
@@ -90,7 +94,7 @@ def test_a_region_at_another_depth_is_another_object():
 
 def test_tracks_claim_a_region_together_but_only_a_sole_owner_is_guided_by_it():
     tracks = [track_on(block(x)) for x in (100, 130, 300)]
-    both, own = Region(1, block(100, width=100), None), Region(2, block(305), None)
+    both, own = Region(1, block(100, width=60), None), Region(2, block(305), None)
     assert association.guides(tracks, [both, own]) == [None, None, own.shape]
     assert association.claimed(tracks, both, 0) and not association.claimed(tracks[:1], both, 0)
 
