@@ -111,7 +111,7 @@ def main() -> None:
     add_clip_arguments(parser)
     parser.add_argument("--held-out", nargs="+", required=True, metavar="NAME")
     parser.add_argument("--steps", type=int, default=400)
-    parser.add_argument("--frames", type=int, default=36, help="of each labelled clip")
+    parser.add_argument("--frames", type=int, default=60, help="of each labelled clip")
     arguments = parser.parse_args()
     held = [clip for clip in find_clips(arguments.clips, arguments.held_out) if clip.labelled]
     found = find_clips(arguments.clips, arguments.only)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -43,6 +44,8 @@ def track_seeded(clip, out, *options, source=None):
 
 def start(*arguments, **options):
     command = [sys.executable, "-m", "contour_tracker_ros", *map(str, arguments)]
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, **options)
 
 

@@ -133,7 +133,8 @@ def test_bad_frames_are_counted_named_and_skipped(tracker):
     causes = {"truncated": truncated, "9000x1": oversized, "unknown": raw(shot(0)[0], "hsv8")}
     for count, (cause, message) in enumerate(causes.items(), 1):
         status = tracker.diagnosis(
-            lambda status, cause=cause: cause in status.message,
+            # On a slow machine, the bench's one picture may have counted as frozen just before.
+            lambda status, cause=cause: cause in status.message and "repeats" not in status.message,
             meanwhile=lambda message=message: tracker.camera.publish(message),
         )
         assert status.level == DiagnosticStatus.WARN
