@@ -73,21 +73,27 @@ def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
     return {int(row): int(column) for row, column in pairs if overlaps[row, column] > SAME_BOX}
 
 
-def one_object(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
-    """Whether two tracks touch and move alike."""
-    if not (b.visible.overlap(a.visible, reach) or b.visible.overlap(a.whole, reach)):
-        return False
+def touch(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
+    border = b.visible.overlap(a.visible, reach)
+    if a.id and b.id and a.ranging.from_depth and b.ranging.from_depth and not _one_is_a_limb(a, b):
+        # Halves of one surface share a long border. People who brush past each other do not.
+        return border > BORDER * reach * min(a.amodal.size, b.amodal.size)
+    return bool(border or b.visible.overlap(a.whole, reach))
+
+
+def alike(a: TrackedObject, b: TrackedObject) -> bool:
+    """Whether two tracks move as parts of one object would."""
     first: np.ndarray = a.motion.velocity
     second: np.ndarray = b.motion.velocity
     if a.ranging.filter and b.ranging.filter and a.ranging.sure_speed and b.ranging.sure_speed:
         first, second = a.ranging.filter.velocity, b.ranging.filter.velocity
     speed = max(np.linalg.norm(first), np.linalg.norm(second))
+    return bool(np.linalg.norm(first - second) < ALIKE * speed) or _one_is_a_limb(a, b)
+
+
+def _one_is_a_limb(a: TrackedObject, b: TrackedObject) -> bool:
     smaller, larger = sorted(each.amodal.size**2 for each in (a, b))
-    alike = np.linalg.norm(first - second) < ALIKE * speed
-    if a.id and b.id and a.ranging.from_depth and b.ranging.from_depth:
-        # Halves of one surface share a long border. People who brush past each other do not.
-        alike &= b.visible.overlap(a.visible, reach) > BORDER * reach * smaller**0.5
-    return bool(alike or smaller < LIMB * larger)
+    return smaller < LIMB * larger
 
 
 def same_footprint(a: TrackedObject, b: TrackedObject) -> bool:

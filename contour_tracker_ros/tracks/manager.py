@@ -26,6 +26,7 @@ COMPLETION = 0.3  # s after a click in which motion may add the rest of the obje
 LARGER = 1.2  # ratio of areas that is worth another look
 LASTING = 0.06  # s
 LIMB_WAIT = 0.3  # s that a new track beside a larger one gets no id, since the two may yet merge
+ATTACHED = 0.4  # s of touching that join two tracks which were never seen apart
 MOST_LOST = 32
 LAST_ID = 65535
 
@@ -39,6 +40,7 @@ class TrackManager:
         self._tracks: list[TrackedObject] = []  # the oldest first
         self._distinct: WeakKeyDictionary[TrackedObject, WeakSet] = WeakKeyDictionary()
         self._swollen: dict[int, float] = {}  # since when each region has outgrown its track
+        self._contacts: dict[tuple[TrackedObject, ...], float] = {}  # since when pairs touch
         self._failures = 0  # births in a row
         self.rejected: list[tuple[Silhouette, str]] = []  # this frame's regions, with the reason
 
@@ -117,7 +119,8 @@ class TrackManager:
                 track.absorb(scene, found, self.pixels)
 
     def merge(self, scene: SceneMotion) -> None:
-        """Join tracks that touch and move alike, unless they were once seen apart."""
+        """Join tracks that touch and move alike or stay together, unless once seen apart."""
+        contacts, self._contacts = self._contacts, {}
         for pair in combinations([each for each in self.followed if each.visible.area], 2):
             keeper, other = sorted(pair, key=lambda each: (not each.life.prompted, not each.id))
             merged = keeper not in self._tracks or other not in self._tracks
@@ -132,7 +135,11 @@ class TrackManager:
                 if keeper.settled and other.settled:
                     self._distinct.setdefault(keeper, WeakSet()).add(other)
                     self._distinct.setdefault(other, WeakSet()).add(keeper)
-            elif association.one_object(keeper, other, TOUCH * scene.frame.scale):
+            elif association.touch(keeper, other, TOUCH * scene.frame.scale):
+                since = self._contacts[pair] = contacts.get(pair, scene.frame.time)
+                # A walker's legs never move like the body, but they do not leave it either.
+                if scene.frame.time - since < ATTACHED and not association.alike(keeper, other):
+                    continue
                 if keeper.amodal.size**2 < association.LIMB * other.visible.area:
                     # A wheel may have stood apart from another wheel, but its car did not.
                     self._distinct.pop(keeper, None)
@@ -177,8 +184,8 @@ class TrackManager:
 
     def _may_be_a_limb(self, track: TrackedObject) -> bool:
         return any(
-            each.visible.area > track.visible.area
-            and track.visible.overlap(each.visible, APART * each.amodal.size)
+            each.whole.area > track.visible.area
+            and track.visible.overlap(each.whole, APART * each.amodal.size)
             and not association.apart_in_depth(each, track)
             for each in self.published
         )
