@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.window import Box, box_overlap
+from contour_tracker_ros.geometry.window import Box, box_overlap, meet
 from contour_tracker_ros.segmentation.location import depth_range
 from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
 
@@ -79,6 +79,12 @@ def touch(a: TrackedObject, b: TrackedObject, reach: float) -> bool:
         # Halves of one surface share a long border. People who brush past each other do not.
         return border > BORDER * reach * min(a.amodal.size, b.amodal.size)
     return bool(border or b.visible.overlap(a.whole, reach))
+
+
+def stacked(a: TrackedObject, b: TrackedObject) -> bool:
+    """Whether one is just over the other, as a body is over feet whose legs are not yet found."""
+    (left, top, right, bottom), size = a.visible.box, max(a.amodal.size, b.amodal.size)
+    return meet((left, top - size, right, bottom + size), b.visible.box)
 
 
 def alike(a: TrackedObject, b: TrackedObject) -> bool:

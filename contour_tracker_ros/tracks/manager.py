@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import grown, meet
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import moving_with
 from contour_tracker_ros.settings import Settings
@@ -25,7 +26,8 @@ APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
 COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
 LARGER = 1.2  # ratio of areas that is worth another look
 LASTING = 0.06  # s
-LIMB_WAIT = 0.3  # s that a new track beside a larger one gets no id, since the two may yet merge
+LIMB_REACH = 1.5  # sizes from a body at which a small track may be its hand or foot
+LIMB_WAIT = 0.3  # s that a new track beside another gets no id, since the two may yet merge
 ATTACHED = 0.4  # s of touching that join two tracks which were never seen apart
 MOST_LOST = 32
 LAST_ID = 65535
@@ -127,7 +129,7 @@ class TrackManager:
             if merged or other.life.prompted or self._seen_apart(keeper, other):
                 continue
             gap = APART * max(keeper.amodal.size, other.amodal.size)
-            near = other.visible.overlap(keeper.visible, gap)
+            near = other.visible.overlap(keeper.visible, gap) or association.stacked(keeper, other)
             if not other.id and association.same_footprint(keeper, other):
                 keeper.absorb(scene, other, self.pixels)
                 self.remove(other)
@@ -183,12 +185,14 @@ class TrackManager:
         return [each for each in self.published if each.amodal.occluded] + self.lost
 
     def _may_be_a_limb(self, track: TrackedObject) -> bool:
-        return any(
-            each.whole.area > track.visible.area
-            and track.visible.overlap(each.whole, APART * each.amodal.size)
-            and not association.apart_in_depth(each, track)
-            for each in self.published
-        )
+        for body in self.published:
+            small = track.visible.area < association.LIMB * body.amodal.size**2
+            reach = (LIMB_REACH if small else APART) * body.amodal.size
+            near = meet(track.visible.box, grown(body.whole.box, reach))
+            in_view = body.life.hidden_for < LIMB_WAIT
+            if near and in_view and not association.apart_in_depth(body, track):
+                return True
+        return False
 
     def _seen_apart(self, a: TrackedObject, b: TrackedObject) -> bool:
         return b in self._distinct.get(a, ()) and a in self._distinct.get(b, ())
