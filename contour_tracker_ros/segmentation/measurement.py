@@ -53,6 +53,8 @@ def measure(
     pixels: float,
 ) -> Measurement:
     """Pool the cues, and run the level set on them. `region` is the bootstrapper's."""
+    if prediction.visible.window.scale < POINT_SCALE:
+        region = None  # it is far larger than a spot, and would only coarsen the window
     search = prepare_search(scene, prediction, others, region, pixels)
     view, motion, occluded = search.now, search.motion, prediction.occluded
     depth = by_depth(scene, prediction, search)

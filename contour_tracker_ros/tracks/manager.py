@@ -96,9 +96,9 @@ class TrackManager:
                 self._failures = 0
                 self.add(track)
                 # It is the rest of the one track that the region lies on, if they touch.
-                owner, *more = owners[region] or [None]
-                if owner and not more and track.visible.overlap(owner.visible, reach):
-                    owner.absorb(scene, track, self.pixels)
+                on = owners[region]
+                if len(on) == 1 and track.visible.overlap(on[0].visible, reach):
+                    on[0].absorb(scene, track, self.pixels)
                     self.remove(track)
             else:
                 self._failures += 1

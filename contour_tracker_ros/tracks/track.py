@@ -8,7 +8,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import inverse, mapped
-from contour_tracker_ros.geometry.window import Field, Window, box_area, clipped, grown
+from contour_tracker_ros.geometry.window import Field, Window, box_area, clipped, grown, meet
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.motion import MotionModel
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
@@ -84,6 +84,11 @@ class TrackedObject:
     def settled(self) -> bool:
         return self._exact or self.life.age > SETTLING
 
+    @property
+    def spot(self) -> bool:
+        """Whether a seed gave it, and it is too small to have parts."""
+        return self._exact and self.visible.window.scale < POINT_SCALE
+
     def predict(self, scene: SceneMotion) -> Prediction:
         """Carry the metric state into the new frame, and say what to look for there."""
         self.ranging.predict(scene)
@@ -107,10 +112,10 @@ class TrackedObject:
     def ruled_out(self, shape: Silhouette) -> bool:
         """Whether a shape lies on the object, and a prompt has said that the rest is not part."""
         said = self._history.prompt
-        if not shape.overlap(self.visible, self.amodal.size / 4):
+        if self.spot:
+            return meet(shape.box, self.visible.box)
+        if said is None or not shape.overlap(self.visible, self.amodal.size / 4):
             return False
-        if said is None:  # a seeded spot has no parts, and any region on it is larger than it is
-            return self._exact and self.visible.window.scale < POINT_SCALE
         rest = (shape.on(said.window) > 0) & (self.visible.on(said.window) < 0)
         return bool(rest.any() and said.values[rest].mean() < -RULED_OUT)
 
@@ -253,6 +258,8 @@ class TrackedObject:
 
     def absorb(self, scene: SceneMotion, part: "TrackedObject", pixels: float) -> None:
         """Take in another fragment of the same object."""
+        if self.spot:  # whatever was born on it is the flow round it
+            return
         both = self.visible.union(part.visible, pixels)
         if part.visible.area > self.visible.area:
             self.appearance, self.motion, self.ranging = part.appearance, part.motion, part.ranging

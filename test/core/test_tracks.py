@@ -275,3 +275,12 @@ def test_shrinking_with_distance_and_a_change_of_pose_are_no_occlusion():
     crouching = AmodalShape(block(100, 40, 40, 40))  # where it was, the background shows
     for height in range(36, 16, -4):
         assert not seen_as(crouching, block(100, 80 - height, 40, height)).occluded
+
+
+def test_a_seeded_spot_takes_in_nothing_that_is_born_on_it():
+    mask = rectangle(SCENE.frame.image.shape[:2], 108, 108, 4, 3)
+    spot = track_on(silhouette(mask))
+    spot.take_seed(SCENE, silhouette(mask), 10_000, mask)
+    area = spot.visible.area
+    spot.absorb(SCENE, track_on(block(100)), 10_000)
+    assert spot.spot and spot.visible.area == area
