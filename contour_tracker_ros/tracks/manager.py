@@ -185,7 +185,7 @@ class TrackManager:
         return [each for each in self.published if each.amodal.occluded] + self.lost
 
     def _may_be_a_limb(self, track: TrackedObject) -> bool:
-        for body in self.published:
+        for body in self.published + self.lost:  # a foot may trail a body out of view
             small = track.visible.area < association.LIMB * body.amodal.size**2
             reach = (LIMB_REACH if small else APART) * body.amodal.size
             near = meet(track.visible.box, grown(body.whole.box, reach))
