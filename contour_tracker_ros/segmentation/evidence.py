@@ -8,7 +8,7 @@ Opinions = dict[str, np.ndarray]
 
 # The weight of each cue where it speaks against the object, and where it speaks for it.
 # The cues share pixels, so each counts for less than an independent opinion would.
-# benchmarks/fit.py fits these, but for the last four, and the three numbers below them.
+# benchmarks/fit.py fits all but the last four, as well as PRIOR and the two bars.
 WEIGHTS = {
     "colour": (0.85, 0.37),
     "texture": (1.0, 0.0),

@@ -25,7 +25,7 @@ WEAK = 0.3  # confidence below which a track gives its place to a newcomer
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
 COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
 LARGER = 1.2  # ratio of areas that is worth another look
-LASTING = 0.06  # s
+LASTING = 0.06  # s that a region must have outgrown its track before it extends it
 LIMB_REACH = 1.5  # sizes from a body at which a small track may be its hand or foot
 LIMB_WAIT = 0.3  # s that a new track beside another gets no id, since the two may yet merge
 ATTACHED = 0.4  # s of touching that join two tracks which were never seen apart
@@ -98,8 +98,7 @@ class TrackManager:
                 # It is the rest of the one track that the region lies on, if they touch.
                 on = owners[region]
                 if len(on) == 1 and track.visible.overlap(on[0].visible, reach):
-                    on[0].absorb(scene, track, self.pixels)
-                    self.remove(track)
+                    self._join(scene, on[0], track)
             else:
                 self._failures += 1
                 self.rejected.append((region.shape, "no outline found"))
@@ -131,8 +130,7 @@ class TrackManager:
             gap = APART * max(keeper.amodal.size, other.amodal.size)
             near = other.visible.overlap(keeper.visible, gap) or association.stacked(keeper, other)
             if not other.id and association.same_footprint(keeper, other):
-                keeper.absorb(scene, other, self.pixels)
-                self.remove(other)
+                self._join(scene, keeper, other)
             elif not near or association.apart_in_depth(keeper, other):
                 if keeper.settled and other.settled:
                     self._distinct.setdefault(keeper, WeakSet()).add(other)
@@ -145,8 +143,7 @@ class TrackManager:
                 if keeper.amodal.size**2 < association.LIMB * other.visible.area:
                     # A wheel may have stood apart from another wheel, but its car did not.
                     self._distinct.pop(keeper, None)
-                keeper.absorb(scene, other, self.pixels)
-                self.remove(other)
+                self._join(scene, keeper, other)
 
     def identify(self, settings: Settings, scene: SceneMotion) -> None:
         """Give each newly confirmed track the id of the object that it is, or a new one."""
@@ -180,6 +177,10 @@ class TrackManager:
         for track in sorted(self.lost, key=lambda each: each.life.hidden_for)[MOST_LOST:]:
             track.life.handle(Event.EXPIRED)
         self._tracks = [each for each in self._tracks if each.life.state is not State.ENDED]
+
+    def _join(self, scene: SceneMotion, keeper: TrackedObject, part: TrackedObject) -> None:
+        keeper.absorb(scene, part, self.pixels)
+        self.remove(part)
 
     def _missing(self) -> list[TrackedObject]:
         return [each for each in self.published if each.amodal.occluded] + self.lost
