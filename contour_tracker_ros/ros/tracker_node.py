@@ -37,7 +37,6 @@ class TrackerNode(CameraNode):
         super().__init__("tracker_node", TrackerOptions)
         self._estimator = SceneMotionEstimator()
         self._tracker = Tracker(self.settings.current)
-        self._estimator = SceneMotionEstimator()
         self._masks = self.create_publisher(Image, "masks", OUTPUT_DEPTH)
         self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
         self._static_mask = self.create_publisher(Image, "static_mask", OUTPUT_DEPTH)

@@ -39,7 +39,8 @@ class Watchdog:
         self._stamp, self._time, self._depth_received = 0.0, 0.0, 0
         self.outages = Outages()
         self.frames_since_proposals = 0
-        node.every(CHECK_PERIOD, self._report_outages)
+        self._problems: list[str] = []  # of the last frame
+        node.every(CHECK_PERIOD, self._report)
 
     def note_frame(self, frame: Frame, readings: Readings, has_proposals: bool) -> None:
         self.outages.now += frame.step if frame.restart else frame.time - self._time
@@ -55,13 +56,11 @@ class Watchdog:
             self.outages.see("proposals")
 
     def judge(self, result: Result) -> Sight:
-        problems = [name for name in PROBLEMS if name in result.problems]
-        for name in problems:
-            level, cause = PROBLEMS[name]
-            self._node.complain(name.replace("_", " "), cause, level)
+        self._problems = [name for name in PROBLEMS if name in result.problems]
+        self._report_problems()
         has_depth = self.outages.was_seen("depth") and not self._is_out("depth")
         has_depth &= "no_depth" not in result.problems
-        if not has_depth or any(PROBLEMS[name][0] == "ERROR" for name in problems):
+        if not has_depth or any(PROBLEMS[name][0] == "ERROR" for name in self._problems):
             return Sight.BLIND
         if not self._node.settings.current.automatic_births:
             return Sight.FULL
@@ -76,11 +75,20 @@ class Watchdog:
         is_long = self.outages.duration("proposals") > PROPOSALS_OUTAGE
         return is_long and self.frames_since_proposals > PROPOSALS_LAG
 
+    def _report(self) -> None:
+        """What holds is repeated between frames, or a slow camera's status would flicker."""
+        if self._node.is_receiving:
+            self._report_problems()
+            self._report_outages()
+
+    def _report_problems(self) -> None:
+        for name in self._problems:
+            level, cause = PROBLEMS[name]
+            self._node.complain(name.replace("_", " "), cause, level)
+
     def _report_outages(self) -> None:
         """In the executor, since finding a cause may mean asking the ROS graph."""
         node, sensors = self._node, self._node.sensors
-        if not node.is_receiving:
-            return
         if self._is_out("camera"):  # depth and poses need it, so this is their cause too
             if cause := sensors.explain_calibration():
                 node.complain("no calibration", cause, "ERROR" if sensors.expects_depth else "WARN")

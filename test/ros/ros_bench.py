@@ -247,6 +247,10 @@ class Bench(ExitStack):
         ).results
         return result
 
+    def await_report(self):
+        """A status holds every fault since the last. After this one, none is an earlier test's."""
+        self.diagnosis()
+
     def diagnosis(self, condition=lambda status: True, node="tracker_node", meanwhile=None):
         """The node's first status from now on that meets the condition."""
         heard, name = self.heard["/diagnostics"], f"{self.namespace}/{node}: frames"

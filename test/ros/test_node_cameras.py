@@ -131,10 +131,10 @@ def test_bad_frames_are_counted_named_and_skipped(tracker):
     truncated, oversized = raw(shot(0)[0]), raw(np.zeros((1, 9000), np.uint8), "mono8")
     truncated.data = truncated.data[:1000]
     causes = {"truncated": truncated, "9000x1": oversized, "unknown": raw(shot(0)[0], "hsv8")}
+    tracker.await_report()
     for count, (cause, message) in enumerate(causes.items(), 1):
         status = tracker.diagnosis(
-            # On a slow machine, the bench's one picture may have counted as frozen just before.
-            lambda status, cause=cause: cause in status.message and "repeats" not in status.message,
+            lambda status, cause=cause: cause in status.message,
             meanwhile=lambda message=message: tracker.camera.publish(message),
         )
         assert status.level == DiagnosticStatus.WARN
@@ -142,6 +142,14 @@ def test_bad_frames_are_counted_named_and_skipped(tracker):
     assert "skipped a bad frame: the data is truncated" in node.log
     assert node.log.count("skipped a bad frame") < int(values(status)["bad_frames"])
     assert tracker.labels().max() == track
+
+
+def test_a_covered_lens_stays_an_error_between_the_frames_of_a_slow_camera(tracker):
+    tracker.show(raw(np.zeros((HEIGHT, WIDTH), np.uint8), "mono8"))
+    tracker.await_report()
+    status = tracker.diagnosis()
+    assert status.level == DiagnosticStatus.ERROR
+    assert "the lens is covered" in status.message
 
 
 def test_zero_repeated_and_backward_stamps_lose_no_track(tracker):

@@ -239,6 +239,7 @@ def test_bad_prompts_and_proposals_are_named_and_skipped(tracker):
         ("proposals", UInt8MultiArray(data=[1, 2, 3]), "proposals are damaged"),
     ]
     tracker.set(automatic_births=False)  # so that the absent bootstrapper is no fault
+    tracker.await_report()
     for topic, message, cause in cases:
 
         def send(topic=topic, message=message):

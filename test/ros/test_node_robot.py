@@ -162,6 +162,8 @@ def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
     frames = range(len(drive.shots))
     for index in frames:
         drive.show(index)
+        if index == SETTLED:
+            drive.bench.await_report()
     assert drive.bench.diagnosis().message == "running"
     for actor in 1, 2, 3:
         errors = drive.errors(actor, frames)
@@ -234,6 +236,7 @@ def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
     if kind == "another camera":
         drive.robot.latch(np.diag([-1.0, -1, 1, 1]), Robot.FRAME, "depth_optical")
     drive.settle()
+    drive.bench.await_report()
     frames = range(SETTLED, SETTLED + 14)
     for index in frames:
         depth = {
