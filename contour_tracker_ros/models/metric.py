@@ -6,7 +6,7 @@ import numpy as np
 
 from contour_tracker_ros.geometry.transforms import inverse, mapped
 
-AGILITY = 0.45  # m/s by which the velocity wanders in a second
+AGILITY = 0.35  # m/s by which the velocity wanders in a second
 CLIMB = 0.2  # share of that along the vertical, where there is a ground to move on
 UNKNOWN_SPEED = 10.0  # m/s
 FRESH = 0.21  # s for which one frame's scene flow may stand

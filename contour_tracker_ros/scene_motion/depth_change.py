@@ -100,19 +100,21 @@ class DepthHistory:
         # The side of a long vehicle stays where it was, and so does most of someone who shifts a
         # little. Only their features show that they are no scenery.
         slid = _round_features(inverse, features, SIGMAS * noise)
-        appeared, scenery, stayed = np.zeros((3, *inverse.shape), bool)
+        appeared, scenery, stayed, vacated = np.zeros((4, *inverse.shape), bool)
         approach = np.zeros_like(inverse)
         for keyframe, place in zip(keyframes, places, strict=True):
-            closer, kind, nearer = _compare(
+            closer, empty, kind, nearer = _compare(
                 place, keyframe.inverse, keyframe.nearest, keyframe.kind, SIGMAS * noise
             )
             appeared |= closer
+            vacated |= empty
             approach = nearer if frame.time - keyframe.time < SETTLED else approach
             slid |= (kind == SLID) & movers[::2, ::2]
             if frame.time - keyframe.time >= SETTLED:
                 stayed |= kind > 0
                 scenery |= (kind == SCENERY) | (kind == UNSEEN)
-        scenery &= ~slid
+        # People in single file each step into the place of the one ahead, which was empty between.
+        scenery &= ~slid & ~vacated
         rest = (inverse > 0) & ~movers[::2, ::2]
         if np.count_nonzero(appeared & rest) > MOST_CHANGE * np.count_nonzero(rest):
             self._keyframes.clear()
@@ -126,9 +128,8 @@ class DepthHistory:
             kind = np.full(inverse.shape, UNSEEN, np.uint8)
             kind[scenery], kind[appeared], kind[slid] = SCENERY, CHANGING, SLID
             self._keyframes.append(_Keyframe(frame.time, inverse, nearest, kind, np.eye(4)))
-        return DepthChange(
-            grid, inverse, noise, floor, appeared, scenery, stayed & ~appeared, approach
-        )
+        stayed &= ~appeared & ~vacated
+        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed, approach)
 
     def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
         keyframes = self._keyframes
@@ -193,20 +194,24 @@ def _round_features(inverse: np.ndarray, features: np.ndarray, noise: float) -> 
 @kernel
 def _compare(
     places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, kinds: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which points lie in front of a keyframe, the kind of pixel that each lies on, and how far."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Of each point: whether it lies in front of a keyframe, or where that measured nothing.
+
+    Then the kind of pixel that it lies on, and by how much it is nearer.
+    """
     height, width = seen.shape
     closer, kind = np.zeros((height, width), np.bool_), np.zeros((height, width), np.uint8)
-    nearer = np.zeros((height, width), np.float32)
+    empty, nearer = np.zeros((height, width), np.bool_), np.zeros((height, width), np.float32)
     for y in range(height):
         for x in range(width):
             u, v, own = places[0, y, x] + 0.5, places[1, y, x] + 0.5, places[2, y, x]
             if own > 0 and 1 <= u < width - 1 and 1 <= v < height - 1:
                 row, column = np.uint32(v), np.uint32(u)
                 tolerance = noise + RELATIVE_ERROR * own
+                empty[y, x] = nearest[row, column] == 0
                 if seen[row, column] > 0:
                     closer[y, x] = own > nearest[row, column] + tolerance
                     change = (own - seen[row, column]) / tolerance
                     kind[y, x] = kinds[row, column] * (abs(change) < SAME_SURFACE)
                     nearer[y, x] = change * (abs(change) < 2)  # more is another surface
-    return closer, kind, nearer
+    return closer, empty, kind, nearer

@@ -8,6 +8,7 @@ import numpy as np
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.depth_lag import depth_offset
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.segmentation.prediction import Prediction
 from contour_tracker_ros.segmentation.search import Search
@@ -33,15 +34,20 @@ class DepthEvidence:
     own: np.ndarray  # the object's surfaces; while it has no range, all that could be
     nearer: np.ndarray  # in front of the object
     farther: np.ndarray  # behind it, the floor, or scenery at its own depth
+    offset: np.ndarray  # in the input's pixels, from the object to where the depth image shows it
     decides: bool = False  # it covers the object so well that colour need only trim the edge
 
 
-def by_depth(scene: SceneMotion, prediction: Prediction, search: Search) -> DepthEvidence | None:
+def by_depth(
+    scene: SceneMotion, prediction: Prediction, search: Search, colour: np.ndarray
+) -> DepthEvidence | None:
     """None without a depth image."""
     view, motion, reach = search.now, search.motion, search.reach
-    frame, change, window = scene.frame, scene.depth, view.window
+    frame, change = scene.frame, scene.depth
     if change is None or frame.inverse_depth is None:
         return None
+    offset = depth_offset(frame, prediction, search, colour)
+    window = view.window.moved(offset)
     inverse = window.take(frame.inverse_depth, frame.grid, None, nearest=True)
     floor, appeared, scenery, stayed = change.on(window)
     measured, sigma = inverse > 0, max(EDGE_BLUR * frame.scale / window.scale, 0.7)
@@ -53,7 +59,7 @@ def by_depth(scene: SceneMotion, prediction: Prediction, search: Search) -> Dept
         # Flat or distant things are within the noise of the scenery, so flow can overrule it.
         static = (scenery | (floor & measured)) & ~moves
         opinion = cv2.GaussianBlur(static * np.float32(-UNDERFOOT), (0, 0), sigma)
-        return DepthEvidence(opinion, measured & ~static, np.zeros_like(static), static)
+        return DepthEvidence(opinion, measured & ~static, np.zeros_like(static), static, offset)
 
     # The object is the surfaces that lie where it is expected, as far as they reach or have moved.
     near, far = (1 / each for each in prediction.depths)
@@ -76,11 +82,13 @@ def by_depth(scene: SceneMotion, prediction: Prediction, search: Search) -> Dept
     core = motion.carried > CORE
     rarer = 1 - (_share(~measured, core) + 0.02) / (_share(~measured, ring) + 1e-3)
     against += (~measured & ~core) * np.float32(HOLES * max(rarer, 0))
+    # Scenery at about the object's own depth hides it too, if it is before the object's middle.
+    nearer |= scenery & (inverse > 2 / sum(prediction.depths) + change.noise)
     nearer &= ~floor & ~own
     farther = measured & ~own & ~nearer & (~within | floor | scenery)
     opinion = cv2.GaussianBlur(support - against, (0, 0), sigma)
     decides = min(_share(own, core), float(distinct)) > AMPLE and not prediction.newborn
-    return DepthEvidence(opinion, own, nearer, farther, bool(decides))
+    return DepthEvidence(opinion, own, nearer, farther, offset, bool(decides))
 
 
 def _share(pixels: np.ndarray, region: np.ndarray) -> float:

@@ -41,21 +41,21 @@ def by_depth(
     inverse_depth: np.ndarray,
     noise: float,
     shape: Silhouette,
-    own: np.ndarray | None = None,
+    evidence: DepthEvidence | None = None,
     first: bool = True,
 ) -> Location | None:
     """`inverse_depth` has the working resolution, and `noise` is its error.
 
-    `own` marks the object's surfaces on the shape's window, if they are known. A `first`
+    `evidence` is on the shape's window, and knows the object's surfaces. A `first`
     range has no prediction to check it, and so needs more of the outline to agree.
     """
     if frame.camera is None or not shape.area:
         return None
     pixels = _sample(shape)
-    near = _at(frame, inverse_depth, pixels)
+    near = _at(frame, inverse_depth, pixels + evidence.offset if evidence else pixels)
     good = near > 0
-    if own is not None:
-        good &= own[shape.mask][:: _stride(shape)]
+    if evidence:
+        good &= evidence.own[shape.mask][:: _stride(shape)]
     least = LEAST_MEASURED_AT_FIRST if first else LEAST_MEASURED
     if np.count_nonzero(good) < max(least * len(near), min(FEWEST_SAMPLES, len(near))):
         return None
@@ -108,21 +108,22 @@ def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> 
 
 
 def scene_flow(
-    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, own: np.ndarray
+    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, depth: DepthEvidence
 ) -> SceneFlow | None:
-    """From the flow and two depth images. `own` marks the object's surfaces."""
+    """From the flow and two depth images."""
     frame, previous, camera = scene.frame, scene.previous, scene.frame.camera
     if previous is None or camera is None or scene.transform is None:
         return None
     if frame.inverse_depth is None or previous.inverse_depth is None:
         return None
     margin = min(RIM, shape.phi.max() / 2)
-    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & own)
+    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & depth.own)
     inner = inner[:: len(inner) // SAMPLES + 1]
     rows, columns = np.divmod(inner, shape.window.width)
     pixels = mapped(shape.window.to_input, np.column_stack([columns, rows]))
     earlier = mapped(motion.past.to_input, motion.free[:, rows, columns].T)
-    now, then = _at(frame, frame.inverse_depth, pixels), _at(frame, previous.inverse_depth, earlier)
+    now = _at(frame, frame.inverse_depth, pixels + depth.offset)
+    then = _at(frame, previous.inverse_depth, earlier + depth.offset)
     good = np.abs(now - then) < 0.25 * now
     if np.count_nonzero(good) < 4 * FEWEST_SAMPLES:
         return None

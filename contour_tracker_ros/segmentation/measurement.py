@@ -57,13 +57,14 @@ def measure(
         region = None  # it is far larger than a spot, and would only coarsen the window
     search = prepare_search(scene, prediction, others, region, pixels)
     view, motion, occluded = search.now, search.motion, prediction.occluded
-    depth = by_depth(scene, prediction, search)
-    decided, moved = depth is not None and depth.decides, None
-    if view.window.scale < POINT_SCALE:
-        opinions, decided = cues.by_contrast(search), True
+    spot, moved = view.window.scale < POINT_SCALE, None
+    if spot:
+        opinions = cues.by_contrast(search)
     else:
         opinions = cues.by_colour(search, prediction) | cues.by_rivals(search, prediction)
         opinions |= cues.by_prompt(search, prediction, scene.frame.step)
+    depth = by_depth(scene, prediction, search, opinions["contrast" if spot else "colour"])
+    decided = spot or (depth is not None and depth.decides)
     if not decided:
         opinions |= cues.by_surface(search, prediction) | cues.by_motion(search)
         stayed, moved = cues.by_past_motion(

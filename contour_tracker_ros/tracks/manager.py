@@ -22,6 +22,7 @@ WINDOW_PIXELS = 18_000  # for a lone object
 CROWDING = 0.75  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 TOUCH = 3.0  # working pixels
 WEAK = 0.3  # confidence below which a track gives its place to a newcomer
+CLEAR = 0.25  # confidence from which a lone first outline is confirmed at once
 APART = 0.4  # gap, in sizes, that shows two tracks to be two objects
 COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
 LARGER = 1.2  # ratio of areas that is worth another look
@@ -73,7 +74,7 @@ class TrackManager:
         return next((each for each in self._tracks if id and each.id == id), None)
 
     def start(self, settings: Settings, scene: SceneMotion, regions: list[Region]) -> None:
-        """Start a tentative track on a region that no track explains."""
+        """Start a track on a region that no track explains."""
         tracks, reach = self.followed, TOUCH * scene.frame.scale
         free = [each for each in regions if not association.claimed(tracks, each, reach)]
         owners = {r: [t for t in tracks if association.support(t, t.visible, [r])] for r in free}
@@ -94,6 +95,8 @@ class TrackManager:
             track = grow(settings, scene, region.shape, others, self.pixels)
             if track and not association.claimed(tracks, replace(region, shape=track.visible), 0):
                 self._failures = 0
+                if track.confidence >= CLEAR and self._is_alone(track):
+                    track.life.handle(Event.SUPPORTED)
                 self.add(track)
                 # It is the rest of the one track that the region lies on, if they touch.
                 on = owners[region]
@@ -184,6 +187,11 @@ class TrackManager:
 
     def _missing(self) -> list[TrackedObject]:
         return [each for each in self.published if each.amodal.occluded] + self.lost
+
+    def _is_alone(self, track: TrackedObject) -> bool:
+        """A first outline is too rough to tell a neighbour from a part, or from one who returns."""
+        reaches = (grown(each.whole.box, LIMB_REACH * each.amodal.size) for each in self._tracks)
+        return not any(meet(track.visible.box, each) for each in reaches)
 
     def _may_be_a_limb(self, track: TrackedObject) -> bool:
         for body in self.published + self.lost:  # a foot may trail a body out of view

@@ -9,6 +9,7 @@ from contour_tracker_ros.geometry.transforms import translation
 from contour_tracker_ros.models.metric import Location, MetricFilter
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import location
+from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.prediction import DepthRange
 
@@ -69,14 +70,14 @@ class Ranging:
     ) -> None:
         """`whole` includes the hidden parts, and `shown` is the share that is visible."""
         shape, depth = measurement.visible, measurement.depth
-        found = self._locate(scene, shape, depth.own if depth else None, shown)
+        found = self._locate(scene, shape, depth, shown)
         if found is None:
             self._miss(scene, whole, hidden=not shape.area)
             return
         # A centroid shifts as parts come into view, and a surface turns under a centroid that
         # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.
         cut_off = growing or shown < WHOLE or location.is_cut_off(scene.frame, shape, depth)
-        flow = depth and location.scene_flow(scene, shape, measurement.motion, depth.own)
+        flow = depth and location.scene_flow(scene, shape, measurement.motion, depth)
         if flow and (cut_off or flow.rigid):
             error = PARTIAL_ERROR * max(1 - shown, 0)
             found = replace(
@@ -87,6 +88,9 @@ class Ranging:
         elif scene.down is not None:
             bob = (GAIT * np.ptp(found.points @ scene.down)) ** 2 * np.outer(scene.down, scene.down)
             found = replace(found, covariance=found.covariance + bob)
+        if self.filter is None and flow:  # the flow says where it was, so it starts with a velocity
+            self.filter = MetricFilter(replace(found, centroid=found.centroid - flow.step))
+            self.filter.predict(np.eye(4), scene.frame.step)
         if self.filter and found.velocity is None and shown < VELOCITY_SHOWN:
             self._unranged_for = 0.0
             self.filter.relocate(found)
@@ -135,12 +139,12 @@ class Ranging:
             self.depths = max(near - doubt, 0.05), max(far + doubt, 0.1)
 
     def _locate(
-        self, scene: SceneMotion, shape: Silhouette, own: np.ndarray | None, shown: float
+        self, scene: SceneMotion, shape: Silhouette, depth: DepthEvidence | None, shown: float
     ) -> Location | None:
-        frame, found, first = scene.frame, None, own is None or not self.from_depth
+        frame, found, first = scene.frame, None, depth is None or not self.from_depth
         if scene.depth and frame.inverse_depth is not None:
             found = location.by_depth(
-                frame, frame.inverse_depth, scene.depth.noise, shape, own, first
+                frame, frame.inverse_depth, scene.depth.noise, shape, depth, first
             )
         if found and not self.from_depth:
             self.filter, self.from_depth = None, True  # the foot's error is no velocity

@@ -39,6 +39,7 @@ SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
 CONFIDENCE_TIME = 0.05  # s
+EXPOSED = 0.8  # share of a vanished object's place in which depth must see past it
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
@@ -175,7 +176,9 @@ class TrackedObject:
         self.life.observe(observation, scene.frame.step, settings)
 
     def start(self, scene: SceneMotion, measurement: Measurement) -> None:
-        """Take the first velocity from the measurement that found the object."""
+        """Take the first velocities from the measurement that found the object."""
+        self.ranging = Ranging()
+        self.ranging.update(scene, measurement, self.whole, shown=1.0, growing=True)
         self._measure_motion(scene, measurement)
         self.confidence = confidence_of(measurement)
 
@@ -333,8 +336,11 @@ class TrackedObject:
         return np.concatenate([[self._model.shape()], self.memory.shapes])
 
     def _absent(self, measurement: Measurement) -> bool:
-        """Whether the outline stands still on something that is plainly not the object."""
+        """Whether the object is plainly not where it is taken to be."""
         seen, depth = measurement.visible, measurement.depth
+        if not seen.area and depth and self.ranging.from_depth:  # and yet nothing hides it
+            due = self.whole.on(seen.window) > 0
+            return bool((due & depth.farther).sum() > EXPOSED * due.sum())
         if not seen.area or self._reliability > STANDING:
             return False
         # What was prompted may lie flat on the floor, where depth cannot see it.

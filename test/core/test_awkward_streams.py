@@ -139,12 +139,18 @@ def test_a_track_whose_object_fades_into_the_scenery_is_given_up(others):
     assert ids(results[10]) == [*range(1, others + 2)] and ids(results[-1]) == ids(results[10])[1:]
 
 
-def test_a_tentative_track_is_a_candidate_and_is_not_published():
+def test_a_lone_clear_mover_is_published_in_the_third_frame():
+    results = run([panned(k, [(30 + 4 * k, 40)]) for k in range(5)])
+    assert [ids(each) for each in results] == [[], [], [1], [1], [1]]
+
+
+def test_a_track_that_starts_beside_another_is_tentative_and_is_not_published():
     tracker, waiting = ContourTracker(), []
-    for k in range(10):
-        result = tracker.update(panned(k, [(30 + 4 * k, 40)])[0], k / 30)
+    for k in range(14):
+        image, labels = panned(k, [(20 + 4 * k, 10), (20 + 4 * k, 76)])
+        result = tracker.update(image, k / 30, seed=None if k else np.uint8(labels == 1))
         if any(each.reason == "tentative" for each in tracker.debug().candidates):
             waiting.append(k)
-            assert not result.tracks and not result.labels.any()
-        assert ids(result) == [1] * bool(waiting and k > waiting[-1])
-    assert waiting and ids(result) == [1]
+            assert not result.labels[labels == 2].any()
+        assert ids(result) == ([1, 2] if waiting and k > waiting[-1] else [1])
+    assert waiting and ids(result) == [1, 2]

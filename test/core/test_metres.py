@@ -101,6 +101,26 @@ def test_depth_at_half_the_rate_leaves_no_gaps():
     assert all_ids(results) == {1} and not any(each.problems for each in results)
 
 
+@pytest.mark.parametrize("lag", [1, -0.5])
+def test_the_image_draws_the_edge_where_depth_was_taken_at_another_time(lag):
+    board = Board((-1.1, 0.2, 3), (1.8, 0, 0))  # 5 pixels a frame
+    shots = film((board,), 14, (0, 0, 0), 0)
+    behind = Board(tuple(board.centre(-lag / RATE)), board.velocity)
+    results = play(shots, depth=lambda k: film((behind,), 14, (0, 0, 0), 0)[k].depth)
+    assert_follows(results[-1], board, shots[-1])
+    assert jaccard(results[-1].labels > 0, shots[-1].labels == 1) > 0.95
+
+
+def test_the_first_report_of_a_mover_has_its_velocity():
+    first = next(result.tracks[0] for result in play(SHOTS) if result.tracks)
+    assert first.linear_velocity == pytest.approx(WALKER.velocity, abs=0.1)
+
+
+def test_what_vanishes_with_nothing_to_hide_it_is_not_reported_as_occluded_for_long():
+    results = play(LONG[:14] + film((), 22)[14:])
+    assert ids(results[13]) == [1] and not results[-1].tracks
+
+
 def test_depth_that_comes_late_still_gives_the_present_place():
     intake, estimator, tracker = Intake(Settings()), SceneMotionEstimator(), Tracker(Settings())
     for k, shot in enumerate(LONG[:18]):
@@ -207,6 +227,14 @@ def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():
         assert track.position == pytest.approx(board.centre(shots[k].stamp), abs=0.2)
         assert not results[k].labels.any()
     assert_follows(results[-1], board, shots[-1])
+
+
+def test_a_low_wall_just_before_a_mover_occludes_it():
+    board, wall = Board((-1.2, 0.1, 3.5), (0.7, 0, 0), (0.5, 1.4)), (1.2, 0.6, 3.3)
+    results = play(film((board, Board(wall, size=(2.4, 0.8), tint=GREY)), 38, (0, 0, 0), 0))
+    behind = [track for result in results[-6:] for track in result.tracks]
+    assert [track.state for track in behind] == ["occluded"] * 6
+    assert np.median([track.visible_fraction for track in behind]) == pytest.approx(0.58, abs=0.1)
 
 
 @pytest.mark.parametrize("tint", [BLUE, WALKER.tint], ids=["unlike", "alike"])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros import ContourTracker, Settings, scenes
+from contour_tracker_ros import Camera, ContourTracker, Settings, scenes
 from contour_tracker_ros.evaluation.metrics import jaccard
 from footage import covering_id
 from synthetic import all_ids
@@ -102,6 +102,15 @@ def test_five_objects_get_five_ids():
     story = play("five_objects")
     assert len(story.ids(1, 2, 3, 4, 5)) == 5
     assert len(story.results[-1].tracks) == 5
+
+
+def test_walkers_in_single_file_stay_whole_before_what_is_beyond_the_depth_s_range():
+    tracker = ContourTracker()
+    for shot in scenes.crowd(8, frames=40):
+        sensors = {"camera": Camera(shot.matrix), "depth": shot.depth, "pose": shot.pose}
+        seed = None if shot.stamp else shot.visible
+        result = tracker.update(shot.image, shot.stamp, seed, **sensors)
+        assert jaccard(result.labels > 0, shot.visible > 0) > 0.75
 
 
 def test_a_walker_keeps_id_and_shape_behind_a_pillar():
