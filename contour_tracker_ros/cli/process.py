@@ -58,7 +58,8 @@ def load_kernels(settings: Settings) -> None:
 
     def leave(*_: object) -> NoReturn:
         # The compiler's callbacks would swallow a KeyboardInterrupt.
-        tell("interrupted")
+        # Not through sys.stderr, whose buffer is locked if this has interrupted a message.
+        os.write(2, b"contour-tracker: interrupted\n")
         os._exit(INTERRUPTED)
 
     with _handling_stops(leave):

@@ -190,7 +190,7 @@ def test_an_interrupted_run_is_valid_and_marked(tmp_path, stop):
 
 
 def test_ctrl_c_ends_the_first_compilation(clip, tmp_path):
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONUNBUFFERED": ""}
     with start("track", clip / "frames", "--out", tmp_path / "out", env=cold) as process:
         assert "Compiling" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
