@@ -69,9 +69,7 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            value = _checked(each.name, getattr(self, each.name), type(each.default))
-            object.__setattr__(self, each.name, value)
+        check_fields(self)
 
 
 DESCRIPTIONS: dict[str, Description] = {
@@ -81,14 +79,22 @@ DESCRIPTIONS: dict[str, Description] = {
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def _checked(name: str, value: Any, kind: Any) -> Any:
+def check_fields(values: Any) -> None:
+    """Checks a frozen dataclass of described fields, and gives each value its default's type."""
+    for each in fields(values):
+        value, description = getattr(values, each.name), each.metadata["description"]
+        value = _checked(each.name, value, type(each.default), description)
+        object.__setattr__(values, each.name, value)
+
+
+def _checked(name: str, value: Any, kind: Any, description: Description) -> Any:
     """The value as its setting's type. People write 10 for 10.0, and the other way round."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and (kind is float or (kind is int and float(value).is_integer())):
         value = kind(value)
     if type(value) is not kind:
         raise ValueError(f"{name} must be {_KINDS[kind]}, not {value!r}")
-    limits, choices = DESCRIPTIONS[name].limits, DESCRIPTIONS[name].choices
+    limits, choices = description.limits, description.choices
     if limits and not limits[0] <= value <= limits[1]:
         raise ValueError(f"{name} must be from {limits[0]} to {limits[1]}, not {value!r}")
     if choices and value not in choices:

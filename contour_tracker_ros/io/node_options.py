@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 from contour_tracker_ros.io.calibration import RECTIFIED_CHOICES
 from contour_tracker_ros.io.static_mask import MARGIN
-from contour_tracker_ros.settings import described
+from contour_tracker_ros.settings import check_fields, described
 
 
 @dataclass(frozen=True)
@@ -27,18 +27,7 @@ class Options:
     def __post_init__(self) -> None:
         if isinstance(self.rectified, bool):  # what YAML makes of a bare true or false
             object.__setattr__(self, "rectified", str(self.rectified).lower())
-        for each in fields(self):
-            value, kind = getattr(self, each.name), type(each.default)
-            if type(value) is not kind and (type(value), kind) != (int, float):
-                raise ValueError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
-            description = each.metadata["description"]
-            limits, choices = description.limits, description.choices
-            if limits and not limits[0] <= value <= limits[1]:
-                raise ValueError(
-                    f"{each.name} must be from {limits[0]} to {limits[1]}, not {value}"
-                )
-            if choices and value not in choices:
-                raise ValueError(f"{each.name} must be {' or '.join(choices)}, not {value!r}")
+        check_fields(self)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ class BootstrapNode(CameraNode):
         super().__init__("bootstrap_node", CameraOptions)
         self._estimator = SceneMotionEstimator()
         self._bootstrapper = Bootstrapper(self.settings.current, run=secrets.randbits(32))
-        self._estimator = SceneMotionEstimator()
         self._proposals = self.create_publisher(UInt8MultiArray, "proposals", OUTPUT_DEPTH)
         self._regions = self.create_publisher(Image, "regions", OUTPUT_DEPTH)
         self._shapes = self.create_publisher(Image, "shapes", OUTPUT_DEPTH)
@@ -47,7 +46,6 @@ class BootstrapNode(CameraNode):
     def forget(self) -> None:
         self._estimator.reset()
         self._bootstrapper.reset()
-        self._estimator.reset()
 
 
 def main() -> int:

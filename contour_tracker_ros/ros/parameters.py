@@ -32,7 +32,6 @@ class Parameters(Generic[Values]):
         initial = kind(**self._own(given))
         for each in fields(kind):
             value = getattr(initial, each.name)
-            value = float(value) if isinstance(each.default, float) else value
             node.declare_parameter(each.name, value, _describe(each), ignore_override=True)
         node.add_on_set_parameters_callback(self._check)
 
