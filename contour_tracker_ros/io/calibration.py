@@ -15,10 +15,12 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.registration import DepthRegistration
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer, frame_name
 from contour_tracker_ros.geometry.transforms import inverse
+from contour_tracker_ros.io.text import naming
 
 RECTIFIED_CHOICES = ("auto", "true", "false")
 TRANSPORTS = ("compressed", "compressedDepth", "ffmpeg", "theora", "zstd")
 SAME_VIEW = 0.02  # share of the image by which two calibrations of one view may differ
+_ARRAYS = {"camera_matrix": 9, "distortion_coefficients": 0, "projection_matrix": 12}
 
 
 def camera_info_topic(image_topic: str) -> str:
@@ -71,26 +73,17 @@ class Calibration:
     @classmethod
     def from_file(cls, path: Path, rectified: bool) -> "Calibration":
         """From the YAML that camera_calibration writes. Raises ValueError with the cause."""
-        try:
-            # Text that was copied from a web page has no-break spaces.
-            saved = yaml.safe_load(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
+        with naming(path):
+            saved = _read_yaml(path)
             if not isinstance(saved, dict) or "camera_matrix" not in saved:
                 raise ValueError("it has no camera_matrix, so it is not camera_calibration's file")
-            k, d, p = (
-                _numbers(saved, name, count)
-                for name, count in (
-                    ("camera_matrix", 9),
-                    ("distortion_coefficients", 0),
-                    ("projection_matrix", 12),
-                )
-            )
+            k, d, p = (_numbers(saved, name, count) for name, count in _ARRAYS.items())
             size = saved.get("image_width", 0), saved.get("image_height", 0)
-            calibration = cls._choose(k, d, p, saved.get("distortion_model", ""), size, rectified)
+            if not all(isinstance(side, int | float | str) for side in size):
+                raise ValueError("image_width and image_height must be numbers")
+            model = str(saved.get("distortion_model") or "")
+            calibration = cls._choose(k, d, p, model, size, rectified)
             calibration.camera_for(calibration.size)
-        except OSError as error:
-            raise ValueError(f"{path}: {error.strerror}") from error
-        except (TypeError, ValueError, yaml.YAMLError) as error:
-            raise ValueError(f"{path}: {' '.join(str(error).split())}") from error
         return calibration
 
     @classmethod
@@ -201,6 +194,14 @@ def _registration(
     return DepthRegistration(
         source.camera_for(source_size), source_size, image.camera_for(size), size
     )
+
+
+def _read_yaml(path: Path) -> Any:
+    try:
+        # Text that was copied from a web page has no-break spaces.
+        return yaml.safe_load(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from error
 
 
 def _numbers(saved: dict[str, Any], name: str, count: int) -> list[float]:

@@ -12,6 +12,7 @@ from contour_tracker_ros.io.folders import list_images, number_in
 from contour_tracker_ros.io.poses import Trajectory
 from contour_tracker_ros.io.sensors import DEPTH_TOLERANCE_NS, OFF, Gaps, Readings, SensorOptions
 from contour_tracker_ros.io.stamps import SECOND, stamps_in
+from contour_tracker_ros.io.text import naming
 
 MILLIMETRES = 1000  # in a metre
 
@@ -109,12 +110,10 @@ class FileSensors:
         file = self._depth_files[index] if index < len(self._depth_files) else None
         if file is None:
             raise ValueError("no depth image has the frame's number or stamp")
-        try:
+        with naming(file):
             values = decode_file(file.read_bytes())
             if values.ndim != 2 or values.dtype not in (np.uint16, np.float32):
                 raise ValueError("depth must be one channel of 16-bit integers or 32-bit floats")
-        except (OSError, ValueError) as error:
-            raise ValueError(f"{file}: {error}") from error
         scale = self._options.depth_scale or (MILLIMETRES if values.dtype == np.uint16 else 1)
         metres = values.astype(np.float32) * np.float32(min(scale, 1 / scale))
         metres[~(np.isfinite(metres) & (metres > 0))] = np.nan

@@ -9,6 +9,7 @@ import PIL.Image
 
 from contour_tracker_ros.io.conventions import DARK, HALF, Convention, Meanings, colour_values
 from contour_tracker_ros.io.decoding import FILE_FORMATS, decode_file, decode_image, decode_labels
+from contour_tracker_ros.io.text import naming
 
 MOST_COLOURS = 255
 MOST_SHADING = 0.25  # share of the pixels; a mask, however blurred, is shaded only at its edges
@@ -16,12 +17,8 @@ MOST_SHADING = 0.25  # share of the pixels; a mask, however blurred, is shaded o
 
 def read_mask(path: Path) -> np.ndarray:
     """One channel of whole numbers: the file's values, palette indices or colours."""
-    try:
+    with naming(path):
         return _values(path)
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror or error}") from error
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
 
 
 def decode_mask(message: Any) -> np.ndarray:

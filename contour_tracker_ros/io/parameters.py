@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES
+from contour_tracker_ros.io.text import naming
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 SECTION = "ros__parameters"
@@ -18,6 +19,7 @@ _BOOLEANS = {  # as ROS reads them
     **dict.fromkeys(("false", "no", "n", "off"), False),
 }
 _DEFAULTS = Settings()
+_Entries = list[tuple[yaml.Node, yaml.Node]]
 
 
 def load_settings(file: str | Path | None = None, assignments: Iterable[str] = ()) -> Settings:
@@ -34,11 +36,8 @@ def load_settings(file: str | Path | None = None, assignments: Iterable[str] = (
 
 def read_parameter_file(path: Path) -> dict[str, Any]:
     """The settings in a parameter file. A node's own section overrides a wildcard's."""
-    try:
-        data = path.read_bytes()
-        # Composing keeps each value's text and line, and keeps keys that are given twice.
-        documents = list(yaml.compose_all(data, yaml.BaseLoader))
-        sections = [section for document in documents for section in _sections(document, "")]
+    with naming(path):
+        sections = _all_sections(path.read_bytes())
         if not sections:
             raise ValueError(f"it has no `{SECTION}:` under a node's name or `/**:`")
         ours = [(node, keys) for node, keys in sections if _is_ours(node, keys)]
@@ -46,16 +45,19 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
             raise ValueError(f"it has no section for `/**`, {' or '.join(NODE_NAMES)}")
         general = _merge(keys for node, keys in ours if node.endswith("*"))
         return general | _merge(keys for node, keys in ours if not node.endswith("*"))
+
+
+def _all_sections(data: bytes) -> list[tuple[str, _Entries]]:
+    """Composing keeps each value's text and line, and keeps keys that are given twice."""
+    try:
+        documents = yaml.compose_all(data, yaml.BaseLoader)
+        return [section for document in documents for section in _sections(document, "")]
     except yaml.MarkedYAMLError as error:
-        raise ValueError(f"{path}: {_syntax_error(error, data)}") from error
+        raise ValueError(_syntax_error(error, data)) from error
     except yaml.reader.ReaderError as error:
-        raise ValueError(f"{path}: not UTF-8 text, at position {error.position}") from error
+        raise ValueError(f"not UTF-8 text, at position {error.position}") from error
     except RecursionError:
-        raise ValueError(f"{path}: it is nested too deeply") from None
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}") from error
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise ValueError("it is nested too deeply") from None
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> str:
@@ -65,9 +67,6 @@ def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> str:
         if "\N{NO-BREAK SPACE}".encode() in text.partition(b"#")[0]:
             return f"line {number}: it has a no-break space; type a plain one"
     return f"line {line}: not valid YAML: {error.problem}"
-
-
-_Entries = list[tuple[yaml.Node, yaml.Node]]
 
 
 def _sections(tree: yaml.Node, node: str) -> Iterator[tuple[str, _Entries]]:

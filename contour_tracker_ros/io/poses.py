@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.transform_buffer import UNIT_TOLERANCE, TransformBuffer
 from contour_tracker_ros.io.stamps import SECOND, unix_unit
-from contour_tracker_ros.io.text import is_comment, number, text_of
+from contour_tracker_ros.io.text import is_comment, naming, number, read_text
 
 TUM, KITTI, MATRIX = 8, 12, 16  # numbers in a line
 TUM_COLUMNS = ("t|time|(time)?stamp", "[tp]?x", "[tp]?y", "[tp]?z", "qx", "qy", "qz", "qw")
@@ -24,8 +24,8 @@ class Trajectory:
         self.poses: list[np.ndarray | None] = []  # None where odometry was lost
         self.stamps: list[float] = []  # s; KITTI has none
         self._buffer = TransformBuffer(history=math.inf)
-        with text_of(path) as text:
-            rows = _rows(text)
+        with naming(path):
+            rows = _rows(read_text(path))
             for line, row in rows.items():
                 try:
                     self.poses.append(_pose(row))

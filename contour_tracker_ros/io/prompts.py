@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 from contour_tracker_ros.io.folders import NameKey, natural_key, number_in
-from contour_tracker_ros.io.text import is_comment, number, text_of
+from contour_tracker_ros.io.text import is_comment, naming, number, read_text
 from contour_tracker_ros.prompt import Prompt
 
 COLUMNS = ("frame", "time", "x", "y", "width", "height", "id", "positive", "label")
@@ -27,8 +27,8 @@ class PromptFile:
         self.path = path
         self._by_name: dict[NameKey, list[Numbered]] = defaultdict(list)
         timed: list[tuple[float, Numbered]] = []
-        with text_of(path) as text:
-            for line, row in _rows(text).items():
+        with naming(path):
+            for line, row in _rows(read_text(path)).items():
                 try:
                     if ("frame" in row) == ("time" in row):
                         raise ValueError("it needs either a frame or a time")

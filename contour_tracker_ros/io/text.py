@@ -1,25 +1,27 @@
-"""The text files that people write for the command line: poses and prompts."""
+"""The files that people write for the command line."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 @contextmanager
-def text_of(path: Path) -> Iterator[str]:
-    """The file's text. A ValueError in the block gains the file's name."""
+def naming(path: Path) -> Iterator[None]:
+    """An OSError or a ValueError in the block becomes a ValueError with the file's name."""
     try:
-        text = path.read_text("utf-8-sig")
-        if "\0" in text:  # UTF-16 without a mark is valid UTF-8
-            raise UnicodeError
-        yield text
-    except UnicodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        yield
     except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}") from error
+        raise ValueError(f"{path}: {error.strerror or error}") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    with suppress(UnicodeError):
+        if "\0" not in (text := path.read_text("utf-8-sig")):  # UTF-16 may be valid UTF-8
+            return text
+    raise ValueError("it is not UTF-8 text; save it as UTF-8")
 
 
 def is_comment(text: str) -> bool:
