@@ -3,6 +3,7 @@
 Messages are duck-typed, so those of rclpy and of rosbags both work.
 """
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -36,7 +37,7 @@ def is_rectified(topic: str, choice: str = "auto") -> bool:
     if choice != "auto":
         return choice == "true"
     # At the start of a word, since `direct` and `corrected` say nothing of the lens.
-    return any(word.startswith("rect") for word in topic.lower().replace("/", "_").split("_"))
+    return re.search("(?<![a-z])rect", topic.lower()) is not None
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ class Calibration:
             saved = _read_yaml(path)
             if not isinstance(saved, dict) or "camera_matrix" not in saved:
                 raise ValueError("it has no camera_matrix, so it is not camera_calibration's file")
+            lens = [k for k in map(str, saved) if re.match("d$|dist(?!ortion_model)", k, re.I)]
+            if lens and "distortion_coefficients" not in lens:  # or it would pass for a pinhole
+                raise ValueError(f"{lens[0]} must be named distortion_coefficients")
             k, d, p = (_numbers(saved, name, count) for name, count in _ARRAYS.items())
             size = saved.get("image_width", 0), saved.get("image_height", 0)
             if not all(isinstance(side, int | float | str) for side in size):

@@ -13,6 +13,8 @@ from contour_tracker_ros.io.text import is_comment, naming, number, read_text
 
 TUM, KITTI, MATRIX = 8, 12, 16  # numbers in a line
 TUM_COLUMNS = ("t|time|(time)?stamp", "[tp]?x", "[tp]?y", "[tp]?z", "qx", "qy", "qz", "qw")
+# As in `q_w q_x`, `orientation.w orientation.x` and a bare `w x y z`.
+_SCALAR_FIRST = r"q\w*w\b.*q\w*x\b|\b(\w*)w\b.*\b\1x\b.*\b\1y\b.*\b\1z\b\W*$"
 _FORMATS = "TUM has 8 (stamp x y z qx qy qz qw), and KITTI 12 (a 3x4 matrix by rows)"
 
 
@@ -77,7 +79,7 @@ def _header(line: str) -> list[str]:
     names = [name.lower().replace("_", "") for name in _fields(line.lstrip("# "))]
     if _in_tum_order(names, names):
         return names
-    if re.search(r"q\w*w\b.*q\w*x\b", line, re.IGNORECASE):
+    if re.search(_SCALAR_FIRST, line, re.IGNORECASE):
         raise ValueError("the quaternion must be in the order qx qy qz qw")
     return []
 

@@ -66,6 +66,8 @@ def pixel(calibration, size=(640, 480)):
         ("/left/image_rect_color/compressed", "/left/camera_info", True),
         ("/depth/image_rect_raw/compressedDepth", "/depth/camera_info", True),
         ("/zed/rgb/color/rect/image", "/zed/rgb/color/rect/camera_info", True),
+        ("left-rect", "camera_info", True),
+        ("Drive 3 Rectified.mp4", "camera_info", True),
         ("/direct/image", "/direct/camera_info", False),
         ("/image", "/camera_info", False),
     ],
@@ -107,6 +109,8 @@ def test_only_a_stated_crop_and_binning_explain_another_size():
         ("camera_matrix: [", "line 1"),
         (FILE.replace("320.     ,", ""), "camera_matrix needs 9 numbers under `data`, and has 8"),
         (FILE.replace("-2e-1", "k1"), "distortion_coefficients must hold only numbers"),
+        (FILE.replace("distortion_coefficients", "dist_coeff"), "dist_coeff must be named"),
+        (FILE.replace("640", ""), "image_width and image_height must be numbers"),
         (FILE.replace("plumb_bob", "double_sphere"), "double_sphere"),
     ],
 )

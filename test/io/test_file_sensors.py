@@ -108,6 +108,9 @@ def test_a_line_of_lost_odometry_has_no_pose(tmp_path):
     [
         (TUM.replace("1700000000.5", "#DIV/0!"), "line 2: '#DIV/0!' is not a number"),
         (TUM.replace("qx qy qz qw", "q_RS_w q_RS_x q_RS_y q_RS_z"), "line 1: .*order qx qy qz qw"),
+        (TUM.replace("qx qy qz qw", "w x y z"), "line 1: .*order qx qy qz qw"),
+        (TUM.replace("qx qy qz qw", "rot_w rot_x rot_y rot_z"), "line 1: .*order qx qy qz qw"),
+        (TUM.replace("qx qy qz qw", "rot.w rot.x rot.y rot.z"), "line 1: .*order qx qy qz qw"),
         (TUM.replace("2.5", "2.5m"), "line 3: '2.5m' is not a number"),
         (TUM.replace("1.5 0", "1.5"), "line 2: it has 7 values"),
         (TUM.replace("0 1\n1", "0 2\n1"), "line 2: .*unit quaternion"),
