@@ -103,7 +103,7 @@ class BagSensors:
             return name, name
         try:
             if not self._sibling(name):
-                raise ValueError(f"there is no {camera_info_topic(name)}")
+                raise ValueError(f"there is no {camera_info_topic(name)} of its own")
             check_connected(self.bag, self.tf_topics, self.frame, frame)
         except ValueError as error:
             raise ValueError(
@@ -138,8 +138,10 @@ class BagSensors:
         return name, f"{self.frame} in {name}, from {' and '.join(self.tf_topics)}"
 
     def _sibling(self, topic: str) -> str | None:
+        """Depth that lies beside the images shares their topic, which says nothing of it."""
         name = camera_info_topic(topic)
-        return name if name in self.bag.topics_of(CAMERA_INFO) else None
+        is_own = name in self.bag.topics_of(CAMERA_INFO) and name != self.camera_info
+        return name if is_own else None
 
 
 class BagSensorReader:

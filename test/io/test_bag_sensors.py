@@ -125,6 +125,14 @@ def test_depth_that_cannot_be_registered_is_refused(tmp_path, flaw, cause):
         open_source(bag, depth=UNALIGNED)
 
 
+def test_depth_is_not_registered_with_the_images_calibration(tmp_path):
+    recording = drive(frames=1, depth=())
+    recording.image("/camera/color/depth", 0, millimetres(2000), DEPTH, "16UC1")
+    recording.transform("/tf_static", 0, COLOUR, DEPTH, shifted(x=0.5))
+    source = open_source(recording.write(tmp_path / "bag"))
+    assert depths(source) == [None] and "camera_info of its own" in source.sensors["depth"]
+
+
 def test_a_confidence_map_is_no_depth_and_a_calibration_must_fit(tmp_path):
     recording = drive(frames=1, depth=())
     recording.image("/camera/depth/confidence", 0, np.ones((48, 64), np.float32), encoding="32FC1")
