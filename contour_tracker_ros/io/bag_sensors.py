@@ -35,6 +35,7 @@ from contour_tracker_ros.io.sensors import (
     Gaps,
     Readings,
     SensorOptions,
+    measured,
 )
 from contour_tracker_ros.io.stamps import SECOND
 
@@ -168,7 +169,7 @@ class BagSensorReader:
         view, stamp = View(frame_id, size, calibration), moment.stamp_ns / SECOND
         if sensors.depth:
             with self._gaps.reading("depth", time):
-                depth = self._read_depth(sensors.depth, moment, view)
+                depth = measured(self._read_depth(sensors.depth, moment, view))
         if sensors.fixed_frame:
             with self._gaps.reading("pose", time):
                 buffer = self._transforms.until(sensors.fixed_frame, frame_id, moment)

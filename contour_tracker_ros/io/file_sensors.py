@@ -10,7 +10,14 @@ from contour_tracker_ros.io.calibration import Calibration, is_rectified
 from contour_tracker_ros.io.decoding import decode_file
 from contour_tracker_ros.io.folders import list_images, number_in
 from contour_tracker_ros.io.poses import Trajectory
-from contour_tracker_ros.io.sensors import DEPTH_TOLERANCE_NS, OFF, Gaps, Readings, SensorOptions
+from contour_tracker_ros.io.sensors import (
+    DEPTH_TOLERANCE_NS,
+    OFF,
+    Gaps,
+    Readings,
+    SensorOptions,
+    measured,
+)
 from contour_tracker_ros.io.stamps import SECOND, stamps_in
 from contour_tracker_ros.io.text import naming
 
@@ -70,7 +77,7 @@ class FileSensors:
         depth = pose = None
         if self._depth_files:
             with gaps.reading("depth", time):
-                depth = self._read_depth(index)
+                depth = measured(self._read_depth(index))
         if depth is not None and abs(np.linalg.det([depth.shape[::-1], size])) > max(size) + 0.5:
             raise ValueError(
                 f"{self._depth_files[index]} is {depth.shape[1]}x{depth.shape[0]}, "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.intake import LEAST_DEPTH
 
 OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
@@ -35,6 +36,13 @@ class Readings(NamedTuple):
     camera: Camera | None = None
     depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the fixed one
+
+
+def measured(depth: np.ndarray) -> np.ndarray:
+    """The depth, unless next to none of it is known. Then it raises ValueError."""
+    if np.isfinite(depth[::4, ::4]).mean() < LEAST_DEPTH:
+        raise ValueError("the depth image is empty; is the sensor covered, or too close?")
+    return depth
 
 
 class Gaps:

@@ -19,7 +19,6 @@ from contour_tracker_ros.geometry.transform_buffer import (
     TransformError,
     TransformPending,
 )
-from contour_tracker_ros.intake import LEAST_DEPTH
 from contour_tracker_ros.io.calibration import (
     Calibration,
     View,
@@ -30,6 +29,7 @@ from contour_tracker_ros.io.calibration import (
 )
 from contour_tracker_ros.io.decoding import decode_depth, decode_labels
 from contour_tracker_ros.io.node_options import CameraOptions
+from contour_tracker_ros.io.sensors import measured
 from contour_tracker_ros.ros.messages import seconds
 from contour_tracker_ros.ros.parameters import Parameters
 from contour_tracker_ros.ros.process import WorkingNode
@@ -137,9 +137,8 @@ class Sensors:
         if message is None:
             return None
         try:
-            depth = self._align(decode_depth(message), message.header.frame_id, header, view)
-            if np.isfinite(depth[::4, ::4]).mean() < LEAST_DEPTH:
-                raise ValueError("the depth image is empty; is the sensor covered, or too close?")
+            frame_id = message.header.frame_id
+            depth = measured(self._align(decode_depth(message), frame_id, header, view))
         except ValueError as error:
             self._depth_error = str(error)
             return None

@@ -79,6 +79,13 @@ def test_no_frame_gets_an_old_depth_or_pose_and_only_a_long_gap_is_told(tmp_path
     assert "gap in the depth from 0.5 s" in depth and "gap in the pose from 1.0 s" in pose
 
 
+def test_empty_depth_is_no_depth_and_is_told(tmp_path):
+    recording = drive(frames=1, depth=())
+    recording.image(ALIGNED, 0, millimetres(0), encoding="16UC1")
+    source = open_source(recording.write(tmp_path / "bag"))
+    assert depths(source) == [None] and "the depth image is empty" in source.warnings[0]
+
+
 def test_stamps_that_start_anew_take_the_new_depth_and_poses(tmp_path):
     recording = drive(frames=30, depth=range(20))
     recording.clock_offset = 3.5
