@@ -16,11 +16,10 @@ from contour_tracker_ros.evaluation.clip_report import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
 from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import RUN_FILES, check_run_folder, write_whole
+from contour_tracker_ros.io.results import RUN_FILES, TRUTH, check_run_folder, write_whole
 from contour_tracker_ros.io.sources import Source, SourceFrame, index_name
 
 SCENE = "demo"
-TRUTH = "truth"
 FEWEST_FRAMES = 3  # the first and the last are not scored
 
 

@@ -18,7 +18,6 @@ from contour_tracker_ros.io.sources import open_source
 
 MANIFEST, IMAGES = "export.json", "images"
 LABELS = {"coco": "annotations.json", "mot": "tracks.txt", "masks": "masks"}
-EXPORT_FILES = (IMAGES, *LABELS.values(), MANIFEST)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,10 +25,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--polygons is only for --format coco")
     results = load_run(arguments.results, arguments.topic)
     out = arguments.out or _default_folder(arguments.results, arguments.format)
-    taken = [name for name in EXPORT_FILES if (out / name).exists()]
-    if taken and MANIFEST not in taken:
-        raise ValueError(f"{out / taken[0]} is not from an earlier export; choose another --out")
-    check_free(out, EXPORT_FILES, arguments.overwrite)
+    taken, files = _earlier_export(out), _files(arguments.format, arguments.images)
+    for name in files:
+        if (out / name).exists() and name not in taken:
+            raise ValueError(f"{out / name} is not from an earlier export; choose another --out")
+    check_free(out, taken, arguments.overwrite)
     for needed in results.path, Path(results.details.get("input") or results.path):
         if any(needed.resolve().is_relative_to((out / name).resolve()) for name in taken):
             raise ValueError(f"the export would replace {needed}; choose another --out")
@@ -41,13 +41,26 @@ def run(arguments: argparse.Namespace) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
         _write(Path(scratch), results, tracks, arguments)
-        for name in EXPORT_FILES:
-            if name in taken:
-                (out / name).rename(Path(scratch, f"old-{name}"))
-            if Path(scratch, name).exists():
-                Path(scratch, name).rename(out / name)
+        for name in taken:
+            (out / name).rename(Path(scratch, f"old-{name}"))
+        for name in files:
+            Path(scratch, name).rename(out / name)
     count = f"{len(tracks)} track{'' if len(tracks) == 1 else 's'}"
     print(f"The labels of {count} are in {out / LABELS[arguments.format]}")
+
+
+def _files(format_name: str, has_images: bool) -> list[str]:
+    return [MANIFEST, LABELS[format_name], *[IMAGES] * has_images]
+
+
+def _earlier_export(folder: Path) -> list[str]:
+    """Only what it wrote: people put their own images beside the labels."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        names = _files(manifest["format"], manifest["images"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    return [name for name in names if (folder / name).exists()]
 
 
 def _default_folder(results: Path, format_name: str) -> Path:
@@ -71,6 +84,7 @@ def _write(
     labels, names = folder / LABELS[arguments.format], [frame.name for frame in results.frames]
     files = {name: f"{name}.png" for name in names}
     manifest: Record = {"results": str(results.path.resolve()), "format": arguments.format}
+    manifest["images"] = arguments.images
     manifest["tracks"] = [
         {
             "id": track.id,

@@ -19,6 +19,7 @@ from contour_tracker_ros.settings import Settings
 
 RUN, TRACKS, OVERLAY = "run.json", "tracks.jsonl", "overlay.mp4"
 MASKS, MEMORY, BAG = "masks", "memory", "bag"
+TRUTH = "truth"  # of the demo, which has no input
 SCORES, FRAME_SCORES, REPORT = "scores.csv", "frames.csv", "report.html"
 EVALUATION_FILES = (SCORES, FRAME_SCORES, REPORT)
 UNFINISHED = "unfinished"  # holds a new run until it can replace the one beside it
@@ -42,8 +43,7 @@ def check_run_folder(
 ) -> None:
     """As `check_free`, but even when asked, only an earlier run's results are replaced."""
     for path in (folder / name for name in names):
-        is_ours = _details(folder) and (path.name != UNFINISHED or _is_unfinished_run(path))
-        if path.exists() and not is_ours:
+        if path.exists() and not _is_from_run(path):
             raise ValueError(f"{path} is not from an earlier run; choose another --out")
         for needed in inputs:
             if needed.resolve().is_relative_to(path.resolve()):
@@ -100,8 +100,15 @@ def _details(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _is_unfinished_run(folder: Path) -> bool:
-    return folder.is_dir() and (bool(_details(folder)) or not any(folder.iterdir()))
+def _is_from_run(path: Path) -> bool:
+    """Not every run writes every folder, and one that it did not write is the user's."""
+    if not (details := _details(path.parent)):
+        return False
+    if path.name == UNFINISHED:
+        return path.is_dir() and (bool(_details(path)) or not any(path.iterdir()))
+    if path.name == BAG and "options" in details:  # which release 0.1 did not record
+        return bool(details["options"].get("write_bag"))
+    return path.name != TRUTH or not details.get("input")
 
 
 def _remove(path: Path) -> None:

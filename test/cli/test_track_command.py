@@ -154,6 +154,9 @@ def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_pa
     assert run(*track, earlier, "--overwrite") == 0
     assert len(list((earlier / "masks").iterdir())) == 3
     assert (earlier / "notes.txt").exists() and not (earlier / "bag").exists()
+    for own, command in ("truth", ("demo", "--out")), ("bag", track):
+        (earlier / own).mkdir()
+        assert_refused(capfd, f"{own} is not from an earlier run", *command, earlier, "--overwrite")
 
 
 def tiny_seed(folder):

@@ -118,3 +118,7 @@ def test_nothing_is_replaced_unasked_or_by_a_failure(run, tmp_path, capfd):
     (out / "notes.txt").touch()
     assert export(run, "masks", "--out", out, "--overwrite") == 0
     assert {path.name for path in out.iterdir()} == {"export.json", "masks", "notes.txt"}
+    (out / "images").mkdir()
+    assert refused("images is not from an earlier", "mot", "--out", out, "--images", "--overwrite")
+    assert export(run, "mot", "--out", out, "--overwrite") == 0
+    assert (out / "images").exists() and not (out / "masks").exists()
