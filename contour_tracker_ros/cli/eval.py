@@ -7,7 +7,7 @@ from pathlib import Path
 from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.report import format_table, write_report
-from contour_tracker_ros.evaluation.runs import Run, load_run
+from contour_tracker_ros.evaluation.runs import Run, is_bag, load_run
 from contour_tracker_ros.evaluation.series import Truth, load_truth
 from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.folders import bag_files
@@ -23,10 +23,10 @@ from contour_tracker_ros.io.results import (
 
 def run(arguments: argparse.Namespace) -> None:
     path = Path(os.path.abspath(arguments.results))
-    is_bag = bool(bag_files(path))
+    from_bag = is_bag(path, arguments.topic)
     name = path.name if path.is_dir() else path.stem
-    out = arguments.out or (path.with_name(f"{name}-eval") if is_bag else arguments.results)
-    if path.is_dir() or is_bag:
+    out = arguments.out or (path.with_name(f"{name}-eval") if from_bag else arguments.results)
+    if path.is_dir() or from_bag:
         # A run's report is `track`'s own until there are scores.
         is_run = out.resolve() == path.resolve() and (out / RUN).exists()
         check_free(out, (SCORES, FRAME_SCORES) if is_run else EVALUATION_FILES, arguments.overwrite)

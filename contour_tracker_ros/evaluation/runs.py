@@ -54,13 +54,18 @@ def load_run(
     """`topic` chooses a bag's masks; those in `exclude` are never guessed. Raises ValueError."""
     if not path.exists():
         raise ValueError(f"{path} does not exist")
-    if bag_files(path):
+    if is_bag(path, topic):
         return _from_bag(Bag(path), topic, exclude)
     if not path.is_dir():
         raise ValueError(f"{path} is neither a folder of results nor a bag")
     if topic:
         raise ValueError(f"{path} is not a bag, so it has no topic {topic}")
     return _from_run_folder(path) if (path / results.RUN).exists() else _from_masks(path, said)
+
+
+def is_bag(results_path: Path, topic: str | None) -> bool:
+    """A run may have been written into the folder that holds its bag."""
+    return bool((topic or not (results_path / results.RUN).exists()) and bag_files(results_path))
 
 
 def read_memory(file: Path) -> list[np.ndarray]:

@@ -97,6 +97,14 @@ def test_a_lossless_bag_gives_its_folders_masks(clip, out, tmp_path, kind):
     assert [line["name"] for line in lines(replay)][:2] == ["000000", "000001"]
 
 
+def test_a_run_may_lie_beside_its_bag(clip, tmp_path):
+    frames = [(frame.stamp_ns, frame.image) for frame in open_source(clip / "frames", end=0.1)]
+    folder = write_bag(tmp_path / "drive", {"/camera": frames})
+    assert run("track", folder, "--out", folder) == 0
+    assert run("eval", folder, "--truth", clip / "masks") == 0
+    assert (folder / "scores.csv").exists()
+
+
 def test_odd_frames_and_stamps_keep_their_order_in_the_bag(tmp_path):
     image, stamps = shots()[0].image, [0, 0, 5 * 10**9, 5 * 10**9, 10**9, 2 * 10**9]
     images = [image[:33, :51], image, image[:2, :2], image[..., 0].astype(np.uint16), image, image]
