@@ -24,6 +24,11 @@ from contour_tracker_ros.warmup import warm_up
 
 SOURCE_OPTIONS = ("topic", "fps", "name_unit", "start", "end")
 MOST_REFUSALS = 5  # that are printed; a detector's boxes can be refused by the thousand
+PROBLEMS = {  # the input itself warns of missing depth and poses
+    "dark": "the image is dark or the lens is covered",
+    "frozen": "the camera repeats one image",
+    "bad_pose": "the pose disagrees with the images",
+}
 
 
 @dataclass(frozen=True)
@@ -117,8 +122,12 @@ def _write_report(folder: Path) -> Path:
 
 
 def _losses(details: dict[str, Any]) -> list[str]:
-    """Of frames, prompts and seeds."""
-    told = []
+    """Of sight, frames, prompts and seeds."""
+    told = [
+        f"{PROBLEMS[name]} in {count} of {details['frames']} frames"
+        for name, count in details["problems"].items()
+        if name in PROBLEMS
+    ]
     if skipped := details["skipped"]:
         name, cause = skipped[0]["name"], skipped[0]["cause"]
         told.append(f"{len(skipped)} skipped (see {RUN}), such as frame {name}: {cause}")

@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -99,6 +100,7 @@ class _Session:
         self._timings = Timings()
         self._fps, self._frames, self._first_time = source.fps, 0, 0.0
         self._ids: set[int] = set()
+        self._problems: Counter[str] = Counter()
         self._refused: list[dict[str, Any]] = []
 
     def steps(self, seed: np.ndarray | None) -> Iterator[Step]:
@@ -129,6 +131,7 @@ class _Session:
                 continue
             self._timings.add({"total": time.perf_counter() - start, **tracker.timings})
             self._ids.update(track.id for track in result.tracks)
+            self._problems.update(sorted(result.problems))
             lines = itertools.chain((line for line, _ in due), itertools.repeat(None))
             refused = [line for line, to in zip(lines, result.prompted, strict=False) if not to]
             self._refuse(item.name, refused, list(result.refusals))
@@ -145,6 +148,7 @@ class _Session:
             "timings_ms": self._timings.summary(),
             "skipped": [{"name": n, "cause": c} for n, c in self._source.skipped.items()],
             "refused": self._refused,
+            "problems": dict(self._problems),
         }
 
     def _count_frame(self, time: float) -> None:

@@ -117,6 +117,14 @@ def test_odd_frames_and_stamps_keep_their_order_in_the_bag(tmp_path):
     assert len(list(open_source(out / "overlay.mp4"))) == len(stamps)
 
 
+def test_a_covered_lens_is_told_and_not_taken_for_an_empty_scene(tmp_path, capfd):
+    for index, image in enumerate([shots()[0].image, *np.zeros((2, 136, 240), np.uint8)]):
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image)
+    assert run("track", tmp_path, "--out", tmp_path / "out") == 0
+    assert "the lens is covered in 2 of 3 frames" in capfd.readouterr().err
+    assert details(tmp_path / "out")["problems"] == {"dark": 2}
+
+
 def test_the_widest_image_gets_its_video(tmp_path):
     cv2.imwrite(str(tmp_path / "0.png"), np.zeros((32, MAX_SIDE), np.uint8))
     assert run("track", tmp_path, "--out", tmp_path / "out") == 0
