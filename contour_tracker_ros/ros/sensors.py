@@ -180,18 +180,18 @@ class Sensors:
         return self._is_depth_remapped or self.depth_received > 0
 
     def _calibrate(self, size: tuple[int, int]) -> tuple[Calibration | None, Camera | None]:
-        self._calibration_error = ""
+        """The executor reads the error meanwhile, so that is assigned only once it is known."""
+        calibration = None
         try:
             calibration = self._info.current()
-        except ValueError as error:  # every uncalibrated webcam says so, which is no fault as such
-            calibration = None
-            if self.expects_depth or self._info.is_remapped:
-                self._calibration_error = f"{self._info.subscription.name}: {error}"
-        try:
-            return calibration, calibration.camera_for(size) if calibration else None
+            camera = calibration.camera_for(size) if calibration else None
         except ValueError as error:
-            self._calibration_error = f"{self._info.subscription.name}: {error}"
+            # Every webcam says that it is not calibrated, which is no fault as such.
+            is_fault = calibration or self.expects_depth or self._info.is_remapped
+            self._calibration_error = f"{self._info.subscription.name}: {error}" if is_fault else ""
             return None, None
+        self._calibration_error = ""
+        return calibration, camera
 
     def _await_pose(self, view: View, stamp: float, deadline: float) -> np.ndarray | None:
         pose = None

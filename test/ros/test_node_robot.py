@@ -185,7 +185,7 @@ def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
     static, labels = (decode_labels(drive.about(t, last)[0]) for t in ("static_mask", "masks"))
     assert not static[labels > 0].any()
     assert np.mean(static == 255) > 0.6
-    features = cloud_points(drive.about("features", last)[0])
+    features = cloud_points(drive.await_about("features", last))
     moving = features[features["moving"] == 1]
     assert len(set(features["id"])) == len(features) > len(moving) > 0
     assert np.mean(static[moving["y"].astype(int), moving["x"].astype(int)] == 0) > 0.5
