@@ -49,14 +49,18 @@ def _rows(text: str) -> dict[int, list[float]]:
     """By line number. Lines of words before the first pose are a title or a header."""
     rows: dict[int, list[float]] = {}
     header: list[str] = []
+    is_prose = False  # a comment may say more than the columns' names
     for line, whole in enumerate(text.splitlines(), 1):
         fields = [] if is_comment(whole) else _fields(whole.partition(" #")[0])
         try:
             if not rows and sum(map(_is_number, fields)) <= len(fields) / 2:
-                header = _header(whole) or header
+                if names := _header(whole):
+                    header, is_prose = names, is_comment(whole)
                 continue
             if not fields:
                 continue
+            if is_prose and not rows and len(fields) == TUM:
+                header = [name for name in header if re.fullmatch("|".join(TUM_COLUMNS), name)]
             if header and len(fields) != len(header):
                 raise ValueError(f"it has {len(fields)} values, and the header {len(header)}")
             row = [number(field) for field in _in_tum_order(fields, header) or fields]

@@ -92,6 +92,8 @@ def test_files_that_do_not_fit_the_frames_are_refused(tmp_path, camera):
     [
         TUM.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         TUM.replace(" ", "\t"),
+        TUM.replace("#", "# Format:").replace("qw", "qw (camera to world)"),
+        TUM.replace("stamp tx ty tz", "stamp [s] tx ty tz [m]"),
         TUM.replace(" ", ",").replace("#,", "Run 3\n"),
         TUM.replace(" ", ", "),
         TUM.replace(" ", ";").replace(".", ","),
