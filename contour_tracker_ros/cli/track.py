@@ -17,18 +17,13 @@ from contour_tracker_ros.io.masks import read_seed
 from contour_tracker_ros.io.parameters import load_settings
 from contour_tracker_ros.io.prompts import PromptFile
 from contour_tracker_ros.io.results import REPORT, RUN, check_run_folder, finished_run
-from contour_tracker_ros.io.sensors import OFF, SensorOptions
+from contour_tracker_ros.io.sensors import OFF, PROBLEMS, SensorOptions
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up
 
 SOURCE_OPTIONS = ("topic", "fps", "name_unit", "start", "end")
 MOST_REFUSALS = 5  # that are printed; a detector's boxes can be refused by the thousand
-PROBLEMS = {  # the input itself warns of missing depth and poses
-    "dark": "the image is dark or the lens is covered",
-    "frozen": "the camera repeats one image",
-    "bad_pose": "the pose disagrees with the images",
-}
 
 
 @dataclass(frozen=True)
@@ -124,7 +119,7 @@ def _write_report(folder: Path) -> Path:
 def _losses(details: dict[str, Any]) -> list[str]:
     """Of sight, frames, prompts and seeds."""
     told = [
-        f"{PROBLEMS[name]} in {count} of {details['frames']} frames"
+        f"in {count} of {details['frames']} frames, {PROBLEMS[name]}"
         for name, count in details["problems"].items()
         if name in PROBLEMS
     ]

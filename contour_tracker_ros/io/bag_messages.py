@@ -16,14 +16,13 @@ from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.drawing import draw_memory
-from contour_tracker_ros.io.records import status_values
+from contour_tracker_ros.io.records import full_covariance, status_values
+from contour_tracker_ros.io.sensors import BLINDING
 from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.result import Track
 
 JPEG_QUALITY = 80
-UNKNOWN_VARIANCE = 1e6  # of a track's orientation, which is not measured
-BLINDING = {"dark", "frozen", "no_depth"}
 _NO_ROTATION = 0.0, 0.0, 0.0, 1.0
 # rosbags knows only the core packages. These are the fields of vision_msgs 4.
 _VISION_MSGS = {
@@ -160,7 +159,7 @@ def _detection(header: Any, track: Track) -> Any:
 
 def _detection_3d(header: Any, track: Track) -> Any:
     assert track.size is not None
-    pose = _pose(track.position, _covariance(track.position_covariance))
+    pose = _pose(track.position, full_covariance(track.position_covariance))
     box = _new("vision_msgs/BoundingBox3D", pose.pose, _new("geometry_msgs/Vector3", *track.size))
     return _new("vision_msgs/Detection3D", header, _results(track, pose), box, str(track.id))
 
@@ -169,8 +168,9 @@ def _motion(header: Any, track: Track) -> Any:
     assert track.linear_velocity is not None
     linear = _new("geometry_msgs/Vector3", *track.linear_velocity)
     twist = _new("geometry_msgs/Twist", linear, _new("geometry_msgs/Vector3", 0.0, 0.0, 0.0))
-    twist = _new("geometry_msgs/TwistWithCovariance", twist, _covariance(track.velocity_covariance))
-    pose = _pose(track.position, _covariance(track.position_covariance))
+    covariance = full_covariance(track.velocity_covariance)
+    twist = _new("geometry_msgs/TwistWithCovariance", twist, covariance)
+    pose = _pose(track.position, full_covariance(track.position_covariance))
     return _new("nav_msgs/Odometry", header, _frame(track), pose, twist)
 
 
@@ -183,10 +183,3 @@ def _pose(position: Any, covariance: np.ndarray) -> Any:
     orientation = _new("geometry_msgs/Quaternion", *_NO_ROTATION)
     pose = _new("geometry_msgs/Pose", _new("geometry_msgs/Point", *position), orientation)
     return _new("geometry_msgs/PoseWithCovariance", pose, covariance)
-
-
-def _covariance(linear: np.ndarray | None) -> np.ndarray:
-    covariance = UNKNOWN_VARIANCE * np.eye(6)
-    if linear is not None:
-        covariance[:3, :3] = linear
-    return covariance.ravel()

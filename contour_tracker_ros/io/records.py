@@ -16,6 +16,7 @@ PIXEL_DECIMALS = 2
 SHARE_DECIMALS = 4
 METRE_DECIMALS = 4
 FINE_DECIMALS = 8  # for rotations, and for variances in square metres
+UNKNOWN_VARIANCE = 1e6  # of rotations, which are not estimated
 
 
 def result_record(result: Result, debug: Debug | None = None) -> Record:
@@ -73,6 +74,14 @@ def status_values(track: Track) -> dict[str, str]:
 def read_status(values: dict[str, str]) -> Record:
     """The inverse of `status_values`, with `memory` left flat."""
     return {key: text if key == "state" else json.loads(text) for key, text in values.items()}
+
+
+def full_covariance(linear: np.ndarray | None) -> np.ndarray:
+    """As messages hold it: row by row, over x, y, z and the rotations about them."""
+    covariance = np.eye(6) * UNKNOWN_VARIANCE
+    if linear is not None:
+        covariance[:3, :3] = linear
+    return covariance.ravel()
 
 
 def label_boxes(labels: np.ndarray) -> dict[int, list[int]]:

@@ -15,6 +15,12 @@ OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
 DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
 LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
+BLINDING = {"dark", "frozen", "no_depth"}  # with these, an empty result does not mean clear
+PROBLEMS = {  # of a result; whoever reads a sensor knows better why it is missing
+    "dark": "the image is dark, or the lens is covered",
+    "frozen": "the camera repeats one image",
+    "bad_pose": "the pose disagrees with the images",
+}
 
 
 @dataclass(frozen=True)

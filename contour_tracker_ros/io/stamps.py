@@ -67,9 +67,8 @@ def stamps_in(names: Sequence[str], unit: str | None = None) -> list[int] | None
     return None if scale is None else [int(value * scale) for value in values]
 
 
-_Number = tuple[
-    str, str, bool
-]  # the digits before and after a separator, and whether it is a point
+# The digits before and after a separator, and whether it is a point.
+_Number = tuple[str, str, bool]
 
 
 def _numbers(names: Sequence[str]) -> list[_Number] | None:

@@ -15,9 +15,8 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
+from contour_tracker_ros.io.records import full_covariance
 from contour_tracker_ros.result import Track
-
-UNKNOWN_VARIANCE = 1e6  # of rotations, which are not estimated
 
 
 def detections(tracks: Iterable[Track], header: Header) -> Detection2DArray:
@@ -38,7 +37,7 @@ def detections_3d(tracks: Iterable[Track], header: Header) -> Detection3DArray:
     for track in tracks:
         hypothesis = _hypothesis(track)
         hypothesis.pose.pose = _pose(track)
-        hypothesis.pose.covariance = _covariance(track.position_covariance)
+        hypothesis.pose.covariance = full_covariance(track.position_covariance)
         detection = Detection3D(header=header, id=str(track.id), results=[hypothesis])
         detection.bbox.center, detection.bbox.size = _pose(track), vector(track.size)
         found.detections.append(detection)
@@ -49,9 +48,9 @@ def motion(track: Track, header: Header) -> Odometry:
     """The child frame has the header frame's axes, so the twist holds in both."""
     message = Odometry(header=header, child_frame_id=f"track_{track.id}")
     message.pose.pose = _pose(track)
-    message.pose.covariance = _covariance(track.position_covariance)
+    message.pose.covariance = full_covariance(track.position_covariance)
     message.twist.twist.linear = vector(track.linear_velocity)
-    message.twist.covariance = _covariance(track.velocity_covariance)
+    message.twist.covariance = full_covariance(track.velocity_covariance)
     return message
 
 
@@ -84,11 +83,3 @@ def _hypothesis(track: Track) -> ObjectHypothesisWithPose:
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = track.label, float(track.confidence)
     return result
-
-
-def _covariance(linear: np.ndarray | None) -> np.ndarray:
-    """Row by row, over x, y, z and the rotations about them."""
-    covariance = np.eye(6) * UNKNOWN_VARIANCE
-    if linear is not None:
-        covariance[:3, :3] = linear
-    return covariance.ravel()

@@ -3,9 +3,9 @@
 from enum import Enum, auto
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.io.sensors import BLINDING, PROBLEMS
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.health import Level
 from contour_tracker_ros.ros.sensors import Readings
 from contour_tracker_ros.ros.timing import Outages
 
@@ -16,11 +16,6 @@ DEPTH_SILENCE = 0.3  # s without a message, after which that is why depth is mis
 PROPOSALS_OUTAGE = 1.0  # s
 PROPOSALS_LAG = 5  # frames; from a slow camera, these take longer than the outage
 CHECK_PERIOD = 0.25  # s
-PROBLEMS: dict[str, tuple[Level, str]] = {
-    "dark": ("ERROR", "the image is dark, or the lens is covered"),
-    "frozen": ("ERROR", "the camera repeats one image"),
-    "bad_pose": ("WARN", "the pose from TF disagrees with the images"),
-}
 
 
 class Sight(Enum):
@@ -59,8 +54,7 @@ class Watchdog:
         self._problems = [name for name in PROBLEMS if name in result.problems]
         self._report_problems()
         has_depth = self.outages.was_seen("depth") and not self._is_out("depth")
-        has_depth &= "no_depth" not in result.problems
-        if not has_depth or any(PROBLEMS[name][0] == "ERROR" for name in self._problems):
+        if not has_depth or result.problems & BLINDING:
             return Sight.BLIND
         if not self._node.settings.current.automatic_births:
             return Sight.FULL
@@ -83,8 +77,8 @@ class Watchdog:
 
     def _report_problems(self) -> None:
         for name in self._problems:
-            level, cause = PROBLEMS[name]
-            self._node.complain(name.replace("_", " "), cause, level)
+            subject = name.replace("_", " ")
+            self._node.complain(subject, PROBLEMS[name], "ERROR" if name in BLINDING else "WARN")
 
     def _report_outages(self) -> None:
         """In the executor, since finding a cause may mean asking the ROS graph."""

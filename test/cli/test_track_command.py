@@ -121,7 +121,7 @@ def test_a_covered_lens_is_told_and_not_taken_for_an_empty_scene(tmp_path, capfd
     for index, image in enumerate([shots()[0].image, *np.zeros((2, 136, 240), np.uint8)]):
         cv2.imwrite(str(tmp_path / f"{index}.png"), image)
     assert run("track", tmp_path, "--out", tmp_path / "out") == 0
-    assert "the lens is covered in 2 of 3 frames" in capfd.readouterr().err
+    assert "in 2 of 3 frames, the image is dark" in capfd.readouterr().err
     assert details(tmp_path / "out")["problems"] == {"dark": 2}
 
 
