@@ -23,6 +23,7 @@ WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
 MOSTLY_HIDDEN = 0.7  # so small a part need not fit anything
 SHRINKING, GROWING, WARY = 0.3, 0.1, 1.1  # s in which the expected size follows the visible one
 FORGIVING = 11.0  # the same under occlusion, so that a wrong size cannot last for ever
+LARGEST_TIME = 3.0  # s in which the largest size is forgotten
 
 
 class AmodalShape:
@@ -30,6 +31,7 @@ class AmodalShape:
 
     def __init__(self, shape: Silhouette) -> None:
         self.whole, self.centre, self.size = shape, shape.centre, shape.size
+        self.largest = shape.size  # of late; it stays if `size` follows an outline that crumbles
         self.occluded = False
         self._ground: Field | None = None  # fixed to the scenery, during an occlusion
         self._swallowed: Silhouette | None = None
@@ -45,6 +47,7 @@ class AmodalShape:
         """Move by `shift` and `zoom`, then compare with what was seen. `shapes` are known poses."""
         visible, expected = measurement.visible, self.whole.moved(shift)
         self.centre, self.size = self.centre + shift, self.size * zoom
+        self.largest = max(self.largest * zoom * np.exp(-seconds / LARGEST_TIME), self.size)
         if not visible.area:
             self.whole, self.occluded, self._ground = expected, True, None
             return

@@ -30,6 +30,7 @@ SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
 LEARNING_PERIOD = 0.06  # s; neither appearance nor shape changes more quickly
 GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
 SPECK = 0.04  # share below which it counts as wholly hidden
+REMNANT = 0.1  # the same of its largest recent area, since its last parts may catch on scenery
 SLIVER = 8.0  # working pixels
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 FAMILIAR = 0.45  # share of its colours that the object must have had
@@ -124,10 +125,12 @@ class TrackedObject:
         """Without a mere speck, or a stranger that came out from where the object vanished."""
         seen, model = measurement.visible, self.appearance.object
         speck = seen.area < SPECK * self.amodal.size**2
-        if (depth := measurement.depth) and self.ranging.from_depth and not speck:
+        if not is_cut_off(frame, seen, None):
+            speck |= seen.area < REMNANT * self.amodal.largest**2
+        elif (depth := measurement.depth) and self.ranging.from_depth:
             # Registered depth ends short of the image's edge, where a last sliver would linger.
             sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
-            speck = sliver and not depth.own[seen.mask].any() and is_cut_off(frame, seen, None)
+            speck |= sliver and not depth.own[seen.mask].any()
         if speck or (
             self._vanished and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
         ):

@@ -1,5 +1,6 @@
 """Association, merging, identity, scheduling and occlusion, on tracks that are put in place."""
 
+from dataclasses import fields, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from contour_tracker_ros import Camera, Settings
 from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.models.shape_memory import normalised
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.tracks import association
 from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.identity import reachable, recognise
@@ -275,6 +277,14 @@ def test_shrinking_with_distance_and_a_change_of_pose_are_no_occlusion():
     crouching = AmodalShape(block(100, 40, 40, 40))  # where it was, the background shows
     for height in range(36, 16, -4):
         assert not seen_as(crouching, block(100, 80 - height, 40, height)).occluded
+
+
+@pytest.mark.parametrize(("x", "kept"), [(100, 0), (0, 100)], ids=["in view", "leaving"])
+def test_a_remnant_of_a_larger_outline_counts_as_hidden(x, kept):
+    track, remnant = track_on(block(x, 40, 40, 40), id=1), block(x, 70, 10, 10)
+    track.amodal.size = 20  # as after the outline has shrunk for a while
+    measurement = Measurement(**dict.fromkeys(f.name for f in fields(Measurement)))
+    assert track.screened(SCENE.frame, replace(measurement, visible=remnant)).visible.area == kept
 
 
 def test_a_seeded_spot_takes_in_nothing_that_is_born_on_it():
