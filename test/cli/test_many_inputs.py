@@ -1,6 +1,7 @@
 import os
 from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 
@@ -50,6 +51,17 @@ def test_a_bad_input_fails_alone_and_a_rerun_skips_what_is_complete(fleet, tmp_p
     assert run("track", *fleet, "--out", out, "--jobs", "2", "--set", "max_tracks=2") == 1
     assert capfd.readouterr().err.count(", not 2; use --overwrite") == 3
     assert_refused(capfd, "single input", "track", *fleet, "--out", out, "--seed", broken)
+
+
+def test_a_rerun_notices_that_the_ignore_mask_was_repainted(fleet, tmp_path, capfd):
+    bag, alone = next(iter(fleet.items()))
+    mask, file = np.zeros(masks(alone)[0].shape, np.uint8), tmp_path / "arm.png"
+    command = "track", bag, "--out", tmp_path / "out", "--jobs", "1", "--set", f"ignore_mask={file}"
+    for rows, code in (2, 0), (2, 0), (4, 1):
+        mask[:rows] = 255
+        cv2.imwrite(str(file), mask)
+        assert run(*command) == code
+    assert "has a run with ignore_mask_file" in capfd.readouterr().err
 
 
 def test_a_dask_cluster_gives_the_results_of_one_process(fleet, tmp_path, monkeypatch):
