@@ -33,6 +33,7 @@ class MetricFilter:
         self._offsets = location.points - location.centroid
         self._centroid = location.centroid  # the last one measured, as a still point
         self.unmeasured_for = 0.0
+        self.has_velocity = False
 
     @property
     def position(self) -> np.ndarray:
@@ -90,7 +91,7 @@ class MetricFilter:
         kept = np.eye(6) - gain @ model  # Joseph's form, which rounding cannot make negative
         self._covariance = kept @ self._covariance @ kept.T + gain @ location.covariance @ gain.T
         self._offsets = location.points - location.centroid
-        self._centroid, self.unmeasured_for = location.centroid, age
+        self._centroid, self.unmeasured_for, self.has_velocity = location.centroid, age, True
 
     def move_to(self, position: np.ndarray) -> None:
         self._state[:3] = position

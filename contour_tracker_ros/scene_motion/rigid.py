@@ -1,6 +1,7 @@
 """The camera's motion in metres, from features with depth. Odometry only suggests a start."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +19,9 @@ PRIOR_CREDIT = 3.0  # a fit from odometry beats one with up to this many times i
 TOLERANCE = 0.5  # working pixels
 TOLERANCE_WITH_SPEED = 0.03  # share of a typical step; for blur and rolling shutters
 WIDENINGS = 8, 4, 2, 1, 1  # of the tolerance, in each round of refinement
-TRIALS = 80
+NARROW = (1,) * 20  # the same from odometry; enough rounds for a wrong pose to reach the scenery
+CONVERGED = 0.02  # of the tolerance
+TRIALS, SAMPLE = 80, 150  # of the random search, and the features that it draws from
 DEPTH_LIFE = 0.5  # s that features carry their depth through frames without any
 EDGE_REACH = np.ones((5, 5), np.uint8)  # a feature may lie on any surface this near
 DEPTH_ERROR = 0.1  # share of a feature's parallax that its depth's error may explain
@@ -31,6 +34,12 @@ class RigidFit:
     transform: np.ndarray  # 4x4, from this optical frame to the last one
     moving: np.ndarray  # the features that no still point at their depth explains
     still: np.ndarray  # those that have kept to the place of such a point
+
+
+class _Fit(NamedTuple):
+    support: float  # the inliers' share of the weight
+    inliers: int
+    transform: np.ndarray
 
 
 class RigidEstimator:
@@ -130,29 +139,33 @@ def _fit(
     """
     fits = [_refined(last, matches, weights, tolerance)]
     if prior is not None:
+        fit = _refined(prior, matches, weights, tolerance, NARROW)
+        if fit.support < LEAST_SUPPORT:
+            fit = _refined(prior, matches, weights, tolerance, held=True)
         # If the scenery is where odometry says, a mover with more features has no say.
-        support, inliers, transform = _refined(prior, matches, weights, tolerance, WIDENINGS[-2:])
-        if support < LEAST_SUPPORT:
-            support, inliers, transform = _refined(prior, matches, weights, tolerance, held=True)
-        fits.append(
-            (support * (PRIOR_CREDIT if inliers >= FEWEST_INLIERS else 1), inliers, transform)
-        )
-    if max(each[0] for each in fits) < AMPLE_SUPPORT:
-        sample = matches[np.searchsorted(np.cumsum(weights), np.arange(0.5, 150) / 150)]
-        points = np.column_stack([sample[:, :2], np.ones(len(sample))]) / sample[:, 2:3]
-        found, turn, shift, _ = cv2.solvePnPRansac(
-            points,
-            sample[:, 3:].copy(),
-            np.eye(3),
-            np.zeros(4),
-            iterationsCount=TRIALS,
-            reprojectionError=2 * tolerance,
-            flags=cv2.SOLVEPNP_AP3P,
-        )
-        if found and np.isfinite([turn, shift]).all():
-            fits.append(_refined(rigid(np.append(turn, shift)), matches, weights, tolerance))
-    support, inliers, transform = max(fits, key=lambda each: each[0])
+        credit = PRIOR_CREDIT if fit.inliers >= FEWEST_INLIERS else 1
+        fits.append(fit._replace(support=fit.support * credit))
+    if max(each.support for each in fits) < AMPLE_SUPPORT:
+        start = _random_search(matches, weights, tolerance)
+        if start is not None:
+            fits.append(_refined(start, matches, weights, tolerance))
+    support, inliers, transform = max(fits, key=lambda each: each.support)
     return transform if support > LEAST_SUPPORT and inliers >= FEWEST_INLIERS else None
+
+
+def _random_search(matches: np.ndarray, weights: np.ndarray, tolerance: float) -> np.ndarray | None:
+    sample = matches[np.searchsorted(np.cumsum(weights), np.arange(0.5, SAMPLE) / SAMPLE)]
+    points = np.column_stack([sample[:, :2], np.ones(len(sample))]) / sample[:, 2:3]
+    found, turn, shift, _ = cv2.solvePnPRansac(
+        points,
+        sample[:, 3:].copy(),
+        np.eye(3),
+        np.zeros(4),
+        iterationsCount=TRIALS,
+        reprojectionError=2 * tolerance,
+        flags=cv2.SOLVEPNP_AP3P,
+    )
+    return rigid(np.append(turn, shift)) if found and np.isfinite([turn, shift]).all() else None
 
 
 def _refined(
@@ -162,8 +175,8 @@ def _refined(
     tolerance: float,
     widenings: tuple[int, ...] = WIDENINGS,
     held: bool = False,
-) -> tuple[float, int, np.ndarray]:
-    """Gauss-Newton under a narrowing robust loss. Returns the support and the inliers too.
+) -> _Fit:
+    """Gauss-Newton under a narrowing robust loss.
 
     The translation may be `held` while the loss is wide: odometry knows it, but not the shake.
     """
@@ -172,8 +185,11 @@ def _refined(
             transform, matches, weights, tolerance * widening
         )
         damped = system[:, :6] + np.diag(np.repeat([1e-9, 1e-9 + (held and widening > 1)], 3))
-        transform = rigid(cv2.solve(damped, system[:, 6:].copy())[1][:, 0]) @ transform
-    return support, inliers, transform
+        step = cv2.solve(damped, system[:, 6:].copy())[1][:, 0]
+        transform = rigid(step) @ transform
+        if widening == 1 and np.abs(step).max() < CONVERGED * tolerance:
+            break
+    return _Fit(support, inliers, transform)
 
 
 @kernel

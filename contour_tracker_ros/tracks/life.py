@@ -65,6 +65,7 @@ class Observation:
     visible: bool = True  # any part of it
     occluded: bool = False
     supported: bool = False  # by a region of the bootstrapper
+    searched: bool = True  # false if it was found by depth, and this frame has none
     moving: bool = False  # by the track's own measurement, which is less strict
     out_of_view: bool = False
     absent: bool = False  # its outline lies on scenery
@@ -104,7 +105,8 @@ class Life:
         self.age += seconds
         self.moved_for += seconds * seen.supported
         self.hidden_for = 0.0 if seen.visible else self.hidden_for + seconds
-        self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + seconds
+        if seen.supported or seen.searched:
+            self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + seconds
         self.absent_for = self.absent_for + seconds if seen.absent else 0.0
         patience = PATIENCE if seen.moving and self.published else STILL_PATIENCE
         if not self.proven and (not seen.visible or self._unsupported_for > patience):

@@ -47,8 +47,10 @@ class Ranging:
         before = self.filter.position.copy()
         transform = np.eye(4) if scene.transform is None else scene.transform
         self.filter.predict(transform, scene.frame.step if coasting else 0.0, scene.down)
-        after = self.filter.position
+        after, earlier = self.filter.position, self.depths
         self._expect_depths()
+        if earlier and self.depths and not self.filter.has_velocity:  # it may keep pace with us
+            self.depths = min(earlier[0], self.depths[0]), max(earlier[1], self.depths[1])
         if camera and self.from_depth and min(before[2], after[2]) > 0.2:
             pixels = camera.project([before, after])
             self._predicted = pixels[1] - pixels[0], before[2] / after[2]

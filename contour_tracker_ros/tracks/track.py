@@ -159,6 +159,7 @@ class TrackedObject:
             visible=bool(seen.area),
             occluded=self.amodal.occluded,
             supported=supported,
+            searched=scene.depth is not None or not self.ranging.from_depth,
             moving=self.moving,
             out_of_view=box_area(clipped(box, scene.frame.size)) < IN_VIEW * box_area(box),
             absent=not supported and self._absent(measurement),

@@ -83,6 +83,11 @@ def test_an_unproven_track_ends_for_good_soon_after_its_last_region(
     assert lasts(life, Observation(moving=moving), seconds, rate) and life.state is State.ENDED
 
 
+def test_frames_without_the_depth_that_found_a_track_do_not_disprove_it(rate):
+    life = watched(Life(), Observation(searched=False), 0.4, rate)
+    assert lasts(life, STANDING, 0.15, rate) and life.state is State.ENDED
+
+
 def test_an_unproven_track_does_not_survive_being_hidden(rate):
     life = watched(Life(), SUPPORTED, 1 / rate, rate)
     assert watched(life, HIDDEN, 1 / rate, rate).state is State.ENDED

@@ -101,6 +101,14 @@ def test_depth_at_half_the_rate_leaves_no_gaps():
     assert all_ids(results) == {1} and not any(each.problems for each in results)
 
 
+def test_what_keeps_pace_with_a_fast_camera_keeps_its_first_id_with_depth_at_half_the_rate():
+    board = Board((0.5, 0.3, 1.5), (0, 0, 3.2), (0.4, 0.5))
+    shots = film((board,), 13, (0, 0, 3), 0)
+    results = play(shots, depth=lambda k: None if k % 2 else shots[k].depth)
+    assert all_ids(results) == {1}
+    assert_follows(results[-1], board, shots[-1])
+
+
 @pytest.mark.parametrize("lag", [1, -0.5])
 def test_the_image_draws_the_edge_where_depth_was_taken_at_another_time(lag):
     board = Board((-1.1, 0.2, 3), (1.8, 0, 0))  # 5 pixels a frame

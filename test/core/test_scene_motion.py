@@ -11,6 +11,7 @@ from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.scene_motion.egomotion import fit_egomotion
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.scene_motion.ground import fit_ground
+from contour_tracker_ros.scene_motion.rigid import _fit
 from room import CAMERA, RATE, Board, film
 
 SPEED = 1.2  # m/s, with the floor 1 m below the camera
@@ -143,3 +144,14 @@ def test_a_cart_on_its_epipolar_lines_is_found_unless_it_is_parked(start, speed,
 def test_a_sign_on_a_post_does_not_float():
     sign, post = Board((0.5, 0.1, 3.2), size=(1, 0.7)), Board((0.5, 0.7, 3.2), size=(0.12, 0.6))
     assert not np.any(watch(drive(sign, post))[1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pose_that_is_a_little_wrong_does_not_bias_the_camera_s_motion(seed):
+    random, truth = np.random.default_rng(seed), rigid(np.array([0, 0.004, 0, -0.02, 0, 0.01]))
+    rays, depths = random.uniform(-0.5, 0.5, (200, 2)), random.uniform(1.5, 5, 200)
+    points = mapped(truth, np.column_stack([rays, np.ones(200)]) * depths[:, None])
+    seen = points[:, :2] / points[:, 2:] + random.normal(0, 0.001, (200, 2))
+    matches, weights = np.column_stack([rays, 1 / depths, seen]), np.full(200, 1 / 200)
+    alone, misled = (_fit(matches, weights, 0.002, prior, truth) for prior in (None, np.eye(4)))
+    assert alone == pytest.approx(truth, abs=0.002) and misled == pytest.approx(alone, abs=3e-4)
