@@ -29,7 +29,7 @@ def grow(
     others: list[Prediction],
     pixels: float,
 ) -> TrackedObject | None:
-    """A tentative track on all that moves with the region, or None if nothing does."""
+    """A new track on all that moves with the region, or None if nothing does."""
     assert scene.previous
     pixels *= COARSENESS
     shift = np.asarray(shift_of(region, scene.frame, scene.previous))

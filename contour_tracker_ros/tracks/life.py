@@ -8,7 +8,7 @@ from contour_tracker_ros.settings import Settings
 PROOF = 0.125  # s of motion after which a track may stand still for as long as it likes
 PATIENCE = 0.4  # s that a track without that proof outlives its last region, if it seems to move
 STILL_PATIENCE = 0.15  # s of the same if it does not, or is only tentative
-SLIP_TIME = 0.3  # s for which an outline must lie on scenery
+SLIP_TIME = 0.3  # s for which it must be absent
 
 
 class State(Enum):
@@ -24,7 +24,7 @@ class Event(Enum):
     PROMPTED = auto()  # a seed, a box or a click names it
     COVERED = auto()
     UNCOVERED = auto()
-    GONE = auto()  # out of view, hidden for too long, slid onto scenery, or over max_tracks
+    GONE = auto()  # out of view, hidden for too long, absent, or over max_tracks
     DISPROVED = auto()  # it stopped or vanished before it was proven to move
     RECOGNISED = auto()  # a new track turned out to be this object
     EXPIRED = auto()
@@ -68,7 +68,7 @@ class Observation:
     searched: bool = True  # false if it was found by depth, and this frame has none
     moving: bool = False  # by the track's own measurement, which is less strict
     out_of_view: bool = False
-    absent: bool = False  # its outline lies on scenery
+    absent: bool = False  # its outline lies on scenery, or it is missing with nothing to hide it
 
 
 class Life:
@@ -105,8 +105,8 @@ class Life:
         self.age += seconds
         self.moved_for += seconds * seen.supported
         self.hidden_for = 0.0 if seen.visible else self.hidden_for + seconds
-        if seen.supported or seen.searched:
-            self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + seconds
+        waited = seconds * seen.searched
+        self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + waited
         self.absent_for = self.absent_for + seconds if seen.absent else 0.0
         patience = PATIENCE if seen.moving and self.published else STILL_PATIENCE
         if not self.proven and (not seen.visible or self._unsupported_for > patience):

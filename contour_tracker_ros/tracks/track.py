@@ -15,12 +15,13 @@ from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, nor
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
-from contour_tracker_ros.segmentation.location import foot, is_cut_off
+from contour_tracker_ros.segmentation.location import foot
 from contour_tracker_ros.segmentation.measurement import POINT_SCALE, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import LEAST_MARGIN, Carried
 from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks import presence
 from contour_tracker_ros.tracks.life import Event, Life, Observation
 from contour_tracker_ros.tracks.occlusion import AmodalShape
 from contour_tracker_ros.tracks.ranging import Ranging
@@ -29,18 +30,13 @@ YOUTH = 0.15  # s in which a track grows freely, unless a seed gave its outline
 SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
 LEARNING_PERIOD = 0.06  # s; neither appearance nor shape changes more quickly
 GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
-SPECK = 0.04  # share below which it counts as wholly hidden
-REMNANT = 0.1  # the same of its largest recent area, since its last parts may catch on scenery
-SLIVER = 8.0  # working pixels
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
-FAMILIAR = 0.45  # share of its colours that the object must have had
 IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it has left
 MOST_ZOOM = 3.0  # e-folds of size a second
 SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
 CONFIDENCE_TIME = 0.05  # s
-EXPOSED = 0.8  # share of a vanished object's place in which depth must see past it
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
@@ -123,16 +119,9 @@ class TrackedObject:
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
         """Without a mere speck, or a stranger that came out from where the object vanished."""
-        seen, model = measurement.visible, self.appearance.object
-        speck = seen.area < SPECK * self.amodal.size**2
-        if not is_cut_off(frame, seen, None):
-            speck |= seen.area < REMNANT * self.amodal.largest**2
-        elif (depth := measurement.depth) and self.ranging.from_depth:
-            # Registered depth ends short of the image's edge, where a last sliver would linger.
-            sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
-            speck |= sliver and not depth.own[seen.mask].any()
-        if speck or (
-            self._vanished and model.familiarity_of(measurement.view, seen.mask) < FAMILIAR
+        seen, depth = measurement.visible, measurement.depth if self.ranging.from_depth else None
+        if presence.is_speck(frame, seen, self.amodal, depth) or (
+            self._vanished and presence.is_stranger(measurement, self.appearance)
         ):
             return replace(measurement, visible=seen.without(seen.mask))
         return measurement
@@ -341,16 +330,15 @@ class TrackedObject:
 
     def _absent(self, measurement: Measurement) -> bool:
         """Whether the object is plainly not where it is taken to be."""
-        seen, depth = measurement.visible, measurement.depth
-        if not seen.area and depth and self.ranging.from_depth:  # and yet nothing hides it
-            due = self.whole.on(seen.window) > 0
-            return bool((due & depth.farther).sum() > EXPOSED * due.sum())
-        if not seen.area or self._reliability > STANDING:
+        seen, depth = measurement.visible, measurement.depth if self.ranging.from_depth else None
+        if not seen.area:
+            return depth is not None and presence.is_exposed(self.whole, seen, depth)
+        if self._reliability > STANDING:
             return False
         # What was prompted may lie flat on the floor, where depth cannot see it.
-        if depth and self.ranging.from_depth and not self.life.prompted:
-            return bool(depth.own[seen.mask].mean() < SPECK)
-        return self.appearance.object.familiarity_of(measurement.view, seen.mask) < FAMILIAR
+        if depth and not self.life.prompted:
+            return presence.is_off_surface(seen, depth)
+        return presence.is_stranger(measurement, self.appearance)
 
 
 def _zoom(affine: np.ndarray) -> float:

@@ -1,0 +1,41 @@
+"""Tell whether a measured outline is really its object."""
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.models.appearance import Appearance
+from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
+from contour_tracker_ros.segmentation.location import is_cut_off
+from contour_tracker_ros.segmentation.measurement import Measurement
+from contour_tracker_ros.tracks.occlusion import AmodalShape
+
+SPECK = 0.04  # share of the object below which it counts as wholly hidden
+REMNANT = 0.1  # the same of its largest recent area, since its last parts may catch on scenery
+SLIVER = 8.0  # working pixels
+FAMILIAR = 0.45  # share of its colours that the object must have had
+EXPOSED = 0.8  # share of a vanished object's place in which depth must see past it
+
+
+def is_speck(
+    frame: Frame, seen: Silhouette, amodal: AmodalShape, depth: DepthEvidence | None
+) -> bool:
+    if seen.area < SPECK * amodal.size**2:
+        return True
+    if not is_cut_off(frame, seen, None):
+        return seen.area < REMNANT * amodal.largest**2
+    # Registered depth ends short of the image's edge, where a last sliver would linger.
+    sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
+    return bool(depth and sliver and not depth.own[seen.mask].any())
+
+
+def is_stranger(measurement: Measurement, appearance: Appearance) -> bool:
+    return appearance.object.familiarity_of(measurement.view, measurement.visible.mask) < FAMILIAR
+
+
+def is_off_surface(seen: Silhouette, depth: DepthEvidence) -> bool:
+    return bool(depth.own[seen.mask].mean() < SPECK)
+
+
+def is_exposed(whole: Silhouette, seen: Silhouette, depth: DepthEvidence) -> bool:
+    """Whether nothing hides the place where the object should be."""
+    due = whole.on(seen.window) > 0
+    return bool((due & depth.farther).sum() > EXPOSED * due.sum())
