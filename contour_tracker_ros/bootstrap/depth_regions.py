@@ -7,6 +7,7 @@ import numpy as np
 
 from contour_tracker_ros.scene_motion.depth_change import DepthChange, on_own_surface
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.scene_motion.rigid import DEPTH_LIFE
 from contour_tracker_ros.vision.surfaces import surfaces
 
 FEWEST_PIXELS = 30  # at half the working resolution
@@ -18,7 +19,6 @@ AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
 RIM = np.ones((5, 5), np.uint8)
 THICK = np.ones((3, 3), np.uint8)
 PROOF = 0.06  # s from the first sighting to the last
-LONGEST_GAP = 0.25  # s without depth that a region outlasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class DepthRegions:
 
     def update(self, motion: SceneMotion) -> None:
         time, change = motion.frame.time, motion.depth
-        earlier = [each for each in self.all if time - each.last_seen <= LONGEST_GAP]
+        earlier = [each for each in self.all if time - each.last_seen <= DEPTH_LIFE]
         if change is None:
             self.all = earlier
             return

@@ -67,6 +67,7 @@ class Observation:
     supported: bool = False  # by a region of the bootstrapper
     searched: bool = True  # false if it was found by depth, and this frame has none
     moving: bool = False  # by the track's own measurement, which is less strict
+    at_rest: bool = False  # by depth; then a region is no proof of motion
     out_of_view: bool = False
     absent: bool = False  # its outline lies on scenery, or it is missing with nothing to hide it
 
@@ -103,7 +104,7 @@ class Life:
     def observe(self, seen: Observation, seconds: float, settings: Settings) -> None:
         """Advance a track that is being followed by one frame."""
         self.age += seconds
-        self.moved_for += seconds * seen.supported
+        self.moved_for += seconds * (seen.supported and not seen.at_rest)
         self.hidden_for = 0.0 if seen.visible else self.hidden_for + seconds
         waited = seconds * seen.searched
         self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + waited

@@ -95,7 +95,9 @@ class TrackManager:
             track = grow(settings, scene, region.shape, others, self.pixels)
             if track and not association.claimed(tracks, replace(region, shape=track.visible), 0):
                 self._failures = 0
-                if track.confidence >= CLEAR and self._is_alone(track):
+                # Ragged depth makes brief regions, so what it finds has to be seen again.
+                clear = track.confidence >= CLEAR and not track.ranging.from_depth
+                if clear and self._is_alone(track):
                     track.life.handle(Event.SUPPORTED)
                 self.add(track)
                 # It is the rest of the one track that the region lies on, if they touch.

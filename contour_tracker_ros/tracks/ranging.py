@@ -16,6 +16,7 @@ from contour_tracker_ros.segmentation.prediction import DepthRange
 LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the range is unknown
 REACH = 0.2  # m by which a limb may leave the depths that the object had
 MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
+LEAST_SPEED = 0.1  # m/s
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
@@ -38,6 +39,11 @@ class Ranging:
             return 0.0
         error = np.trace(self.filter.velocity_covariance) ** 0.5
         return max(float(np.linalg.norm(self.filter.velocity) - error / 2), 0.0)
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether depth measures it, and finds no sure motion."""
+        return self.from_depth and self.sure_speed < LEAST_SPEED
 
     def predict(self, scene: SceneMotion, coasting: bool = True) -> None:
         """Move into the new optical frame, and on by the velocity if `coasting`."""

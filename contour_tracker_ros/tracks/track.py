@@ -148,6 +148,7 @@ class TrackedObject:
             visible=bool(seen.area),
             occluded=self.amodal.occluded,
             supported=supported,
+            at_rest=self.ranging.at_rest,
             searched=scene.depth is not None or not self.ranging.from_depth,
             moving=self.moving,
             out_of_view=box_area(clipped(box, scene.frame.size)) < IN_VIEW * box_area(box),
@@ -165,7 +166,9 @@ class TrackedObject:
         self._mask, self.measurement = None, None
         self._history = self._history.shifted(step)
         self.carried_for += scene.frame.step
-        observation = Observation(supported=supported, moving=self.moving)
+        observation = Observation(
+            supported=supported, moving=self.moving, at_rest=self.ranging.at_rest
+        )
         self.life.observe(observation, scene.frame.step, settings)
 
     def start(self, scene: SceneMotion, measurement: Measurement) -> None:

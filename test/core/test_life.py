@@ -83,6 +83,12 @@ def test_an_unproven_track_ends_for_good_soon_after_its_last_region(
     assert lasts(life, Observation(moving=moving), seconds, rate) and life.state is State.ENDED
 
 
+def test_regions_do_not_prove_what_depth_finds_at_rest(rate):
+    life = watched(Life(), Observation(supported=True, at_rest=True), 1, rate)
+    assert life.state is State.CONFIRMED
+    assert lasts(life, STANDING, 0.15, rate) and life.state is State.ENDED
+
+
 def test_frames_without_the_depth_that_found_a_track_do_not_disprove_it(rate):
     life = watched(Life(), Observation(searched=False), 0.4, rate)
     assert lasts(life, STANDING, 0.15, rate) and life.state is State.ENDED
