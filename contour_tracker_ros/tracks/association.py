@@ -19,6 +19,7 @@ JUST_HIDDEN = 0.2  # s
 ALIKE = 0.5  # share of their speed by which two fragments of one object may differ
 DEPTH_GAP = 0.08  # share of their depth that may lie between two fragments of one object
 LIMB_LENGTH = 0.4  # m more for a limb
+HEADWAY = 0.06  # s more at their speed; two vehicles keep further apart than the ends of one
 BORDER = 0.4  # of the smaller one's size
 FOOTPRINT = 0.45  # m
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
@@ -120,6 +121,7 @@ def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
     gap = max(near, other_near) - min(far, other_far)
     smaller, larger = sorted(each.ranging.largest**2 for each in (a, b))
     allowed = DEPTH_GAP * max(near, other_near) + LIMB_LENGTH * (smaller < LIMB * larger)
+    allowed += HEADWAY * min(a.ranging.sure_speed, b.ranging.sure_speed)
     return a.ranging.from_depth and b.ranging.from_depth and gap > allowed
 
 

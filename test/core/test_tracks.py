@@ -8,6 +8,7 @@ import pytest
 
 from contour_tracker_ros import Camera, Settings
 from contour_tracker_ros.intake import Intake
+from contour_tracker_ros.models.metric import Location
 from contour_tracker_ros.models.shape_memory import normalised
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation.measurement import Measurement
@@ -147,6 +148,18 @@ def test_tracks_that_were_seen_apart_never_merge():
 def test_tracks_that_touch_in_the_image_merge_only_at_one_depth(depth, count):
     first = track_on(block(100), 1, (60, 0), depth=3.0)
     assert len(merged(first, track_on(block(120), 2, (60, 0), depth=depth))) == count
+
+
+@pytest.mark.parametrize(("speed", "apart"), [(1, True), (15, False)])
+def test_the_ends_of_a_fast_vehicle_may_lie_further_apart_than_two_walkers(speed, apart):
+    ends = [track_on(block(x), depth=depth) for x, depth in ((100, 3.0), (120, 3.8))]
+    for end in ends:
+        metric = end.ranging.filter
+        step = np.array([0, 0, speed / 10])
+        found = Location(metric.position + step, 1e-4 * np.eye(3), metric.points + step)
+        metric.predict(np.eye(4), 0.1)
+        metric.update(found)
+    assert association.apart_in_depth(*ends) == apart
 
 
 def test_a_prompted_track_absorbs_others_and_is_never_absorbed():
