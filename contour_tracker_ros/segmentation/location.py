@@ -1,7 +1,5 @@
 """Where an outlined object is in metres: from depth, or from its foot on the ground."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
@@ -29,11 +27,6 @@ MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
 RIM = 3.0  # pixels on each side of the contour
 COVERED = 0.08  # share of the rim
 RIGID = 0.25  # pixels by which the flow of a rigid object may leave its affine motion
-
-
-class SceneFlow(NamedTuple):
-    step: np.ndarray  # m that the surface moved over the static scene, in this optical frame
-    rigid: bool
 
 
 def by_depth(
@@ -107,19 +100,22 @@ def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> 
     return depth is not None and depth.nearer[rim].sum() > COVERED * rim.sum()
 
 
+def is_rigid(shape: Silhouette, motion: LocalMotion, depth: DepthEvidence) -> bool:
+    rows, columns = _inner(shape, motion, depth)
+    strain = np.hypot(*(motion.free[:, rows, columns] - motion.rigid[:, rows, columns]))
+    return quantile(strain, 0.75) < RIGID
+
+
 def scene_flow(
     scene: SceneMotion, shape: Silhouette, motion: LocalMotion, depth: DepthEvidence
-) -> SceneFlow | None:
-    """From the flow and two depth images."""
+) -> np.ndarray | None:
+    """Metres that the surface moved over the static scene, from the flow and two depth images."""
     frame, previous, camera = scene.frame, scene.previous, scene.frame.camera
     if previous is None or camera is None or scene.transform is None:
         return None
     if frame.inverse_depth is None or previous.inverse_depth is None:
         return None
-    margin = min(RIM, shape.phi.max() / 2)
-    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & depth.own)
-    inner = inner[:: len(inner) // SAMPLES + 1]
-    rows, columns = np.divmod(inner, shape.window.width)
+    rows, columns = _inner(shape, motion, depth)
     pixels = mapped(shape.window.to_input, np.column_stack([columns, rows]))
     earlier = mapped(motion.past.to_input, motion.free[:, rows, columns].T)
     now = _at(frame, frame.inverse_depth, pixels + depth.offset)
@@ -130,8 +126,7 @@ def scene_flow(
     before = mapped(inverse(scene.transform), _points(camera, earlier[good], 1 / then[good]))
     steps = np.sort(_points(camera, pixels[good], 1 / now[good]) - before, axis=0)
     quarter = len(steps) // 4
-    strain = np.hypot(*(motion.free[:, rows, columns] - motion.rigid[:, rows, columns]))
-    return SceneFlow(steps[quarter:-quarter].mean(axis=0), quantile(strain, 0.75) < RIGID)
+    return steps[quarter:-quarter].mean(axis=0)
 
 
 def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
@@ -145,6 +140,15 @@ def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
 
 def depth_range(points: np.ndarray) -> DepthRange:
     return quantile(points[:, 2], 0.08), quantile(points[:, 2], 0.92)
+
+
+def _inner(
+    shape: Silhouette, motion: LocalMotion, depth: DepthEvidence
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns of a sample of the surface, away from its edge in both frames."""
+    margin = min(RIM, shape.phi.max() / 2)
+    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & depth.own)
+    return np.divmod(inner[:: len(inner) // SAMPLES + 1], shape.window.width)
 
 
 def _stride(shape: Silhouette) -> int:

@@ -16,6 +16,7 @@ from contour_tracker_ros.segmentation.prediction import DepthRange
 LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the range is unknown
 REACH = 0.2  # m by which a limb may leave the depths that the object had
 MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
+NEAREST = 0.2  # m; a prediction that is nearer than this has no place in the image
 LEAST_SPEED = 0.1  # m/s
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
@@ -57,7 +58,7 @@ class Ranging:
         self._expect_depths()
         if earlier and self.depths and not self.filter.has_velocity:  # it may keep pace with us
             self.depths = min(earlier[0], self.depths[0]), max(earlier[1], self.depths[1])
-        if camera and self.from_depth and min(before[2], after[2]) > 0.2:
+        if camera and self.from_depth and min(before[2], after[2]) > NEAREST:
             pixels = camera.project([before, after])
             self._predicted = pixels[1] - pixels[0], before[2] / after[2]
 
@@ -84,21 +85,19 @@ class Ranging:
             return
         # A centroid shifts as parts come into view, and a surface turns under a centroid that
         # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.
+        step, motion = None, measurement.motion
         cut_off = growing or shown < WHOLE or location.is_cut_off(scene.frame, shape, depth)
-        flow = depth and location.scene_flow(scene, shape, measurement.motion, depth)
-        if flow and (cut_off or flow.rigid):
-            error = PARTIAL_ERROR * max(1 - shown, 0)
-            found = replace(
-                found,
-                velocity=flow.step / scene.frame.step,
-                covariance=found.covariance + error**2 * np.eye(3),
-            )
+        if depth and (cut_off or location.is_rigid(shape, motion, depth)):
+            step = location.scene_flow(scene, shape, motion, depth)
+        if step is not None:
+            covariance = found.covariance + (PARTIAL_ERROR * max(1 - shown, 0)) ** 2 * np.eye(3)
+            found = replace(found, velocity=step / scene.frame.step, covariance=covariance)
+            if self.filter is None:  # the flow says where it was, so it starts with a velocity
+                self.filter = MetricFilter(replace(found, centroid=found.centroid - step))
+                self.filter.predict(np.eye(4), scene.frame.step)
         elif scene.down is not None:
             bob = (GAIT * np.ptp(found.points @ scene.down)) ** 2 * np.outer(scene.down, scene.down)
             found = replace(found, covariance=found.covariance + bob)
-        if self.filter is None and flow:  # the flow says where it was, so it starts with a velocity
-            self.filter = MetricFilter(replace(found, centroid=found.centroid - flow.step))
-            self.filter.predict(np.eye(4), scene.frame.step)
         if self.filter and found.velocity is None and shown < VELOCITY_SHOWN:
             self._unranged_for = 0.0
             self.filter.relocate(found)
@@ -144,7 +143,7 @@ class Ranging:
             near, far = location.depth_range(self.filter.points)
             error = 2 * self.filter.position_covariance[2, 2] ** 0.5
             doubt = REACH + min(error, MOST_DOUBT * abs(far))
-            self.depths = max(near - doubt, 0.05), max(far + doubt, 0.1)
+            self.depths = max(near - doubt, NEAREST / 4), max(far + doubt, NEAREST / 2)
 
     def _locate(
         self, scene: SceneMotion, shape: Silhouette, depth: DepthEvidence | None, shown: float
