@@ -42,8 +42,8 @@ class Job:
         """All that the results depend on besides the settings. Files count by their content."""
         given = self.source_options | {"seed": self.seed, "prompts": self.prompts}
         given |= {"background": self.seed_values.background, "void": self.seed_values.void}
-        mask = self.settings.ignore_mask
-        given |= {"ignore_mask_file": Path(mask) if mask else None}
+        mask = Path(self.settings.ignore_mask)  # the tracker names one that is missing
+        given |= {"ignore_mask_file": mask if mask.is_file() else None}
         given |= {"write_bag": self.write_bag, "debug": self.debug}
         return {"input_bytes": input_bytes(self.input)} | {
             name: f"crc32 {zlib.crc32(value.read_bytes()):08x}"
