@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from contour_tracker_ros.geometry.camera import Camera, ray_planes
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.result import Problem
-from contour_tracker_ros.vision import flow
+
+if TYPE_CHECKING:
+    from contour_tracker_ros.vision.flow import Pyramid
 
 MAX_SIDE = 8192
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
@@ -67,7 +70,9 @@ class Frame:
         return ray_planes(self.working_camera, self.grey.shape)
 
     @cached_property
-    def pyramid(self) -> flow.Pyramid:
+    def pyramid(self) -> "Pyramid":
+        from contour_tracker_ros.vision import flow  # late, since io/ must not load numba
+
         return flow.pyramid(self.grey, flow.depth(self.grey.shape) + 1)
 
     def crop(self, window: Window) -> np.ndarray:
