@@ -157,8 +157,8 @@ class RunWriter:
             self._lines = files.enter_context((folder / TRACKS).open("wb", buffering=0))
             try:
                 from contour_tracker_ros.io.video import VideoWriter
-            except ModuleNotFoundError:
-                details["warnings"].append(f"there is no {OVERLAY}, which needs `pip install av`")
+            except ImportError as error:
+                details["warnings"].append(f"there is no {OVERLAY}, which needs {error}")
             else:
                 self._video = VideoWriter(folder / OVERLAY, size, fps)
                 files.callback(self._video.close)

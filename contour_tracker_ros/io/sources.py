@@ -196,8 +196,8 @@ class VideoSource(_Recording):
             raise ValueError(f"{path} is a single image; give the folder that holds the frames")
         try:
             from contour_tracker_ros.io.video import VideoReader
-        except ModuleNotFoundError as error:
-            raise ValueError(f"{path} is not a bag, and videos need `pip install av`") from error
+        except ImportError as error:
+            raise ValueError(f"{path} is not a bag, and videos need {error}") from error
         self._video = video = VideoReader(path)
         super().__init__(path, video.count, _plausible(video.rate, fps))
         self.warnings = video.warnings

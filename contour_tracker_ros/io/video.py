@@ -1,6 +1,10 @@
-"""Read and write video files through PyAV. Nothing else needs that package, so import this late."""
+"""Read and write video files through PyAV. Nothing else needs that package, so import this late.
+
+Without a usable PyAV, the import raises ImportError, whose text says what to install.
+"""
 
 import errno
+import re
 from bisect import insort
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +12,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import cv2
 import numpy as np
+
+try:
+    import av
+except ImportError as error:
+    raise ImportError("`pip install av`") from error
+if tuple(map(int, re.findall(r"\d+", av.__version__)[:2])) < (14, 2):  # such as apt's python3-av
+    raise ImportError(f"a newer PyAV than {av.__version__}: `pip install 'av>=14.2'`")
 
 TICK = Fraction(1, 90_000)  # s; MPEG's usual time base
 KEYFRAME_INTERVAL = 2.0  # s; a player that seeks has to decode from the keyframe before

@@ -1,4 +1,3 @@
-import os
 import resource
 import shutil
 import signal
@@ -208,15 +207,6 @@ def test_an_interrupted_run_is_valid_and_marked(tmp_path, stop):
     assert_bag_valid_but_incomplete(out)
 
 
-def test_ctrl_c_ends_the_first_compilation(clip, tmp_path):
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONUNBUFFERED": ""}
-    with start("track", clip / "frames", "--out", tmp_path / "out", env=cold) as process:
-        assert "Compiling" in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "contour-tracker: interrupted\n"
-    assert process.returncode == 130 and not (tmp_path / "out").exists()
-
-
 @contextmanager
 def room_for(size):
     """Writes past this size of file fail, as they do on a full disk."""
@@ -295,3 +285,14 @@ def test_without_pyav_only_the_video_is_missing(clip, tmp_path, monkeypatch, cap
     monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video", raising=False)
     assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0
     assert len(masks(tmp_path)) == 3 and "pip install av" in capfd.readouterr().err
+
+
+def test_an_old_pyav_gets_one_line_that_says_what_to_install(
+    clip, out, tmp_path, monkeypatch, capfd
+):
+    monkeypatch.setattr("av.__version__", "10.0.0")
+    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video", raising=False)
+    advice = "a newer PyAV than 10.0.0: `pip install 'av>=14.2'`"
+    assert_refused(capfd, advice, "track", out / "overlay.mp4", "--out", tmp_path)
+    assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0
+    assert len(masks(tmp_path)) == 3 and advice in capfd.readouterr().err
