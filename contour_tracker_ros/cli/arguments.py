@@ -86,6 +86,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_fps(benchmark, "the clips' frame rate")
     _add_mask_values(benchmark, "the truth")
     _add_settings(benchmark)
+
+    text = "Compile and cache the kernels, so that no later start has to."
+    commands.add_parser("compile", help=text, description=text)
     return parser
 
 

@@ -1,14 +1,17 @@
 """Many inputs at once, in this machine's processes or on a Dask cluster."""
 
 import re
+import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, NamedTuple
 
 import joblib
+from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 from tqdm import tqdm
 
 from contour_tracker_ros.cli.process import describe, set_up_opencv
@@ -47,7 +50,9 @@ def _run(
 ) -> Iterator[Outcome]:
     calls = [joblib.delayed(_attempt)(name, task) for name, task in waiting.items()]
     try:
-        for outcome in pool(batch_size=1, return_as="generator_unordered")(calls):
+        with _children_ignore_ctrl_c():
+            outcomes = pool(batch_size=1, return_as="generator_unordered")(calls)
+        for outcome in outcomes:
             del waiting[outcome.name]
             yield outcome
     except crash:
@@ -58,6 +63,22 @@ def _run(
         rest = list(waiting.items())
         for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
             yield from _run(dict(half), pool, crash)
+
+
+@contextmanager
+def _children_ignore_ctrl_c() -> Iterator[None]:
+    """A terminal signals the workers too, and each would print a traceback. joblib ends them."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    # These would otherwise start with the first worker, and clear the mask as they do.
+    resource_tracker.ensure_running()
+    loky_resource_tracker.ensure_running()
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _attempt(name: str, task: Task) -> Outcome:

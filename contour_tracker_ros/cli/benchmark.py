@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from contour_tracker_ros.cli.batch import run_tasks
 from contour_tracker_ros.cli.eval import present
-from contour_tracker_ros.cli.process import absolute_settings, load_kernels, tell
-from contour_tracker_ros.cli.tracking import track_source
+from contour_tracker_ros.cli.process import absolute_settings, tell
+from contour_tracker_ros.cli.tracking import load_kernels, track_source
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.runs import load_run

@@ -10,8 +10,7 @@ import numpy as np
 
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.cli.eval import present
-from contour_tracker_ros.cli.process import load_kernels
-from contour_tracker_ros.cli.tracking import summary_line, track_source
+from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
 from contour_tracker_ros.evaluation.clip_report import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from contour_tracker_ros.cli.process import absolute_settings, load_kernels, tell
-from contour_tracker_ros.cli.tracking import summary_line, track_source
+from contour_tracker_ros.cli.process import absolute_settings, tell
+from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
 from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.folders import bag_files, input_bytes
 from contour_tracker_ros.io.masks import read_seed

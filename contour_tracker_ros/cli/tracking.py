@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from contour_tracker_ros.cli.process import deferred_interrupt
+from contour_tracker_ros.cli.interrupts import deferred_interrupt, exit_on_interrupt
+from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.cli.timings import Timings
 from contour_tracker_ros.io.prompts import PromptFile
 from contour_tracker_ros.io.results import RunWriter, replacing_run
@@ -21,6 +22,13 @@ from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.warmup import warm_up
+
+
+def load_kernels(settings: Settings) -> None:
+    """Call this before anything is written, since Ctrl-C here ends the process on the spot."""
+    with exit_on_interrupt():
+        warm_up(settings, tell)
 
 
 def track_source(

@@ -43,7 +43,11 @@ def track_seeded(clip, out, *options, source=None):
 
 
 def start(*arguments, **options):
-    command = [sys.executable, "-m", "contour_tracker_ros", *map(str, arguments)]
+    return start_python("-m", "contour_tracker_ros", *arguments, **options)
+
+
+def start_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, **options)
