@@ -9,6 +9,15 @@ from contour_tracker_ros.geometry.camera import Camera
 MAX_SAMPLES = 110_000  # depth pixels that are moved; a larger image is subsampled
 OVERSAMPLING = 1.2  # samples along each side of an output pixel, so that none is left out
 BORDER_SAMPLES = 9  # along each side of the image, to find its field of view
+_NORMALISED = Camera(np.eye(3))  # its pixels are x/z and y/z
+_METRES = np.r_[np.nan, np.arange(1, 2**16) / 1000].astype(np.float32)  # by millimetres
+
+
+def in_metres(depth: np.ndarray) -> np.ndarray:
+    """Float32 metres with NaN in the holes, from uint16 millimetres or float32 metres."""
+    if depth.dtype == np.uint16:
+        return _METRES.take(depth)
+    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
 
 
 class DepthRegistration:
@@ -21,7 +30,6 @@ class DepthRegistration:
         camera: Camera,
         size: tuple[int, int],
     ) -> None:
-        self._camera = camera
         self._stride = math.ceil(math.sqrt(depth_size[0] * depth_size[1] / MAX_SAMPLES))
         rays = depth_camera.rays(_grid(*(np.arange(0, side, self._stride) for side in depth_size)))
         self._rays = np.ascontiguousarray(rays.T, np.float32)
@@ -30,28 +38,26 @@ class DepthRegistration:
         focal_ratio = depth_camera.focal_length / camera.focal_length
         scale = min(focal_ratio / self._stride / OVERSAMPLING, 1.0)
         self._size = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-        self._scale = np.divide(self._size, size)
+        self._camera = camera.resized(*np.divide(self._size, size))
 
     def register(self, depth: np.ndarray, transform: np.ndarray) -> np.ndarray:
         """Float32 metres with NaN in the holes, in the image's shape at a reduced resolution.
 
-        `depth` is in metres, and `transform` takes points from its frame to the camera's.
+        `transform` takes points from the depth's frame to the camera's.
         """
-        ranges = depth[:: self._stride, :: self._stride].ravel()
-        across, down = self._rays
-        # Row by row, since a matrix product of this size would start OpenBLAS's threads.
-        x, y, z = (
-            (a * across + b * down + c) * ranges + t for a, b, c, t in transform[:3].tolist()
-        )
-        # Far outside the view, a distortion polynomial can fold points back into the image.
-        (left, top), (right, bottom) = self._view
-        in_view = (ranges > 0) & (x > left * z) & (x < right * z) & (y > top * z) & (y < bottom * z)
-        points = np.column_stack([x[in_view], y[in_view], z[in_view]])
+        ranges = in_metres(depth[:: self._stride, :: self._stride]).ravel()
+        rays, nears = self._rays, np.fmax(1 / ranges, np.float32(0))  # 0 in the holes
+        if self._camera.distortion:
+            # Far outside the view, a distortion polynomial can fold points back into the image.
+            x, y, _ = _NORMALISED.reproject(rays, nears, transform)
+            (left, top), (right, bottom) = self._view
+            in_view = np.flatnonzero((x > left) & (x < right) & (y > top) & (y < bottom))
+            rays, nears = rays.take(in_view, axis=1), nears.take(in_view)
+        x, y, nears = self._camera.reproject(rays, nears, transform)
         width, height = self._size
-        columns, rows = ((self._camera.project(points) + 0.5) * self._scale).T
-        inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-        cells = rows[inside].astype(np.intp) * width + columns[inside].astype(np.intp)
-        return _nearest(cells, points[inside, 2], width * height).reshape(height, width)
+        inside = (nears > 0) & (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+        cells = (np.rint(y) * np.float32(width) + np.rint(x))[inside].astype(np.intp)
+        return _nearest(cells, 1 / nears[inside], width * height).reshape(height, width)
 
 
 def _grid(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:

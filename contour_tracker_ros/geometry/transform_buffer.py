@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.transforms import inverse
 
@@ -115,7 +114,7 @@ class TransformBuffer:
     def lookup(self, target: str, source: str, stamp: float) -> np.ndarray:
         """The 4x4 matrix that takes points from `source` to `target`. Raises TransformError."""
         target, source = frame_name(target), frame_name(source)
-        up, down = self._ancestors(source), self._ancestors(target)
+        up, down = self.ancestors(source), self.ancestors(target)
         common = next((name for name in up if name in down), None)
         if common is None:
             unknown = [repr(name) for name in (target, source) if name not in self.frames]
@@ -127,11 +126,11 @@ class TransformBuffer:
         source_pose, target_pose = (
             self._compose(chain[: chain.index(common)], stamp) for chain in (up, down)
         )
-        return inverse(target_pose) @ source_pose
+        return source_pose if common == target else inverse(target_pose) @ source_pose
 
-    def _ancestors(self, name: str) -> list[str]:
+    def ancestors(self, name: str) -> list[str]:
         """The frame, its parent and so on. A loop in the tree ends the list."""
-        chain = [name]
+        chain = [frame_name(name)]
         while (link := self._links.get(chain[-1])) and link.parent not in chain:
             chain.append(link.parent)
         return chain
@@ -149,15 +148,26 @@ def frame_name(frame_id: str) -> str:
 
 
 def _matrix(sample: _Sample) -> np.ndarray:
-    pose = np.eye(4)
-    pose[:3, 3], pose[:3, :3] = sample[:3], Rotation.from_quat(sample[3:]).as_matrix()
-    return pose
+    """In plain floats, since scipy's Rotation is slow for a single one."""
+    tx, ty, tz, x, y, z, w = sample
+    k = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - k * (y * y + z * z), k * (x * y - z * w), k * (x * z + y * w), tx],
+            [k * (x * y + z * w), 1 - k * (x * x + z * z), k * (y * z - x * w), ty],
+            [k * (x * z - y * w), k * (y * z + x * w), 1 - k * (x * x + y * y), tz],
+            [0, 0, 0, 1],
+        ]
+    )
 
 
 def _interpolate(first: _Sample, second: _Sample, share: float) -> _Sample:
     """Along a straight line, and along the shorter arc."""
-    start, end = np.array(first), np.array(second)
-    rotation = Rotation.from_quat(start[3:])
-    turn = (rotation.inv() * Rotation.from_quat(end[3:])).as_rotvec()
-    translation = start[:3] + share * (end[:3] - start[:3])
-    return (*translation, *(rotation * Rotation.from_rotvec(share * turn)).as_quat())
+    translation = (a + share * (b - a) for a, b in zip(first[:3], second[:3], strict=True))
+    pairs = list(zip(first[3:], second[3:], strict=True))
+    lengths = math.hypot(*first[3:]), math.hypot(*second[3:])
+    cosine = sum(a * b for a, b in pairs) / math.prod(lengths)
+    angle = max(math.acos(min(abs(cosine), 1)), 1e-9)
+    start = math.sin((1 - share) * angle) / math.sin(angle) / lengths[0]
+    end = math.copysign(math.sin(share * angle) / math.sin(angle) / lengths[1], cosine)
+    return (*translation, *(start * a + end * b for a, b in pairs))

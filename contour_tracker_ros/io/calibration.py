@@ -154,10 +154,13 @@ def camera_pose(view: View, transforms: TransformBuffer, frame: str, stamp: floa
 def align_depth(
     depth: np.ndarray, source: View, image: View, transforms: TransformBuffer, stamp: float
 ) -> np.ndarray:
-    """Depth in metres as the image's camera sees it. Raises ValueError if that cannot be known."""
+    """The depth as the image's camera sees it. Raises ValueError if that cannot be known.
+
+    Aligned depth is returned as it is, and other depth in metres.
+    """
     names = frame_name(source.frame_id), frame_name(image.frame_id)
     shares_frame = names[0] == names[1] or not all(names)
-    if shares_frame and _has_same_view(source, image):
+    if shares_frame and _has_same_view(source.calibration, image.calibration):
         (depth_width, depth_height), (width, height) = source.size, image.size
         if abs(depth_width * height - depth_height * width) > max(width, height):
             raise ValueError(
@@ -181,10 +184,11 @@ def align_depth(
     return registration.register(depth, transform)
 
 
-def _has_same_view(first: View, second: View) -> bool:
+@lru_cache(maxsize=1)
+def _has_same_view(first: Calibration | None, second: Calibration | None) -> bool:
     """Whether the fields of view agree, as far as the calibrations tell."""
     views = []
-    for each in first.calibration, second.calibration:
+    for each in first, second:
         if each is None or not all(each.size):
             return True
         views.append(np.reshape(each.matrix, (3, 3))[:2] / np.reshape(each.size, (2, 1)))

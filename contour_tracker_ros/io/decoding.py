@@ -13,11 +13,11 @@ import numpy as np
 import PIL.Image
 
 from contour_tracker_ros.frame import MAX_SIDE
+from contour_tracker_ros.geometry.registration import in_metres
 
 FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 _JPEG_START, _JPEG_END, _PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG"
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format code, then A and B of A / (v - B)
-_METRES = np.r_[np.nan, np.arange(1, 2**16) / 1000].astype(np.float32)  # by millimetres
 # What other transports and video encoders put into a CompressedImage, by a word of its format.
 _UNREADABLE = {"zstd": "zstd", "264": "H.264", "avc": "H.264", "265": "H.265", "hevc": "H.265"}
 _VIDEO_STARTS = b"\0\0\1", b"\0\0\0\1"  # of H.264 and H.265
@@ -99,12 +99,15 @@ def decode_labels(message: Any) -> np.ndarray:
 
 def decode_depth(message: Any) -> np.ndarray:
     """Float32 metres with NaN in the holes, from 16-bit millimetres or 32-bit metres."""
+    return in_metres(decode_raw_depth(message))
+
+
+def decode_raw_depth(message: Any) -> np.ndarray:
+    """Uint16 millimetres or float32 metres, with the holes as the camera marks them."""
     depth = _unpack_depth(message) if _is_packed_depth(message) else _pixels(message)
     if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
         raise ValueError(f"depth must be 16UC1 in mm or 32FC1 in m, not {_kind(message)}")
-    if depth.dtype == np.uint16:
-        return _METRES.take(depth)
-    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
+    return depth
 
 
 def decode_file(data: bytes, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:

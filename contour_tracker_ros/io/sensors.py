@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.geometry.registration import in_metres
 from contour_tracker_ros.intake import LEAST_DEPTH
 
 OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
 DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
 LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
+SAMPLED_ROWS = 60  # of a depth image, to tell whether it is empty
 BLINDING = {"dark", "frozen", "no_depth"}  # with these, an empty result does not mean clear
 PROBLEMS = {  # of a result; whoever reads a sensor knows better why it is missing
     "dark": "the image is dark, or the lens is covered",
@@ -46,7 +48,9 @@ class Readings(NamedTuple):
 
 def measured(depth: np.ndarray) -> np.ndarray:
     """The depth, unless next to none of it is known. Then it raises ValueError."""
-    if np.isfinite(depth[::4, ::4]).mean() < LEAST_DEPTH:
+    stride = max(min(depth.shape) // SAMPLED_ROWS, 1)
+    sample = in_metres(depth[::stride, ::stride])
+    if np.count_nonzero(sample > 0) < LEAST_DEPTH * sample.size:
         raise ValueError("the depth image is empty; is the sensor covered, or too close?")
     return depth
 
