@@ -4,6 +4,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "contour_tracker_ros"
+NODES = "pipeline_node", "bootstrap_node", "tracker_node", "player_node"
 
 REQUIREMENTS = [
     "av>=14.2",
@@ -43,9 +44,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"contour-tracker = {NAME}.cli:main",
-            f"bootstrap_node = {NAME}.ros.bootstrap_node:main",
-            f"tracker_node = {NAME}.ros.tracker_node:main",
-            f"player_node = {NAME}.ros.player_node:main",
+            *(f"{node} = {NAME}.ros.executables:{node}" for node in NODES),
         ]
     },
 )

@@ -1,13 +1,19 @@
-"""Runs the demo scene through both nodes, as real processes.
+"""Runs rendered scenes through the nodes, as real processes.
 
-    .venv-robot/bin/python benchmarks/live.py stream --rate 30   # delivery, latency and memory
+    .venv-robot/bin/python benchmarks/live.py cost               # a row for each kind of stream
+    .venv-robot/bin/python benchmarks/live.py cost --only plain split --rate 15
     .venv-robot/bin/python benchmarks/live.py soak --minutes 30  # with depth and TF dropping out
     .venv-robot/bin/python benchmarks/live.py start              # from the start to the first mask
     .venv-robot/bin/python benchmarks/live.py demo --out DIR     # demo.launch.xml, without RViz
 
-The scene has three movers, and is published as a robot with a RealSense would: rgb8 and 16UC1 at
-640x480, their calibrations, and /tf at 50 Hz. Latency runs from publishing an image to hearing its
-mask. This script shares the machine's cores with the nodes, as a camera's driver would.
+The plain stream has three movers, and is published as a robot with a RealSense would: rgb8 and
+16UC1 at 640x480, their calibrations, and /tf at 50 Hz. It goes to pipeline_node, with subscribers
+to masks, detections, detections_3d, motions and points. live_cases.py has what the others change.
+
+CPU time is that of all the nodes' threads, for each mask that is delivered. It is also given as a
+multiple of OpenCV's medium DIS flow at 640x480, whatever the stream's size, so that machines can be
+compared. Latency runs from publishing an image to hearing its mask. This script shares the
+machine's cores with the nodes, as a camera's driver would.
 """
 
 import argparse
@@ -18,6 +24,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -25,14 +33,18 @@ import numpy as np
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Image, PointCloud2
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import CompressedImage, Image
+from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
-from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros import scenes
 from contour_tracker_ros.io.decoding import decode_image
-from contour_tracker_ros.ros.messages import seconds
+from contour_tracker_ros.ros import cdr
+from contour_tracker_ros.ros.messages import deserialise, seconds
+from contour_tracker_ros.ros.playback import transform
 from footage import prepare_process, print_table
+from live_cases import ALL_OUTPUTS, CASES, DEPTH_FRAME, FEW_OUTPUTS, SIZE, Case, Film
 from live_rig import (
     LARGE_IMAGES_PROFILE,
     PROFILE_VARIABLES,
@@ -44,104 +56,156 @@ from live_rig import (
 )
 
 NAMESPACE = "/contour_tracker"
-NODES = "bootstrap_node", "tracker_node"
-SIZE = 640, 480
+JOINT_RATE = 200.0  # Hz
+FLOWS = 10  # that are timed before a stretch, and again after it
+SETTLING = 1.0  # s of a stream that are not timed
 DRAIN = 1.0  # s for the last messages to arrive
 OUTAGE = 3.0  # s
 STRETCHES = 10  # rows of a soak
 WARM_STARTS = 3
 DEMO_SPEED = 0.5  # of real time, which leaves a small machine room for the overlay
-COLUMNS = "delivered", "median ms", "95% ms", "worst ms", "tracks", "with a range"
-COLUMNS += tuple(f"{name} {unit}" for name in NODES for unit in ("CPU", "MB"))
-SOAK_OUTPUTS = {
-    **dict.fromkeys(["regions", "shapes", "overlay", "shape_memory/image", "static_mask"], Image),
-    **dict.fromkeys(["features", "points"], PointCloud2),
-    "markers": MarkerArray,
-    "motions": Odometry,
-    "shape_memory": DiagnosticArray,
-}
+COLUMNS = "CPU ms", "DIS flows", "delivered", "median ms", "95% ms", "worst ms", "MB"
+COLUMNS += "tracks", "with a range"
+
+
+@cache
+def _greys() -> list[np.ndarray]:
+    shots = scenes.render(size=SIZE, frames=FLOWS + 1)
+    return [cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY) for shot in shots]
+
+
+def flow_time() -> float:
+    """The CPU seconds of one DIS flow, as the machine is now."""
+    flow, greys = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), _greys()
+    flow.calc(greys[0], greys[0], None)  # the first call allocates
+    began = time.thread_time()
+    for before, after in pairwise(greys):
+        flow.calc(before, after, None)
+    return (time.thread_time() - began) / FLOWS
 
 
 class Drive:
-    """Plays the scene forwards and backwards in real time, and notes what comes back."""
+    """Plays a case in real time, and notes what comes back."""
 
-    def __init__(self, robot: Robot, nodes: list[NodeProcess], options: argparse.Namespace) -> None:
-        self.robot, self._options = robot, options
+    def __init__(
+        self, probe: Probe, nodes: list[NodeProcess], case: Case, options: argparse.Namespace
+    ) -> None:
+        self.robot = Robot(
+            probe, not options.best_effort, CompressedImage if case.compressed else Image
+        )
+        self._case, self._options, self._film = case, options, Film(case)
         self._processes = [psutil.Process(node.process.pid) for node in nodes]
-        self._film = [(robot.depth(s, 0), robot.picture(s, 0)) for s in scenes.render(size=SIZE)]
-        listen = robot.probe.listen
-        self._masks = listen("masks", Image, lambda m: (seconds(m.header.stamp), time.monotonic()))
-        self._counts = [
-            listen(topic, kind, lambda message: len(message.detections))
-            for topic, kind in (
-                ("detections", Detection2DArray),
-                ("detections_3d", Detection3DArray),
-            )
-        ]
+        self.robot.latch(np.eye(4), Robot.FRAME, DEPTH_FRAME)
+        self._masks: list[tuple[float, float]] = []  # each one's stamp, and when it came
+        self._counts: list[list[int]] = [[], []]
+        # Nothing is deserialised in full, since that would take the cores from the nodes.
+        subscribe = partial(probe.create_subscription, qos_profile=100, raw=True)
+        subscribe(Image, "masks", self._note_mask)
+        subscribe(Detection2DArray, "detections", lambda m: self._counts[0].append(_length(m)))
+        subscribe(Detection3DArray, "detections_3d", lambda m: self._counts[1].append(_length(m)))
+        for topic, kind in (ALL_OUTPUTS if case.all_outputs else FEW_OUTPUTS).items():
+            subscribe(kind, topic, lambda _: None)
+        self.robot.await_nodes(len(nodes))
+        self.robot.publishers["prompts"] = probe.advertise("prompts", Detection2DArray)
+        joints = [Robot.header(0, f"joint_{k}") for k in range(case.joints)]
+        links = [transform(np.eye(4), each, "base_link") for each in joints]
+        self._joints = serialize_message(TFMessage(transforms=links))
         self.began = 0.0  # the machine's time at the scene's time 0
 
     def play(
         self, start: float, end: float, is_out: Callable[[str, float], bool] = lambda *_: False
     ) -> list[str]:
         """The figures for that stretch of the scene's time."""
-        ticks = np.arange(start * Robot.TF_RATE, end * Robot.TF_RATE + 1).round() / Robot.TF_RATE
-        events = list(zip(ticks.tolist(), scenes.poses(ticks.tolist()), strict=True))
-        rate, sensors = self._options.rate, self._options.sensors
-        events += [(k / rate, None) for k in range(round(start * rate), round(end * rate))]
+        flows = [flow_time()]
         for heard in self._masks, *self._counts:
             heard.clear()
-        sent, used = {}, [sum(each.cpu_times()[:2]) for each in self._processes]
-        self.began = time.monotonic() - start
-        for when, pose in sorted(events, key=lambda event: event[0]):
-            time.sleep(max(self.began + when - time.monotonic(), 0))
-            if pose is None:
-                depth, picture = self._frame(when)
-                sent[seconds(picture[1][1].header.stamp)] = time.monotonic()
-                self.robot.publish(picture if sensors == "all" else picture[1:])
-                if sensors == "all" and not is_out("depth", when):
-                    self.robot.publish(depth)
-            elif sensors == "all" and not is_out("pose", when):
-                self.robot.publish([self.robot.odometry(when, pose)])
-        loads = [sum(p.cpu_times()[:2]) - u for p, u in zip(self._processes, used, strict=True)]
+        used, sent = self._cpu_time(), self._send(start, end, is_out)
         time.sleep(DRAIN)
         latencies = [heard - sent[stamp] for stamp, heard in self._masks if stamp in sent]
-        cells = [f"{len(latencies) / len(sent):.1%}"]
+        count = max(len(latencies), 1)
+        cpu = (self._cpu_time() - used) / count
+        flows.append(flow_time())
+        cells = [f"{1000 * cpu:.1f}", f"{cpu / np.mean(flows):.2f}"]
+        cells.append(f"{len(latencies) / len(sent):.1%}")
         cells += [f"{1000 * s:.0f}" for s in np.percentile(latencies or [np.nan], [50, 95, 100])]
-        cells += [f"{sum(counts) / max(len(latencies), 1):.1f}" for counts in self._counts]
-        for process, load in zip(self._processes, loads, strict=True):
-            cells += [f"{load / (end - start):.0%}", f"{process.memory_info().rss / 1e6:.0f}"]
-        return cells
+        cells.append(f"{sum(each.memory_info().rss for each in self._processes) / 1e6:.0f}")
+        return cells + [f"{sum(counts) / count:.1f}" for counts in self._counts]
 
-    def _frame(self, when: float) -> tuple[list, list]:
-        last = len(self._film) - 1
-        frame = self._film[last - abs(round(when * scenes.FPS) % (2 * last) - last)]
-        for _, message in (*frame[0], *frame[1]):
-            message.header = self.robot.header(when)
-        return frame
+    def _send(
+        self, start: float, end: float, is_out: Callable[[str, float], bool]
+    ) -> dict[float, float]:
+        """When each image was published, by its stamp."""
+
+        def ticks(source: str, rate: float, beyond: int = 0) -> list[tuple[float, str]]:
+            return [
+                (k / rate, source) for k in range(round(start * rate), round(end * rate) + beyond)
+            ]
+
+        has_sensors, sent = self._options.sensors == "all", {}
+        events = ticks("pose", Robot.TF_RATE, 1) if has_sensors else []
+        events += ticks("joints", JOINT_RATE) if self._case.joints else []
+        events += ticks("frame", self._options.rate)
+        self.began = time.monotonic() - start
+        for when, source in sorted(events, key=lambda event: event[0]):
+            time.sleep(max(self.began + when - time.monotonic(), 0))
+            if source == "frame":
+                frame = self._film.frame(when)
+                self.robot.publish(frame.boxes)
+                sent[seconds(Robot.header(when).stamp)] = time.monotonic()
+                self.robot.publish(frame.picture if has_sensors else frame.picture[1:])
+                if has_sensors and not is_out("depth", when):
+                    self.robot.publish(frame.depth)
+            elif source == "joints":
+                first, now = (serialize_message(Robot.header(t).stamp)[4:12] for t in (0, when))
+                self.robot.publish([("/tf", self._joints.replace(first, now))])
+            elif not is_out("pose", when):
+                self.robot.publish([self.robot.odometry(when, self._film.pose(when))])
+        return sent
+
+    def _cpu_time(self) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in self._processes)
+
+    def _note_mask(self, data: bytes) -> None:
+        self._masks.append((seconds(deserialise(data, Image).header.stamp), time.monotonic()))
+
+
+def _length(data: bytes) -> int:
+    """Of the list that follows the header in a serialised message."""
+    reader = cdr.Reader(data)
+    reader.skip(8)  # the stamp
+    reader.text()
+    return reader.number("I")
 
 
 @contextmanager
-def running_nodes(options: argparse.Namespace, *arguments: str) -> Iterator[list[NodeProcess]]:
+def running_nodes(
+    case: Case, options: argparse.Namespace, *arguments: str
+) -> Iterator[list[NodeProcess]]:
     hidden = () if options.profile == "all" else PROFILE_VARIABLES
     env = {name: value for name, value in os.environ.items() if name not in hidden}
     with ExitStack() as stack:
-        yield [stack.enter_context(NodeProcess(n, NAMESPACE, arguments, env=env)) for n in NODES]
+        processes = (NodeProcess(n, NAMESPACE, arguments, env=env) for n in case.executables)
+        yield [stack.enter_context(each) for each in processes]
 
 
 @contextmanager
-def driving(options: argparse.Namespace) -> Iterator[Drive]:
-    prepare_process()
-    with Probe(NAMESPACE) as probe, running_nodes(options, *Robot.REMAPS) as nodes:
-        drive = Drive(Robot(probe, not options.best_effort), nodes, options)
-        drive.robot.await_nodes()
+def driving(case: Case, options: argparse.Namespace) -> Iterator[Drive]:
+    with Probe(NAMESPACE) as probe, running_nodes(case, options, *Robot.REMAPS) as nodes:
+        drive = Drive(probe, nodes, case, options)
         time.sleep(DRAIN)  # for the other side of each match
         yield drive
 
 
-def stream(options: argparse.Namespace) -> None:
-    with driving(options) as drive:
-        cells = drive.play(0, options.seconds)
-    print_table(["stream", *COLUMNS], [[f"{options.rate} Hz, {options.sensors}", *cells]])
+def cost(options: argparse.Namespace) -> None:
+    prepare_process()
+    rows = []
+    for name in options.only:
+        with driving(CASES[name], options) as drive:
+            drive.play(0, SETTLING)
+            rows.append([name, *drive.play(SETTLING, SETTLING + options.seconds)])
+        print(*rows[-1], file=sys.stderr)
+    print_table([f"{options.rate} Hz", *COLUMNS], rows)
+    print(f"A DIS flow takes {1000 * flow_time():.1f} ms.")
 
 
 def soak(options: argparse.Namespace) -> None:
@@ -152,11 +216,9 @@ def soak(options: argparse.Namespace) -> None:
     def is_out(source: str, when: float) -> bool:
         return 0 <= when % length - onsets[source] < min(OUTAGE, length / 4)
 
-    with driving(options) as drive:
-        probe = drive.robot.probe
-        for topic, kind in SOAK_OUTPUTS.items():
-            probe.create_subscription(kind, topic, lambda _: None, 1, raw=True)
-        reports = probe.listen(
+    prepare_process()
+    with driving(Case(options.split, all_outputs=True), options) as drive:
+        reports = drive.robot.probe.listen(
             "/diagnostics", DiagnosticArray, lambda m: (time.monotonic(), m.status[0].message)
         )
         for stretch in range(STRETCHES):
@@ -184,7 +246,7 @@ def start(options: argparse.Namespace) -> None:
             for times in heard:
                 times.clear()
             began = time.monotonic()
-            with running_nodes(options, *Robot.REMAPS):
+            with running_nodes(Case(options.split), options, *Robot.REMAPS):
                 wait_until(lambda: all(heard), "the first results", 600)
             rows.append([kind, *(f"{times[0] - began:.1f}" for times in heard)])
     print_table(["start", "s to first regions", "s to first mask"], rows)
@@ -203,6 +265,7 @@ def demo(options: argparse.Namespace) -> None:
         video.write(decode_image(overlay))
 
     prepare_process()
+    case = Case(options.split)
     clip = json.dumps(options.input, ensure_ascii=False)  # quoted, since ROS reads it as YAML
     playing = [
         "-p",
@@ -210,10 +273,10 @@ def demo(options: argparse.Namespace) -> None:
         "-p",
         f"speed:={DEMO_SPEED}",
         "-p",
-        "wait_for_subscribers:=2",
+        f"wait_for_subscribers:={len(case.executables)}",
     ]
-    print("starting player_node, bootstrap_node and tracker_node", flush=True)
-    with Probe(NAMESPACE) as probe, running_nodes(options) as nodes:
+    print(f"starting {', '.join(case.executables)} and player_node", flush=True)
+    with Probe(NAMESPACE) as probe, running_nodes(case, options) as nodes:
         probe.listen("overlay", Image, save)
         frames = probe.listen(
             "detections", Detection2DArray, lambda m: [d.id for d in m.detections]
@@ -246,7 +309,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    parsers = {run: commands.add_parser(run.__name__) for run in (stream, soak, start, demo)}
+    parsers = {run: commands.add_parser(run.__name__) for run in (cost, soak, start, demo)}
     for run, each in parsers.items():
         each.set_defaults(run=run, sensors="all")
         each.add_argument(
@@ -255,11 +318,14 @@ def main() -> None:
             default="all" if run is demo else "camera",
             help="the processes that use the Fast DDS profile in config/",
         )
-    for each in parsers[stream], parsers[soak]:
+    for each in parsers[cost], parsers[soak]:
         each.add_argument("--rate", type=int, choices=(10, 15, 30), default=30, help="in Hz")
         each.add_argument("--best-effort", action="store_true", help="the camera's reliability")
-    parsers[stream].add_argument("--seconds", type=float, default=60.0)
-    parsers[stream].add_argument("--sensors", choices=("all", "camera"), default="all")
+    for each in parsers[soak], parsers[start], parsers[demo]:
+        each.add_argument("--split", action="store_true", help="two processes in place of one")
+    parsers[cost].add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parsers[cost].add_argument("--seconds", type=float, default=10.0, help="of each stream")
+    parsers[cost].add_argument("--sensors", choices=("all", "camera"), default="all")
     parsers[soak].add_argument("--minutes", type=float, default=30.0)
     parsers[demo].add_argument("--out", type=Path, required=True, help="a folder for overlay.mp4")
     parsers[demo].add_argument("--input", default="", help="a video, folder or bag to play instead")

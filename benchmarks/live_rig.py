@@ -30,6 +30,7 @@ from contour_tracker_ros.ros.playback import camera_info, transform
 LARGE_IMAGES_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
 # Fast DDS reads the first before Kilted, and the second from it on.
 PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+ENTRY_POINT = "from contour_tracker_ros.ros.executables import {0}; raise SystemExit({0}())"
 PATIENCE = 180.0  # s; enough to compile the kernels on a busy machine
 
 
@@ -74,7 +75,7 @@ class NodeProcess:
         self.name = name
         descriptor, path = tempfile.mkstemp(prefix=f"{name}-", suffix=".log")
         self._log = Path(path)
-        program = program or [sys.executable, "-m", f"contour_tracker_ros.ros.{name}"]
+        program = program or [sys.executable, "-c", ENTRY_POINT.format(name)]
         command = [*program, "--ros-args", "-r", f"__ns:={namespace}", *ros_arguments]
         self.process = subprocess.Popen(command, stdout=descriptor, stderr=descriptor, **popen)
         os.close(descriptor)
@@ -177,11 +178,11 @@ class Robot:
     MOUNT = np.array([[1, 0, 0, 0.2], [0, 1, 0, 0], [0, 0, 1, 1.05], [0, 0, 0, 1]])
     OPTICS = np.array([[0, 0, 1, 0], [-1, 0, 0, 0.015], [0, -1, 0, 0], [0, 0, 0, 1]])
 
-    def __init__(self, probe: Probe, reliable: bool = True) -> None:
+    def __init__(self, probe: Probe, reliable: bool = True, kind: type = Image) -> None:
         self.probe = probe
         self.publishers = {"/tf": probe.advertise("/tf", TFMessage, depth=100)}
         for topic in self.IMAGE, self.DEPTH:
-            self.publishers[topic] = probe.advertise(topic, Image, reliable)
+            self.publishers[topic] = probe.advertise(topic, kind, reliable)
             self.publishers[self.info_topic(topic)] = probe.advertise(
                 self.info_topic(topic), CameraInfo, reliable
             )
@@ -197,7 +198,7 @@ class Robot:
         self.probe.advertise("/tf_static", TFMessage, durability=latched).publish(message)
         return message
 
-    def await_nodes(self, count: int = 2) -> None:
+    def await_nodes(self, count: int = 1) -> None:
         for topic, publisher in self.publishers.items():
             if topic != "/tf":
                 self.probe.await_readers(publisher, count)

@@ -1,7 +1,7 @@
 """The bootstrapper and the tracker in one process."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,10 +12,13 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.result import Debug, Result
+from contour_tracker_ros.result import Debug, FeatureReport, Result
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 from contour_tracker_ros.tracks.tracker import Tracker
+
+ProposalSource = Callable[[Frame, SceneMotion], Proposals | None]
 
 
 class ContourTracker:
@@ -64,13 +67,7 @@ class ContourTracker:
         if not isinstance(prompts, Sequence) or not all(isinstance(p, Prompt) for p in prompts):
             raise ValueError("prompts must be a list of Prompt")
         frame = self._intake.prepare(image, stamp, camera, depth, pose, ignore)
-        with self._timed("scene_motion"):
-            motion = self._estimator.update(frame, self._tracker.movers())
-        with self._timed("bootstrapper"):
-            proposals = self._bootstrapper.update(frame, motion)
-        self._last = frame, proposals
-        with self._timed("tracker"):
-            return self._tracker.update(frame, motion, proposals, seeds, prompts)
+        return self._track(frame, seeds, prompts, self._bootstrapper.update)
 
     def drop(self, id: int) -> None:
         """End a track for good. Raises ValueError if there is none with this id."""
@@ -100,8 +97,61 @@ class ContourTracker:
             frame.enlarge(proposals.shapes),
         )
 
+    def _track(
+        self, frame: Frame, seeds: Sequence[Seed], prompts: Sequence[Prompt], source: ProposalSource
+    ) -> Result:
+        with self._timed("scene_motion"):
+            motion = self._estimator.update(frame, self._tracker.movers())
+        with self._timed("bootstrapper"):
+            proposals = source(frame, motion)
+        self._last = (frame, proposals) if proposals else None
+        with self._timed("tracker"):
+            return self._tracker.update(frame, motion, proposals, seeds, prompts)
+
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self.timings[stage] = time.perf_counter() - start
+
+
+class Pipeline(ContourTracker):
+    """`update` in its steps, for the nodes, where either stage may be disabled or elsewhere."""
+
+    def __init__(self, settings: Settings, run: int) -> None:
+        """`run` tells this bootstrapper's proposals from those of one that ran before."""
+        super().__init__(settings)
+        self._bootstrapper = Bootstrapper(settings, run)
+        self.prepare = self._intake.prepare
+
+    @property
+    def proposals(self) -> Proposals | None:
+        """What the tracker was given in the last frame."""
+        return self._last[1] if self._last else None
+
+    def configure(self, bootstrapper: Settings, tracker: Settings) -> None:
+        self._bootstrapper.settings, self._tracker.settings = bootstrapper, tracker
+
+    def track(
+        self,
+        frame: Frame,
+        seeds: Sequence[Seed],
+        prompts: Sequence[Prompt],
+        source: ProposalSource | None = None,
+    ) -> Result:
+        """Both stages, unless `source` takes the bootstrapper's place."""
+        return self._track(frame, seeds, prompts, source or self._bootstrapper.update)
+
+    def propose(self, frame: Frame) -> Proposals:
+        """The bootstrapper alone. Its own regions are then the known movers."""
+        motion = self._estimator.update(frame, self._bootstrapper.movers())
+        return self._bootstrapper.update(frame, motion)
+
+    def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
+        self._tracker.update_ranges(depth, stamp)
+
+    def features(self) -> FeatureReport:
+        return self._bootstrapper.features()
+
+    def reset_bootstrapper(self) -> None:
+        self._bootstrapper.reset()

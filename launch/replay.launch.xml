@@ -13,12 +13,14 @@
     <arg name="record_to" default="contour_tracker_results" description="The recording's folder, which must be new"/>
     <arg name="namespace" default="contour_tracker" description="Of the nodes and their topics"/>
     <arg name="params_file" default="$(find-pkg-share contour_tracker_ros)/config/params.yaml" description="The nodes' parameters"/>
+    <arg name="split" default="false" description="Run the two nodes as two processes, which talk over topics"/>
     <arg name="rviz" default="false" description="Also start RViz"/>
     <arg name="camera_frame" default="camera" description="The frame id given to the images, and RViz's fixed frame"/>
 
-    <!-- The player waits for both nodes and the recorder, so that none misses the start. -->
-    <let name="readers" value="2" unless="$(var record)"/>
-    <let name="readers" value="3" if="$(var record)"/>
+    <!-- The player waits for each process and the recorder, so that none misses the start. -->
+    <let name="readers" value="1" unless="$(var split)"/>
+    <let name="readers" value="2" if="$(var split)"/>
+    <let name="readers" value="$(eval '$(var readers) + 1')" if="$(var record)"/>
 
     <include if="$(var record)" file="$(find-pkg-share contour_tracker_ros)/launch/record.launch.py"/>
 

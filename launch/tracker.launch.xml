@@ -15,10 +15,11 @@
     <arg name="namespace" default="contour_tracker" description="Of the nodes and their topics; one for each camera"/>
     <arg name="params_file" default="$(find-pkg-share contour_tracker_ros)/config/params.yaml" description="The nodes' parameters"/>
     <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
+    <arg name="split" default="false" description="Run the two nodes as two processes, which talk over topics"/>
     <arg name="rviz" default="false" description="Also start RViz"/>
     <arg name="camera_frame" default="camera" description="The images' frame id, which becomes RViz's fixed frame"/>
 
-    <node pkg="contour_tracker_ros" exec="bootstrap_node" namespace="$(var namespace)" output="screen">
+    <node if="$(var split)" pkg="contour_tracker_ros" exec="bootstrap_node" namespace="$(var namespace)" output="screen">
       <param from="$(var params_file)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
@@ -30,7 +31,10 @@
       <remap from="ignore" to="$(var ignore)"/>
     </node>
 
-    <node pkg="contour_tracker_ros" exec="tracker_node" namespace="$(var namespace)" output="screen">
+    <!-- pipeline_node holds both nodes, and takes all that tracker_node does. -->
+    <let name="tracker_executable" value="pipeline_node" unless="$(var split)"/>
+    <let name="tracker_executable" value="tracker_node" if="$(var split)"/>
+    <node pkg="contour_tracker_ros" exec="$(var tracker_executable)" namespace="$(var namespace)" output="screen">
       <param from="$(var params_file)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>

@@ -1,22 +1,57 @@
-"""Arrays and results as ROS messages."""
+"""Arrays and results as ROS messages, and incoming messages from their bytes."""
 
 import array
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point32, PolygonInstanceStamped
-from sensor_msgs.msg import Image, PointCloud2, PointField
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header, UInt8MultiArray
 
 from contour_tracker_ros.io.records import status_values
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Result
+from contour_tracker_ros.ros import cdr
 
 _BRIDGE = CvBridge()
 _DATATYPES = {"<f4": PointField.FLOAT32, "<u4": PointField.UINT32}
+
+
+class _ImageView(NamedTuple):
+    header: Header
+    height: int
+    width: int
+    encoding: str
+    is_bigendian: int
+    step: int
+    data: memoryview
+
+
+class _CompressedImageView(NamedTuple):
+    header: Header
+    format: str
+    data: memoryview
+
+
+def deserialise(data: bytes, kind: type) -> Any:
+    """The message. An image has the same fields, but its pixels stay in `data`."""
+    if kind not in (Image, CompressedImage):
+        try:
+            return deserialize_message(data, kind)
+        except RuntimeError as error:
+            raise ValueError(f"it is not a {kind.__name__}") from error
+    read = cdr.Reader(data)
+    stamp = Time(sec=read.number("i"), nanosec=read.number("I"))
+    header = Header(stamp=stamp, frame_id=read.text())
+    if kind is CompressedImage:
+        return _CompressedImageView(header, read.text(), read.octets())
+    height, width, encoding = read.number("I"), read.number("I"), read.text()
+    is_bigendian, step = read.number("B"), read.number("I")
+    return _ImageView(header, height, width, encoding, is_bigendian, step, read.octets())
 
 
 def seconds(stamp: Any) -> float:

@@ -1,9 +1,8 @@
 """ROS parameters that follow from the fields of `Settings` or of a node's options."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import Field, fields, replace
-from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import (
@@ -26,28 +25,38 @@ class Parameters(Generic[Values]):
 
     def __init__(self, node: Node, kind: type[Values], given: list[Parameter]) -> None:
         """Raises ValueError if the command line or a parameter file gives a bad value."""
-        self._node = node
-        self._kind: Callable[..., Values] = lru_cache(1, typed=True)(kind)  # read for each frame
-        self._names = [each.name for each in fields(kind)]
-        initial = kind(**self._own(given))
+        self._names = {each.name for each in fields(kind)}
+        self.current: Values = kind(**self._own(given))
         for each in fields(kind):
-            value = getattr(initial, each.name)
+            value = getattr(self.current, each.name)
             node.declare_parameter(each.name, value, _describe(each), ignore_override=True)
-        node.add_on_set_parameters_callback(self._check)
 
-    @property
-    def current(self) -> Values:
-        return self._kind(**self._own(self._node.get_parameters(self._names)))
-
-    def _check(self, changes: list[Parameter]) -> SetParametersResult:
-        try:
-            replace(self.current, **self._own(changes))
-        except ValueError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+    def changed(self, changes: list[Parameter]) -> Values:
+        """Raises ValueError for a bad value."""
+        return replace(self.current, **self._own(changes))
 
     def _own(self, parameters: list[Parameter]) -> dict[str, Any]:
         return {each.name: each.value for each in parameters if each.name in self._names}
+
+
+def follow_changes(
+    node: Node,
+    groups: Sequence[Parameters],
+    on_change: Callable[[list[Parameter]], None] = lambda _: None,
+) -> None:
+    """Keeps each group's `current` up to date. One bad value refuses all that came with it."""
+
+    def apply(changes: list[Parameter]) -> SetParametersResult:
+        try:
+            values = [group.changed(changes) for group in groups]
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        for group, value in zip(groups, values, strict=True):
+            group.current = value
+        on_change(changes)
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(apply)
 
 
 def take_given(node: Node) -> list[Parameter]:

@@ -1,6 +1,6 @@
 """Publishes a video, a folder of images, a bag or the demo scene as a robot would."""
 
-import sys
+import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,20 +18,23 @@ from contour_tracker_ros.io.node_options import PlayerOptions
 from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
 from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.parameters import Parameters
+from contour_tracker_ros.ros.parameters import Parameters, follow_changes
 from contour_tracker_ros.ros.playback import FramePublisher
-from contour_tracker_ros.ros.process import POLL_PERIOD, WorkingNode, run
+from contour_tracker_ros.ros.process import BaseNode
 
 LONGEST_PAUSE = 5.0  # s; a longer gap between stamps is a clock that was set, not worth sitting out
+MATCH_PERIOD = 0.1  # s between looks at who subscribes
 DELIVERY_TIMEOUT = 1  # s for the last frame to reach the subscribers
 
 
-class PlayerNode(WorkingNode):
+class PlayerNode(BaseNode):
     """Frames keep their input's stamps, so a loop rewinds time as a looping bag does."""
 
     def __init__(self) -> None:
         super().__init__("player_node")
+        self.nodes = [self]
         self._options = Parameters(self, PlayerOptions, self.given)
+        follow_changes(self, [self._options])
         options = self._options.current
         self._source = _open(options) if options.input else None
         self._publisher = FramePublisher(self, options.fixed_frame)
@@ -40,17 +43,17 @@ class PlayerNode(WorkingNode):
             self.create_publisher(ClockMessage, "/clock", 1) if options.publish_clock else None
         )
 
-    def work(self) -> None:
+    def work(self, stopping: threading.Event) -> None:
         frames = self._source or self._render_demo()
         for sensor, origin in self._source.sensors.items() if self._source else ():
             self.get_logger().info(f"{sensor}: {origin}")
-        self._await_subscribers()
-        count = self._play(frames)
+        self._await_subscribers(stopping)
+        count = self._play(frames, stopping)
         self._report_flaws()
-        if not count and not self.stopping.is_set():
+        if not count and not stopping.is_set():
             raise ValueError(f"{self._options.current.input} has no frame that can be decoded")
-        while self._options.current.loop and not self.stopping.is_set():
-            count += self._play(frames)
+        while self._options.current.loop and not stopping.is_set():
+            count += self._play(frames, stopping)
         self._images.wait_for_all_acked(Duration(seconds=DELIVERY_TIMEOUT))
         self.get_logger().info(f"played {count} frames")
 
@@ -70,19 +73,19 @@ class PlayerNode(WorkingNode):
             for shot in scenes.render()
         ]
 
-    def _await_subscribers(self) -> None:
+    def _await_subscribers(self, stopping: threading.Event) -> None:
         """Only reliable ones count: the nodes become so once they have matched this publisher."""
         wanted = self._options.current.wait_for_subscribers
         if wanted:
             self.get_logger().info(f"waiting for {wanted} subscribers to {self._images.topic_name}")
-        while wanted and not self.stopping.wait(POLL_PERIOD):
+        while wanted and not stopping.wait(MATCH_PERIOD):
             listed = self.get_subscriptions_info_by_topic("image")
             reliable = sum(s.qos_profile.reliability == ReliabilityPolicy.RELIABLE for s in listed)
             if min(reliable, self._images.get_subscription_count()) >= wanted:
-                self.stopping.wait(POLL_PERIOD)  # for their side of the match
+                stopping.wait(MATCH_PERIOD)  # for their side of the match
                 return
 
-    def _play(self, frames: Iterable[SourceFrame]) -> int:
+    def _play(self, frames: Iterable[SourceFrame], stopping: threading.Event) -> int:
         clock, due, count = Clock(), time.monotonic(), 0
         for frame in frames:
             options = self._options.current
@@ -91,7 +94,7 @@ class PlayerNode(WorkingNode):
             step, _ = clock.advance(frame.stamp)
             # After a stall, go on at the usual pace and not in a burst.
             due = max(due + min(step, LONGEST_PAUSE) / options.speed, time.monotonic())
-            if self.stopping.wait(due - time.monotonic()):
+            if stopping.wait(due - time.monotonic()):
                 break
             if self._clock_publisher:
                 self._clock_publisher.publish(ClockMessage(clock=header.stamp))
@@ -128,11 +131,3 @@ def _open(options: PlayerOptions) -> Source:
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
-
-
-def main() -> int:
-    return run(PlayerNode)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

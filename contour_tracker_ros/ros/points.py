@@ -1,17 +1,22 @@
 """What goes into the `points` and `features` clouds. Imports no ROS."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry.registration import in_metres
 from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.pinhole import Pinhole
 
 MAX_POINTS = 2000  # of one object; a costmap's cells are far coarser
+MAX_SAMPLES = 8 * MAX_POINTS  # pixels of a box that are looked at; a larger one is subsampled
 EDGE = 2  # pixels inside an outline whose depth may be the background's, or a blend
 DEPTH_SPREAD = 6.0  # median deviations from an object's depth; points further off are not its own
 THINNEST_OBJECT = 0.5  # m either side of an object's depth that always count as its own
+
+Box = tuple[float, float, float, float]  # x, y, width, height
 
 _XYZ = [(name, np.float32) for name in "xyz"]
 OBJECT_POINT = np.dtype([*_XYZ, ("id", np.uint32)])
@@ -28,32 +33,43 @@ class Surface:
     depths: np.ndarray  # (n,) metres
 
 
-def surfaces(labels: np.ndarray, ids: list[int], depth: np.ndarray) -> dict[int, Surface]:
-    """For each id that has any depth. The depth is aligned to the labels, at any resolution."""
-    if depth.shape != labels.shape:
-        depth = cv2.resize(depth, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    found = {each: _surface((labels == each).view(np.uint8), depth) for each in ids}
+def surfaces(labels: np.ndarray, boxes: dict[int, Box], depth: np.ndarray) -> dict[int, Surface]:
+    """For each id that has any depth in its box. The depth is aligned, at any resolution."""
+    found = {each: _surface(labels, each, box, depth) for each, box in boxes.items()}
     return {each: surface for each, surface in found.items() if surface}
 
 
-def _surface(mask: np.ndarray, depth: np.ndarray) -> Surface | None:
-    left, top, width, height = cv2.boundingRect(mask)
-    if not width:
+def _surface(labels: np.ndarray, track_id: int, box: Box, depth: np.ndarray) -> Surface | None:
+    left, top, width, height = map(int, box)
+    if not width or not height:
         return None
-    box = np.s_[top : top + height, left : left + width]
-    mask, depth = mask[box], depth[box]
-    measured = np.isfinite(depth) & (depth > 0)
-    core = cv2.erode(mask, np.ones((2 * EDGE + 1,) * 2), borderValue=(0,))
-    usable = measured & (core > 0)
-    rows, columns = np.nonzero(usable if usable.any() else measured & (mask > 0))
-    if not len(rows):
+    stride = math.ceil(math.sqrt(width * height / MAX_SAMPLES))
+    window = np.s_[top : top + height : stride, left : left + width : stride]
+    mask = (labels[window] == track_id).view(np.uint8)
+    rows, columns = (
+        ((np.arange(each.start, each.stop, stride) + 0.5) * (theirs / ours)).astype(np.intp)
+        for each, theirs, ours in zip(window, depth.shape, labels.shape, strict=True)
+    )
+    depth = in_metres(depth[rows].take(columns, axis=1))
+    measured = mask & (depth > 0)
+    edge = np.ones((2 * math.ceil(EDGE / stride) + 1,) * 2, np.uint8)
+    core = cv2.erode(mask, edge, borderValue=(0,)) & measured
+    usable = np.flatnonzero((core if cv2.countNonZero(core) else measured).view(bool))
+    if not len(usable):
         return None
-    chosen = np.linspace(0, len(rows) - 1, min(len(rows), MAX_POINTS)).astype(int)
-    rows, columns = rows[chosen], columns[chosen]
-    depths = depth[rows, columns]
-    deviations = np.abs(depths - np.median(depths))
-    own = deviations <= max(DEPTH_SPREAD * float(np.median(deviations)), THINNEST_OBJECT)
-    return Surface(np.column_stack([columns + left, rows + top])[own], depths[own])
+    if len(usable) > MAX_POINTS:
+        usable = usable[np.arange(MAX_POINTS) * len(usable) // MAX_POINTS]
+    depths = depth.take(usable)
+    deviations = np.abs(depths - _median(depths))
+    own = deviations <= max(DEPTH_SPREAD * _median(deviations), THINNEST_OBJECT)
+    y, x = np.divmod(usable[own], mask.shape[1])
+    return Surface(np.column_stack([x * stride + left, y * stride + top]), depths[own])
+
+
+def _median(values: np.ndarray) -> float:
+    """The upper one of an even number. It takes a fraction of the time of numpy's."""
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])
 
 
 def object_points(objects: dict[int, Surface], pinhole: Pinhole) -> np.ndarray:

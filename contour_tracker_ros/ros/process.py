@@ -5,10 +5,10 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import rclpy
@@ -21,20 +21,27 @@ from rclpy.signals import SignalHandlerOptions
 from contour_tracker_ros.ros.health import Health, Level
 from contour_tracker_ros.ros.parameters import take_given
 
-POLL_PERIOD = 0.1  # s between looks at whether to stop
+POLL_PERIOD = 0.25  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
 LOG_PERIOD = 5.0  # s between warnings about the same subject
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
-class WorkingNode(Node):
-    """A node whose work has a thread of its own, so that its callbacks always answer."""
+class Job(Protocol):
+    """What a process does. The work has a thread of its own, so that its nodes always answer."""
 
-    def __init__(self, name: str) -> None:
+    @property
+    def nodes(self) -> Sequence[Node]: ...
+
+    def work(self, stopping: threading.Event) -> None:
+        """Runs until it is done or `stopping` is set. The process ends with it."""
+
+
+class BaseNode(Node):
+    def __init__(self, name: str, **options: Any) -> None:
         # This is rclpy's one public way to show what was given, also under a misspelt name.
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
         self.given = take_given(self)
-        self.stopping = threading.Event()
         self.health = Health(time.monotonic())
         self._last_warnings: dict[str, float] = {}
 
@@ -47,10 +54,6 @@ class WorkingNode(Node):
     def create_subscription(self, *arguments: Any, **options: Any) -> Any:
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return super().create_subscription(*arguments, event_callbacks=events, **options)
-
-    def work(self) -> None:
-        """Runs until it is done or `stopping` is set. The process ends with it."""
-        raise NotImplementedError
 
     def complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
         """Report in the diagnostics, and in the log at a rate throttled for each subject."""
@@ -70,7 +73,7 @@ def publish_if_wanted(publisher: Any, make_message: Callable[[], Any]) -> None:
         publisher.publish(make_message())
 
 
-def run(make_node: Callable[[], WorkingNode]) -> int:
+def run(make_job: Callable[[], Job]) -> int:
     """The exit code. A ValueError is the user's to mend, and gets one line."""
     signals: list[int] = []
     for number in STOP_SIGNALS:
@@ -84,29 +87,31 @@ def run(make_node: Callable[[], WorkingNode]) -> int:
         print(error, file=sys.stderr)
         return 1
     try:
-        _spin(make_node(), signals)
+        _spin(make_job(), signals)
     except ValueError as error:
         get_logger("contour_tracker").fatal(str(error))
         return 1
     finally:
+        for number in STOP_SIGNALS:  # Python restores the default handlers while it exits
+            signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
 
 
-def _spin(node: WorkingNode, signals: list[int]) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    work = ThreadPoolExecutor(1).submit(node.work)
+def _spin(job: Job, signals: list[int]) -> None:
+    executor, stopping = SingleThreadedExecutor(), threading.Event()
+    for node in job.nodes:
+        executor.add_node(node)
+    work = ThreadPoolExecutor(1).submit(job.work, stopping)
     try:
         while not signals and not work.done():
             executor.spin_once(POLL_PERIOD)
     finally:
-        node.stopping.set()
-    for number in STOP_SIGNALS:  # Ctrl-C arrives twice: from the terminal and from the launcher
-        signal.signal(number, signal.SIG_IGN)
+        stopping.set()
     wait([work], STOP_TIMEOUT)
     executor.shutdown()
-    node.destroy_node()
+    for node in job.nodes:
+        node.destroy_node()
     if not work.done():  # it is compiling, which cannot be interrupted
         rclpy.try_shutdown()
         os._exit(0)

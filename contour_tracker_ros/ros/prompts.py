@@ -12,7 +12,6 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.mailbox import Mailbox
 from contour_tracker_ros.ros.messages import seconds
 from contour_tracker_ros.ros.subscription import MatchedSubscription
 
@@ -31,7 +30,7 @@ class PromptInputs:
         self.forget()
 
     def forget(self) -> None:
-        self._early: dict[Mailbox, list[Any]] = {self._seeds: [], self._boxes: []}
+        self._early: dict[MatchedSubscription, list[Any]] = {self._seeds: [], self._boxes: []}
 
     def take_seeds(self, frame: Frame) -> list[Seed]:
         seeds = []
@@ -54,30 +53,29 @@ class PromptInputs:
 
     def take_clicks(self) -> list[Prompt]:
         prompts = []
-        for click in self._clicks.take():
+        for click in self._clicks.messages():
             try:
                 prompts.append(Prompt(point=(click.x, click.y)))
             except ValueError as error:
                 self._node.complain("skipped a click", str(error))
         return prompts
 
-    def _subscribe(self, topic: str, *types: type) -> Mailbox:
+    def _subscribe(self, name: str, *types: type) -> MatchedSubscription:
         """Reliably from the start, since such a message may be sent only once."""
-        mailbox = self._node.mailbox(QUEUE_DEPTH)
-        self._node.inputs.append(
-            MatchedSubscription(
-                self._node, topic, types, mailbox.put, QUEUE_DEPTH, ReliabilityPolicy.RELIABLE
-            )
+        topic = MatchedSubscription(
+            self._node, name, types, QUEUE_DEPTH, ReliabilityPolicy.RELIABLE
         )
-        return mailbox
+        self._node.inputs.append(topic)
+        self._node.stale_after_reset.append(topic)
+        return topic
 
     def _take_due(
-        self, mailbox: Mailbox, frame: Frame, subject: str
+        self, topic: MatchedSubscription, frame: Frame, subject: str
     ) -> list[tuple[Any, float | None]]:
         """Messages about this frame or an earlier one, each with its stamp if it has one."""
         due = []
-        arrivals, self._early[mailbox] = self._early[mailbox][-QUEUE_DEPTH:] + mailbox.take(), []
-        for message in arrivals:
+        early, self._early[topic] = self._early[topic][-QUEUE_DEPTH:], []
+        for message in *early, *topic.messages():
             stamp = seconds(message.header.stamp) if frame.stamp else 0.0
             lead = stamp - frame.stamp
             if lead > LONGEST_LEAD:
@@ -86,7 +84,7 @@ class PromptInputs:
                     f"it is {lead:.1f} s ahead of the camera; give it its image's stamp, or zero",
                 )
             elif lead > 0:
-                self._early[mailbox].append(message)
+                self._early[topic].append(message)
             else:
                 due.append((message, stamp or None))
         return due

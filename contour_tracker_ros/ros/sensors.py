@@ -1,24 +1,20 @@
 """What a node knows beside the image: calibration, depth, pose and the live ignore mask."""
 
-import threading
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
-from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.geometry.transform_buffer import (
-    TransformBuffer,
-    TransformError,
-    TransformPending,
-)
+from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
 from contour_tracker_ros.io.calibration import (
     Calibration,
     View,
@@ -27,18 +23,25 @@ from contour_tracker_ros.io.calibration import (
     camera_pose,
     is_rectified,
 )
-from contour_tracker_ros.io.decoding import decode_depth, decode_labels
+from contour_tracker_ros.io.decoding import decode_labels, decode_raw_depth
 from contour_tracker_ros.io.node_options import CameraOptions
 from contour_tracker_ros.io.sensors import measured
+from contour_tracker_ros.ros import cdr
+from contour_tracker_ros.ros.camera_node import CameraNode
+from contour_tracker_ros.ros.chain import Chain
 from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.parameters import Parameters
-from contour_tracker_ros.ros.process import WorkingNode
-from contour_tracker_ros.ros.subscription import MatchedSubscription, is_remapped
+from contour_tracker_ros.ros.subscription import (
+    MatchedSubscription,
+    Subscription,
+    is_remapped,
+    wait_for_any,
+)
 from contour_tracker_ros.ros.timing import BACKLOG, StampedQueue, Waiter
 
-# As in tf2_ros, but that a lost transform is interpolated over and not sent again.
-TF_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A lost transform is interpolated over and not sent again. The queue must last for a slow frame.
+TF_QOS = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STAMP_END = cdr.HEADER + 8  # in the bytes of a message that begins with a header
 IGNORE_LIFETIME = 1.0  # s; the last mask of a dead publisher must not hide objects for ever
 
 
@@ -49,7 +52,7 @@ class Readings:
     header: Any  # the image's
     view: View  # with a calibration only if it fits
     camera: Camera | None = None
-    depth: np.ndarray | None = None
+    depth: np.ndarray | None = None  # uint16 millimetres or float32 metres
     pose: np.ndarray | None = None
     ignore: np.ndarray | None = None
 
@@ -57,61 +60,89 @@ class Readings:
 class CalibrationInput:
     """The CameraInfo beside an image topic, unless its own name is remapped."""
 
-    def __init__(self, node: WorkingNode, name: str, image: str, rectified: str) -> None:
+    def __init__(self, node: CameraNode, name: str, image: str, rectified: str) -> None:
         image_topic = node.resolve_topic_name(image)
         self.is_remapped = is_remapped(node, name)
         self._rectified = is_rectified(image_topic, rectified)
-        self._message: CameraInfo | None = None
-        self._parsed: CameraInfo | None = None
+        self._content = b""  # of the last message, less its stamp
+        self._error = ""
         self._calibration: Calibration | None = None
         topic = name if self.is_remapped else camera_info_topic(image_topic)
-        self.subscription = MatchedSubscription(node, topic, (CameraInfo,), self._on_message)
+        self.subscription = MatchedSubscription(node, topic, (CameraInfo,))
 
     @property
     def has_arrived(self) -> bool:
-        return self._message is not None
+        return bool(self._content)
 
     def current(self) -> Calibration | None:
         """Raises ValueError if the camera says that it is not calibrated."""
-        if (message := self._message) is not self._parsed:
-            self._calibration = Calibration.from_message(message, self._rectified)
-            self._parsed = message
+        for received in self.subscription.take():
+            if (content := received.data[STAMP_END:]) != self._content:
+                self._content, self._error = content, ""
+                try:
+                    message = received.message()
+                    self._calibration = Calibration.from_message(message, self._rectified)
+                except ValueError as error:
+                    self._error = str(error)
+        if self._error:
+            raise ValueError(self._error)
         return self._calibration
-
-    def _on_message(self, message: CameraInfo) -> None:
-        message.header.stamp = Time()  # which is all that changes from frame to frame
-        if message != self._message:
-            self._message = message
 
 
 class Sensors:
-    """Callbacks run in the executor, and `read` and `take_depth` in the working thread.
+    """All but `counts` runs in the working thread.
 
     Each `explain_` method says why its part is missing, or nothing if nobody could expect it.
     """
 
-    def __init__(self, node: WorkingNode, options: Parameters[Any]) -> None:
-        self._node, self._options = node, options
-        chosen: CameraOptions = options.current
+    def __init__(self, node: CameraNode, complain: Callable[[str, str], None]) -> None:
+        self._options, self._complain = node.options, complain
+        chosen: CameraOptions = node.options.current
         self._fixed_frame, self._optical_frame = chosen.fixed_frame, chosen.optical_frame
-        self._changed = threading.Condition()
-        self._transforms = TransformBuffer()
+        self._transforms = Chain()
         self._depths: StampedQueue[Any] = StampedQueue()
         self._ignores: deque[Any] = deque(maxlen=BACKLOG)
-        self._depth_waiter, self._pose_waiter = Waiter(self._changed), Waiter(self._changed)
         self._calibration_error = self._depth_error = self._pose_error = ""
         self.depth_received = self._depth_used = self._poses_used = 0
 
         pictures = Image, CompressedImage
         self._info = CalibrationInput(node, "camera_info", "image", chosen.rectified)
         self._depth_info = CalibrationInput(node, "depth_camera_info", "depth", "auto")
-        self._depth = MatchedSubscription(node, "depth", pictures, self._on_depth, BACKLOG)
+        self._depth = MatchedSubscription(node, "depth", pictures, BACKLOG)
         self._is_depth_remapped = is_remapped(node, "depth")
-        ignore = MatchedSubscription(node, "ignore", pictures, self._on_ignore)
-        self.inputs = [self._info.subscription, self._depth_info.subscription, self._depth, ignore]
-        node.create_subscription(TFMessage, "/tf_static", self._on_static_tf, TF_STATIC_QOS)
-        if self._fixed_frame:
-            node.create_subscription(TFMessage, "/tf", self._on_tf, TF_QOS)
+        self._ignore = MatchedSubscription(node, "ignore", pictures, BACKLOG)
+        infos = self._info.subscription, self._depth_info.subscription
+        node.inputs += *infos, self._depth, self._ignore
+        self._tf_static = Subscription(node, "/tf_static", TFMessage, TF_STATIC_QOS)
+        self._tf = [Subscription(node, "/tf", TFMessage, TF_QOS)] if self._fixed_frame else []
+        self._depth_waiter = Waiter(partial(self._await, [self._depth]))
+        self._pose_waiter = Waiter(partial(self._await, self._tf))
+
+    @property
+    def expected(self) -> list[Subscription]:
+        """The sources whose next message shows whether they are on time again."""
+        depth = [self._depth] if self._depth_waiter.is_expecting else []
+        return [*depth, *(self._tf if self._pose_waiter.is_expecting else [])]
+
+    def receive(self) -> None:
+        """Takes what has come since the last call."""
+        for received in self._depth.take():
+            self.depth_received += 1
+            with suppress(ValueError):
+                message = received.message()
+                self._depths.put(seconds(message.header.stamp), message)
+                self._depth_waiter.notify(received.arrival)
+        for topic in self._tf_static, *self._tf:
+            for received in topic.take():
+                try:
+                    self._transforms.add(received.data, static=topic is self._tf_static)
+                except ValueError as error:
+                    self._complain("skipped a transform", str(error))
+                self._pose_waiter.notify(received.arrival)
+        for message in self._ignore.messages():
+            if self._ignores and not seconds(self._ignores[-1].header.stamp):
+                self._ignores.clear()
+            self._ignores.append(message)
 
     def read(self, header: Any, size: tuple[int, int], arrival: float) -> Readings:
         """Waits for the image's depth and pose, at most until a timeout after its arrival."""
@@ -121,24 +152,22 @@ class Sensors:
         depth = pose = None
         if camera:
             deadline, tolerance = arrival + options.sensor_timeout, options.depth_tolerance
-            with self._changed:
-                if self._depth.has_publisher and self._depths.is_due(stamp, tolerance):
-                    has_depth = partial(self._depths.has_reached, stamp, tolerance)
-                    self._depth_waiter.wait(has_depth, deadline)
-                pose = self._await_pose(view, stamp, deadline) if self._fixed_frame else None
+            if self._depth.has_publisher and self._depths.is_due(stamp, tolerance):
+                has_depth = partial(self._depths.has_reached, stamp, tolerance)
+                self._depth_waiter.wait(has_depth, deadline)
+            pose = self._await_pose(view, stamp, deadline) if self._fixed_frame else None
             depth = self.take_depth(header, view)
         return Readings(header, view, camera, depth, pose, self._ignore_mask(stamp, size))
 
     def take_depth(self, header: Any, view: View) -> np.ndarray | None:
         """The depth of this or an earlier image, aligned to it, if it has come and is of use."""
         stamp = seconds(header.stamp)
-        with self._changed:
-            message = self._depths.take(stamp, self._options.current.depth_tolerance)
+        message = self._depths.take(stamp, self._options.current.depth_tolerance)
         if message is None:
             return None
         try:
             frame_id = message.header.frame_id
-            depth = measured(self._align(decode_depth(message), frame_id, header, view))
+            depth = measured(self._align(decode_raw_depth(message), frame_id, header, view))
         except ValueError as error:
             self._depth_error = str(error)
             return None
@@ -171,16 +200,18 @@ class Sensors:
         )
 
     def explain_pose(self) -> str:
-        with self._changed:
-            is_expected = self._transforms.frames or self.expects_depth
+        is_expected = self.expects_depth or not self._transforms.is_empty
         return self._pose_error if is_expected else ""
 
     @property
     def expects_depth(self) -> bool:
         return self._is_depth_remapped or self.depth_received > 0
 
+    def _await(self, sources: list[Subscription], timeout: float) -> None:
+        wait_for_any(sources, timeout)
+        self.receive()
+
     def _calibrate(self, size: tuple[int, int]) -> tuple[Calibration | None, Camera | None]:
-        """The executor reads the error meanwhile, so that is assigned only once it is known."""
         calibration = None
         try:
             calibration = self._info.current()
@@ -198,8 +229,9 @@ class Sensors:
 
         def is_settled() -> bool:
             nonlocal pose
+            transforms = self._transforms.between(view.frame_id, self._fixed_frame)
             try:
-                pose = camera_pose(view, self._transforms, self._fixed_frame, stamp)
+                pose = camera_pose(view, transforms, self._fixed_frame, stamp)
             except TransformPending as error:
                 self._pose_error = f"TF is stale: {error}"
                 return False
@@ -221,9 +253,9 @@ class Sensors:
         if self._depth_info.subscription.name == self._info.subscription.name:
             calibration = None
         source = View(frame_id, (depth.shape[1], depth.shape[0]), calibration)
+        transforms = self._transforms.between(frame_id, view.frame_id)
         try:
-            with self._changed:
-                return align_depth(depth, source, view, self._transforms, seconds(header.stamp))
+            return align_depth(depth, source, view, transforms, seconds(header.stamp))
         except ValueError as error:
             aligned = [
                 name
@@ -240,8 +272,7 @@ class Sensors:
             drawn = seconds(message.header.stamp)
             return abs(stamp - drawn) if stamp and drawn else 0.0
 
-        with self._changed:
-            message = min(reversed(self._ignores), key=age, default=None)
+        message = min(reversed(self._ignores), key=age, default=None)
         if message is None:
             return None
         try:
@@ -249,29 +280,6 @@ class Sensors:
                 raise ValueError(f"its stamp is {age(message):.1f} s from the image's")
             mask = (decode_labels(message) > 0).view(np.uint8)
         except ValueError as error:
-            self._node.complain("skipped the ignore mask", str(error))
+            self._complain("skipped the ignore mask", str(error))
             return None
         return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-    def _on_depth(self, message: Any) -> None:
-        self.depth_received += 1
-        with self._changed:
-            self._depths.put(seconds(message.header.stamp), message)
-            self._depth_waiter.notify()
-
-    def _on_ignore(self, message: Any) -> None:
-        with self._changed:
-            if self._ignores and not seconds(self._ignores[-1].header.stamp):
-                self._ignores.clear()
-            self._ignores.append(message)
-
-    def _on_static_tf(self, message: TFMessage) -> None:
-        self._on_tf(message, static=True)
-
-    def _on_tf(self, message: TFMessage, static: bool = False) -> None:
-        with self._changed:
-            try:
-                self._transforms.add_message(message, static)
-            except ValueError as error:
-                self._node.complain("skipped a transform", str(error))
-            self._pose_waiter.notify()

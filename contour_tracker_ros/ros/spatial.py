@@ -57,7 +57,8 @@ class SpatialOutputs:
         if readings.camera is None or readings.depth is None:
             return
         if self._points and self._points.get_subscription_count():
-            found = surfaces(result.labels, [each.id for each in result.tracks], readings.depth)
+            boxes = {each.id: each.visible_box for each in result.tracks}
+            found = surfaces(result.labels, boxes, readings.depth)
             if sight.can_report(len(found)):
                 points = object_points(found, Pinhole(readings.camera, _offset(readings)))
                 self._points.publish(messages.cloud(points, _optical_header(readings)))

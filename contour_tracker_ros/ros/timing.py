@@ -1,7 +1,6 @@
 """When a frame waits for a sensor, which depth image is its own, and how long one was missed."""
 
 import math
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -16,24 +15,32 @@ RATE_SAMPLES = 5  # intervals from which the time of the next depth image is pre
 
 
 class Waiter:
-    """Lets frames wait for a source only while that tends to pay. Hold `changed` for each call."""
+    """Lets frames wait for a source only while that tends to pay."""
 
-    def __init__(self, changed: threading.Condition) -> None:
-        self._changed = changed
+    def __init__(self, receive: Callable[[float], None]) -> None:
+        """`receive` waits at most so many seconds for the source, and takes what it has sent."""
+        self._receive = receive
         self._misses = 0
         self._missed: tuple[Callable[[], bool], float] | None = None
 
-    def wait(self, has_arrived: Callable[[], bool], deadline: float) -> None:
-        timeout = deadline - time.monotonic() if self._misses < VAIN_WAITS else 0
-        if self._changed.wait_for(has_arrived, max(timeout, 0)):
-            self._misses, self._missed = 0, None
-        else:
-            self._misses, self._missed = self._misses + 1, (has_arrived, deadline)
+    @property
+    def is_expecting(self) -> bool:
+        """Whether what the last frame went without could still come in time."""
+        return self._missed is not None and time.monotonic() < self._missed[1]
 
-    def notify(self) -> None:
+    def wait(self, has_arrived: Callable[[], bool], deadline: float) -> None:
+        self._missed = None
+        while not has_arrived():
+            timeout = deadline - time.monotonic()
+            if timeout <= 0 or self._misses >= VAIN_WAITS:
+                self._misses, self._missed = self._misses + 1, (has_arrived, deadline)
+                return
+            self._receive(timeout)
+        self._misses = 0
+
+    def notify(self, arrival: float) -> None:
         """The source has sent something. If waiting would have paid, the next frame waits again."""
-        self._changed.notify_all()
-        if self._missed and time.monotonic() < self._missed[1] and self._missed[0]():
+        if self._missed and arrival < self._missed[1] and self._missed[0]():
             self._misses, self._missed = 0, None
 
 

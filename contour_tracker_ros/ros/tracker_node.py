@@ -1,42 +1,43 @@
 """Follows each object's outline, helped by whatever proposals and prompts have arrived."""
 
-import sys
 from collections import deque
 from dataclasses import replace
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PolygonInstanceStamped
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header, UInt8MultiArray
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.drawing import draw_memory, draw_overlay
 from contour_tracker_ros.io.node_options import TrackerOptions
 from contour_tracker_ros.io.static_mask import static_mask
-from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.pipeline import Pipeline, ProposalSource
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros import messages, objects
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
-from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.process import publish_if_wanted, run
+from contour_tracker_ros.ros.process import publish_if_wanted
 from contour_tracker_ros.ros.prompts import PromptInputs
-from contour_tracker_ros.ros.sensors import Readings
+from contour_tracker_ros.ros.proposal_input import ProposalInput
+from contour_tracker_ros.ros.sensors import Readings, Sensors
 from contour_tracker_ros.ros.spatial import SpatialOutputs
 from contour_tracker_ros.ros.watchdog import Watchdog
-from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
-from contour_tracker_ros.tracks.tracker import Tracker
 
 CONTOURS_DEPTH = 400  # a full frame of the most tracks, each in several parts
 LATE_FRAMES = 12  # by which a depth image may be late
 
 
 class TrackerNode(CameraNode):
-    def __init__(self) -> None:
-        super().__init__("tracker_node", TrackerOptions)
-        self._estimator = SceneMotionEstimator()
-        self._tracker = Tracker(self.settings.current)
+    """All but its parameters and services runs in the working thread."""
+
+    NAME = "tracker_node"
+
+    def __init__(self, is_alone: bool = True, **options: Any) -> None:
+        """Alone in its process, it hears the bootstrapper over a topic."""
+        super().__init__(self.NAME, TrackerOptions, **options)
         self._masks = self.create_publisher(Image, "masks", OUTPUT_DEPTH)
         self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
         self._static_mask = self.create_publisher(Image, "static_mask", OUTPUT_DEPTH)
@@ -46,50 +47,42 @@ class TrackerNode(CameraNode):
         self._overlay = self.create_publisher(Image, "overlay", 1)
         self._spatial = SpatialOutputs(self)
         self._prompts = PromptInputs(self)
-        self._watchdog = Watchdog(self)
-
-        self._proposals, self._inbox = self.mailbox(WAITING), Inbox()
-        self.create_subscription(UInt8MultiArray, "proposals", self._proposals.put, WAITING)
+        self._proposals = ProposalInput(self) if is_alone else None
+        self.watchdog = Watchdog(self)
         # The frames that were tracked without depth, each with the watchdog's time.
         self._unranged: deque[tuple[Result, Readings, float]] = deque(maxlen=LATE_FRAMES)
 
-    def process(self, frame: Frame, readings: Readings) -> None:
-        if frame.restart:
-            self._inbox = Inbox()
+    def process(
+        self, pipeline: Pipeline, sensors: Sensors, frame: Frame, readings: Readings
+    ) -> None:
         if frame.restart or readings.depth is not None:
             self._unranged.clear()
-        self._use_late_depth()
-        result = self._track(frame, readings)
+        self._use_late_depth(pipeline, sensors)
+        result = self._track(pipeline, frame)
+        has_proposals = self._proposals.has_arrived if self._proposals else bool(pipeline.proposals)
+        self.watchdog.note_frame(frame, readings, sensors, has_proposals)
         if readings.camera and readings.depth is None:
-            self._unranged.append((result, readings, self._watchdog.outages.now))
+            self._unranged.append((result, readings, self.watchdog.outages.now))
 
         # What a robot acts on goes first, and what people look at last.
-        sight, header = self._watchdog.judge(result), readings.header
+        sight, header = self.watchdog.judge(result), readings.header
         publish_if_wanted(self._masks, lambda: messages.image(result.labels, header))
         publish_if_wanted(self._detections, lambda: objects.detections(result.tracks, header))
         self._spatial.publish_objects(result, readings, sight)
         self._spatial.publish_points(result, readings, sight)
-        self._publish_details(frame, result, header)
+        self._publish_details(pipeline, frame, result, header)
         self._spatial.publish_markers(result, readings, sight)
 
     def forget(self) -> None:
-        self._estimator.reset()
-        self._tracker.reset()
         self._prompts.forget()
 
     def further_diagnostics(self) -> dict[str, str]:
-        return {"frames_since_proposals": str(self._watchdog.frames_since_proposals)}
+        return {"frames_since_proposals": str(self.watchdog.frames_since_proposals)}
 
-    def _track(self, frame: Frame, readings: Readings) -> Result:
-        self._tracker.settings = self.settings.current
-        motion = self._estimator.update(frame, self._tracker.movers())
-        # Proposals are taken last, so that the bootstrapper has had the most time.
-        arrivals = self._take_proposals()
-        self._watchdog.note_frame(frame, readings, bool(arrivals))
-        proposals = self._inbox.take(frame.fingerprint, arrivals)
+    def _track(self, pipeline: Pipeline, frame: Frame) -> Result:
         clicks = self._prompts.take_clicks()
         seeds, prompts = self._prompts.take_seeds(frame), clicks + self._prompts.take_boxes(frame)
-        result = self._tracker.update(frame, motion, proposals, seeds, prompts)
+        result = pipeline.track(frame, seeds, prompts, self._proposal_source())
         for refusal in result.refusals:
             self.complain("refused", refusal)
         if clicked := [each for each in result.prompted[: len(clicks)] if each]:
@@ -97,30 +90,29 @@ class TrackerNode(CameraNode):
             self.get_logger().info(f"the target is now track {clicked[-1]}")
         return result
 
-    def _take_proposals(self) -> list[Proposals]:
-        arrivals = []
-        for message in self._proposals.take():
-            try:
-                arrivals.append(Proposals.decode(bytes(message.data)))
-            except ValueError as error:
-                self.complain("skipped proposals", str(error))
-        return arrivals
+    def _proposal_source(self) -> ProposalSource | None:
+        """None is the bootstrapper in this process."""
+        if self._proposals:
+            return self._proposals.take
+        return None if self.peer and self.peer.is_enabled else lambda *_: None
 
-    def _use_late_depth(self) -> None:
+    def _use_late_depth(self, pipeline: Pipeline, sensors: Sensors) -> None:
         """Ranges the newest earlier frame whose depth has come since."""
         for index in reversed(range(len(self._unranged))):
             result, readings, when = self._unranged[index]
-            depth = self.sensors.take_depth(readings.header, readings.view)
+            depth = sensors.take_depth(readings.header, readings.view)
             if depth is not None:
-                self._tracker.update_ranges(depth, messages.seconds(readings.header.stamp))
-                self._watchdog.outages.see("depth", when)
-                sight = self._watchdog.judge(result)
+                pipeline.update_ranges(depth, messages.seconds(readings.header.stamp))
+                self.watchdog.outages.see("depth", when)
+                sight = self.watchdog.judge(result)
                 self._spatial.publish_points(result, replace(readings, depth=depth), sight)
                 for _ in range(index + 1):
                     self._unranged.popleft()
                 return
 
-    def _publish_details(self, frame: Frame, result: Result, header: Header) -> None:
+    def _publish_details(
+        self, pipeline: Pipeline, frame: Frame, result: Result, header: Header
+    ) -> None:
         if self._static_mask.get_subscription_count():
             mask = static_mask(result.labels, frame.ignored, self.options.current.static_margin)
             self._static_mask.publish(messages.image(mask, header))
@@ -133,13 +125,5 @@ class TrackerNode(CameraNode):
         )
         publish_if_wanted(
             self._memory_strip,
-            lambda: messages.image(draw_memory(self._tracker.remembered_shapes()), header),
+            lambda: messages.image(draw_memory(pipeline.remembered_shapes()), header),
         )
-
-
-def main() -> int:
-    return run(TrackerNode)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

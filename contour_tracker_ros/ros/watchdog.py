@@ -6,7 +6,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.sensors import BLINDING, PROBLEMS
 from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.sensors import Readings
+from contour_tracker_ros.ros.sensors import Readings, Sensors
 from contour_tracker_ros.ros.timing import Outages
 
 # Just under the half second for which a track's range is predicted, so that the outputs fall
@@ -15,7 +15,6 @@ SENSOR_OUTAGE = 0.45  # s
 DEPTH_SILENCE = 0.3  # s without a message, after which that is why depth is missing
 PROPOSALS_OUTAGE = 1.0  # s
 PROPOSALS_LAG = 5  # frames; from a slow camera, these take longer than the outage
-CHECK_PERIOD = 0.25  # s
 
 
 class Sight(Enum):
@@ -35,17 +34,18 @@ class Watchdog:
         self.outages = Outages()
         self.frames_since_proposals = 0
         self._problems: list[str] = []  # of the last frame
-        node.every(CHECK_PERIOD, self._report)
 
-    def note_frame(self, frame: Frame, readings: Readings, has_proposals: bool) -> None:
+    def note_frame(
+        self, frame: Frame, readings: Readings, sensors: Sensors, has_proposals: bool
+    ) -> None:
         self.outages.now += frame.step if frame.restart else frame.time - self._time
         self._stamp, self._time = frame.stamp, frame.time
         self.frames_since_proposals = 0 if has_proposals else self.frames_since_proposals + 1
         for source in "camera", "depth", "pose":
             if getattr(readings, source) is not None:
                 self.outages.see(source)
-        if self._depth_received != self._node.sensors.depth_received:
-            self._depth_received = self._node.sensors.depth_received
+        if self._depth_received != sensors.depth_received:
+            self._depth_received = sensors.depth_received
             self.outages.see("depth topic")
         if has_proposals:
             self.outages.see("proposals")
@@ -62,6 +62,11 @@ class Watchdog:
             return Sight.SEEDS_ONLY
         return Sight.BLIND if self._lacks_proposals() else Sight.FULL
 
+    def report(self, sensors: Sensors) -> None:
+        """Call it between frames too, or a slow camera's status would flicker."""
+        self._report_problems()
+        self._report_outages(sensors)
+
     def _is_out(self, source: str) -> bool:
         return self.outages.duration(source) > SENSOR_OUTAGE
 
@@ -69,20 +74,14 @@ class Watchdog:
         is_long = self.outages.duration("proposals") > PROPOSALS_OUTAGE
         return is_long and self.frames_since_proposals > PROPOSALS_LAG
 
-    def _report(self) -> None:
-        """What holds is repeated between frames, or a slow camera's status would flicker."""
-        if self._node.is_receiving:
-            self._report_problems()
-            self._report_outages()
-
     def _report_problems(self) -> None:
         for name in self._problems:
             subject = name.replace("_", " ")
             self._node.complain(subject, PROBLEMS[name], "ERROR" if name in BLINDING else "WARN")
 
-    def _report_outages(self) -> None:
-        """In the executor, since finding a cause may mean asking the ROS graph."""
-        node, sensors = self._node, self._node.sensors
+    def _report_outages(self, sensors: Sensors) -> None:
+        """Not for each frame, since finding a cause may mean asking the ROS graph."""
+        node = self._node
         if self._is_out("camera"):  # depth and poses need it, so this is their cause too
             if cause := sensors.explain_calibration():
                 node.complain("no calibration", cause, "ERROR" if sensors.expects_depth else "WARN")

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import CompressedImage, Image, PointField
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
@@ -21,6 +21,7 @@ from contour_tracker_ros.ros import messages
 from live_rig import PROFILE_VARIABLES, NodeProcess, Probe, wait_until
 
 ROOT = Path(__file__).parents[2]
+NODES = "bootstrap_node", "tracker_node"
 WIDTH, HEIGHT, SIDE = 200, 120, 36
 STEP_NS = 33_333_333
 RESEND = 2.0  # s; a frame that is sent while the two ends still discover each other gets lost
@@ -246,6 +247,10 @@ class Bench(ExitStack):
             f"{node}/set_parameters", SetParameters, parameters=changes
         ).results
         return result
+
+    def get(self, name, node="tracker_node"):
+        [value] = self.probe.call(f"{node}/get_parameters", GetParameters, names=[name]).values
+        return parameter_value_to_python(value)
 
     def await_report(self):
         """A status holds every fault since the last. After this one, none is an earlier test's."""

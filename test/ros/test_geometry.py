@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, MemoryStatus, Track
+from contour_tracker_ros.io.records import label_boxes
 from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.outline import SEGMENTS, segments
@@ -42,14 +43,18 @@ def test_points_leave_out_holes_edges_and_background_that_shows_through():
     depth[15, 15], depth[16, 16], depth[17, 17] = np.nan, 0, 8.0
     depth[40:42, 50:53], depth[50:58, 5:15] = 4.0, np.nan
 
-    points = object_points(surfaces(labels, [7, 300, 9, 11], depth), Pinhole(Camera(np.eye(3))))
+    boxes = label_boxes(labels) | {11: (0, 0, 0, 0)}
+    points = object_points(surfaces(labels, boxes, depth), Pinhole(Camera(np.eye(3))))
     assert set(points["id"]) == {7, 300}
     assert points["z"][points["id"] == 7].tolist() == [2.0] * (16 * 16 - 3)
     assert points[points["id"] == 300][0].tolist() == (200.0, 160.0, 4.0, 300)
 
 
 def test_a_large_object_is_sampled_all_over_from_reduced_depth():
-    [surface] = surfaces(np.ones((480, 640), np.uint16), [1], np.ones((240, 320))).values()
+    labels, depth = np.ones((480, 640), np.uint16), np.full((240, 320), 1500, np.uint16)
+    depth[:, 160:] = 1700
+    [surface] = surfaces(labels, label_boxes(labels), depth).values()
+    assert surface.depths == pytest.approx(np.where(surface.pixels[:, 0] < 320, 1.5, 1.7))
     assert len(surface.pixels) == MAX_POINTS
     assert (np.ptp(surface.pixels, axis=0) > (600, 450)).all()
 

@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from launch_files import started
+
 ROOT = Path(__file__).parents[2]
 NAME = "contour_tracker_ros"
 FOLDERS = NAME, "config", "launch", "resource"
@@ -54,11 +56,13 @@ def test_colcon_builds_nodes_that_have_the_topics_of_launch_and_rviz(request, so
     assert not any("opencv" in file.read_text() for file in prefix.rglob("requires.txt"))
     executables = prefix / "lib" / NAME
     for file in (ROOT / "launch").glob("*.xml"):
-        for node in ElementTree.parse(file).findall(f"group/node[@pkg='{NAME}']"):
-            assert os.access(executables / node.get("exec"), os.X_OK)
+        for name in started(file) | started(file, split=True):
+            assert os.access(executables / name, os.X_OK)
+
+    request.getfixturevalue("ros")
+    from ros_bench import Bench
 
     # The copy finds the kernels that are compiled already, which only saves time.
-    bench = request.getfixturevalue("bench")
     [installed] = prefix.glob(f"lib/*/site-packages/{NAME}")
     for file in installed.rglob("*.py"):
         original = ROOT / NAME / file.relative_to(installed)
@@ -67,30 +71,34 @@ def test_colcon_builds_nodes_that_have_the_topics_of_launch_and_rviz(request, so
             file.with_name("__pycache__").mkdir(exist_ok=True)
             shutil.copy(kernel, file.with_name("__pycache__"))
 
-    launched = ElementTree.parse(ROOT / "launch/tracker.launch.xml").findall(
-        f"*/node[@pkg='{NAME}']"
-    )
-    for node in launched:
-        remaps = [f"{each.get('from')}:={remapped(each)}" for each in node.findall("remap")]
-        bench.start(
-            node.get("exec"),
-            "--params-file",
-            str(prefix / "share" / NAME / "config/params.yaml"),
-            *(word for remap in remaps for word in ("-r", remap)),
-            program=[str(executables / node.get("exec"))],
-            environment={"PYTHONPATH": str(installed.parent)},
-        )
+    view = yaml.safe_load((ROOT / "config/tracker.rviz").read_text())["Visualization Manager"]
+    for split in False, True:
+        launched = started(ROOT / "launch/tracker.launch.xml", split)
+        with Bench() as bench:
+            for name, node in launched.items():
+                remaps = [f"{each.get('from')}:={remapped(each)}" for each in node.findall("remap")]
+                bench.start(
+                    name,
+                    "--params-file",
+                    str(prefix / "share" / NAME / "config/params.yaml"),
+                    *(word for remap in remaps for word in ("-r", remap)),
+                    program=[str(executables / name)],
+                    environment={"PYTHONPATH": str(installed.parent)},
+                )
+            check_topics(bench, launched, view)
+
+
+def check_topics(bench, launched, view):
     from live_rig import wait_until
 
-    for node in launched:
-        process = bench.nodes[node.get("exec")]
+    for name, node in launched.items():
+        process = bench.nodes[name]
         process.await_log(f"ready for images on {bench.namespace}/my_image")
         assert "unknown parameter" not in process.log
         for each in node.findall("remap"):
             topic = remapped(each)
             wait_until(lambda topic=topic: bench.probe.count_subscribers(topic), topic, 30)
 
-    view = yaml.safe_load((ROOT / "config/tracker.rviz").read_text())["Visualization Manager"]
     for display in view["Displays"]:
         topic, kind = display["Topic"]["Value"], display["Class"].rpartition("/")[2]
         publishers = bench.probe.get_publishers_info_by_topic

@@ -22,14 +22,14 @@ LAG = 6  # frames, in which the box moves by a third of its side
 # The tracker's node, which also prints the name of each drawing function that it calls.
 WATCHED_TRACKER = """
 import sys, threading
-from contour_tracker_ros.ros.tracker_node import main
+from contour_tracker_ros.ros.executables import tracker_node
 
 def watch(frame, event, _):
     if event == "call" and frame.f_code.co_name in ("draw_overlay", "draw_memory", "markers"):
         print("called", frame.f_code.co_name)
 
 threading.setprofile(watch)
-sys.exit(main())
+sys.exit(tracker_node())
 """
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -10,7 +11,7 @@ pytest.importorskip("rclpy")
 from sensor_msgs.msg import Image
 
 from contour_tracker_ros.io.decoding import decode_labels
-from live_rig import PATIENCE, wait_until
+from live_rig import ENTRY_POINT, PATIENCE, wait_until
 from ros_bench import HEIGHT, ROOT, WIDTH, Bench, overlap, raw, shot, values
 
 
@@ -77,6 +78,7 @@ def test_two_cameras_run_in_two_namespaces(bench):
         ("tracker_node", {"max_tracks": 0}, "max_tracks must be from 1 to 100, not 0"),
         ("bootstrap_node", {"ignore_mask": "/absent.png"}, "/absent.png is not a readable image"),
         ("bootstrap_node", {"max_tracks": "[1"}, "max_tracks"),
+        ("pipeline_node", {"sensitivity": 2}, "sensitivity must be from 0 to 1"),
         ("player_node", {"input": "/absent.mp4"}, "/absent.mp4 does not exist"),
     ],
 )
@@ -86,8 +88,34 @@ def test_a_bad_start_names_its_cause(bench, name, parameters, cause):
     assert cause in node.log
 
 
+# Sends itself a signal during the first import of numpy, and swallows errors as imports may.
+INTERRUPTED_IMPORT = """
+import os, sys
+
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == "numpy":
+            try:
+                os.kill(os.getpid(), {number})
+                sum(range(1000))
+            except BaseException:
+                pass
+            os._exit(3)
+
+sys.meta_path.insert(0, Interrupter())
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)
+@pytest.mark.parametrize("name", ["pipeline_node", "bootstrap_node", "tracker_node", "player_node"])
+def test_a_signal_during_the_imports_is_a_clean_exit(bench, name, number):
+    script = INTERRUPTED_IMPORT.format(number=int(number)) + ENTRY_POINT.format(name)
+    node = bench.start(name, program=[sys.executable, "-c", script])
+    assert (node.process.wait(PATIENCE), node.log) == (0, "")
+
+
 def test_a_signal_while_compiling_is_a_clean_exit(bench, tmp_path):
-    node = bench.start("tracker_node", environment={"NUMBA_CACHE_DIR": str(tmp_path)})
+    node = bench.start("pipeline_node", environment={"NUMBA_CACHE_DIR": str(tmp_path)})
     node.await_log("ompiling")
     assert bench.set(max_tracks=3).successful  # it answers meanwhile
     node.process.send_signal(signal.SIGINT)

@@ -1,4 +1,4 @@
-"""Both nodes on a robot with a RealSense and odometry, and whatever goes wrong there."""
+"""The one process on a robot with a RealSense and odometry, and whatever goes wrong there."""
 
 from dataclasses import replace
 
@@ -11,17 +11,17 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Point, PoseStamped
 from nav_msgs.msg import Odometry
-from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import Image, PointCloud2
+from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from contour_tracker_ros import Camera, scenes
+from contour_tracker_ros import Camera, ContourTracker, scenes
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.playback import camera_info
+from contour_tracker_ros.ros.playback import camera_info, transform
 from live_rig import Robot, wait_until
-from ros_bench import Bench, cloud_points, header_of, raw, values, xyz
+from ros_bench import NODES, Bench, cloud_points, header_of, raw, values, xyz
 
 SIZE, FPS = (480, 270), 15
 LAP = 20.0  # s between the starts of two drives
@@ -58,7 +58,7 @@ class Drive:
         return round((when - self.start) * FPS), message
 
     def restart(self):
-        for node in self.bench.nodes:
+        for node in NODES:
             self.bench.reset(node)
         self.start += LAP
         for heard in self.heard.values():
@@ -136,8 +136,7 @@ class Drive:
 def robot(ros):
     with Bench() as bench:
         drive = Drive(bench)
-        for node in "bootstrap_node", "tracker_node":
-            bench.start(node, *Robot.REMAPS, sensor_timeout=0.3)  # for a busy machine
+        bench.start("pipeline_node", *Robot.REMAPS, sensor_timeout=0.3)  # for a busy machine
         drive.robot.await_nodes()
 
         def show_first_frame():
@@ -147,7 +146,7 @@ def robot(ros):
         def has_all(status):
             return int(values(status)["depth_used"]) and int(values(status)["poses_used"])
 
-        for node in bench.nodes:
+        for node in NODES:
             bench.diagnosis(has_all, node, show_first_frame)
         yield drive
 
@@ -191,6 +190,46 @@ def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
     assert np.mean(static[moving["y"].astype(int), moving["x"].astype(int)] == 0) > 0.5
 
 
+def test_the_masks_are_those_of_the_library(drive):
+    """With a transform at each frame's stamp, so that both have the same poses."""
+    library, ids = ContourTracker(), {0: 0}
+    for index, shot in enumerate(drive.shots[: 2 * FPS]):
+        drive.show(index, odometry=[drive.robot.odometry(drive.time(index), shot.pose)])
+        [mask] = drive.about("masks", index)
+        sensors = {"camera": Camera(shot.matrix), "depth": shot.depth, "pose": shot.pose}
+        result = library.update(shot.image, messages.seconds(mask.header.stamp), **sensors)
+        # The node's ids go on from those of earlier tests.
+        theirs = sorted(int(each.id) for each in drive.await_about("detections", index).detections)
+        for track, their_id in zip(sorted(t.id for t in result.tracks), theirs, strict=True):
+            assert ids.setdefault(track, their_id) == their_id
+        expected = np.vectorize(ids.get)(result.labels)
+        assert np.array_equal(decode_labels(mask), expected), index
+    assert len(ids) > 2
+
+
+def test_joints_off_the_camera_s_chain_are_not_read_and_cost_no_pose(drive):
+    """Sixty of them, in the odometry's own messages. Reading a later one would give a warning."""
+
+    def with_joints(message, is_valid):
+        stamp = message.transforms[0].header.stamp
+        for joint in joints:
+            joint.header.stamp, joint.transform.rotation.w = stamp, float(is_valid)
+        return TFMessage(transforms=[*joints[:30], *message.transforms, *joints[30:]])
+
+    joints = [transform(np.eye(4), Robot.header(0, f"joint_{k}"), "base_link") for k in range(60)]
+    drive.settle()
+    before = values(drive.bench.diagnosis())
+    for index in FAULTY:
+        is_first = index == FAULTY[0]
+        for topic, message in drive.odometry(index):
+            drive.robot.publish([(topic, with_joints(message, is_first))] * 4)
+        drive.show(index, odometry=[])
+    after = values(drive.bench.diagnosis())
+    assert int(after["poses_used"]) - int(before["poses_used"]) == len(FAULTY)
+    assert np.median(drive.errors(ONCOMING, FAULTY)[:, 0]) < 0.1
+    assert "skipped a transform" not in drive.bench.nodes["pipeline_node"].log
+
+
 def test_a_click_chooses_one_mover_and_the_target_follows_it_behind_a_pillar(drive):
     assert drive.bench.set(target_id=0).successful
     for index in range(SETTLED):
@@ -212,10 +251,7 @@ def test_a_click_chooses_one_mover_and_the_target_follows_it_behind_a_pillar(dri
         expected = first.places[CROSSING - 1] + first.velocities[CROSSING - 1] * index / FPS
         assert target.header.frame_id == "odom"
         assert xyz(target.pose.position) == pytest.approx(expected, abs=0.5), index
-    answer = drive.bench.probe.call(
-        "tracker_node/get_parameters", GetParameters, names=["target_id"]
-    )
-    assert answer.values[0].integer_value == drive.track_on(CROSSING, frames[-1])
+    assert drive.bench.get("target_id") == drive.track_on(CROSSING, frames[-1])
 
     drive.restart()  # which ends the track
     for index in range(SETTLED):

@@ -1,20 +1,11 @@
 """The nodes' queues and counters. They need no ROS."""
 
-import threading
 import time
 from types import SimpleNamespace
 
 from contour_tracker_ros.ros.health import Health
 from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.mailbox import Mailbox
 from contour_tracker_ros.ros.timing import BACKLOG, VAIN_WAITS, StampedQueue, Waiter
-
-
-def test_a_mailbox_keeps_the_newest_and_says_what_it_lost():
-    mailbox = Mailbox(2)
-    assert [mailbox.put(item) for item in "abc"] == [False, False, True]
-    assert mailbox.take() == ["b", "c"]
-    assert mailbox.take(0.01) == []
 
 
 def about(*frames):
@@ -64,23 +55,22 @@ def test_depth_at_half_the_rate_is_due_only_for_every_second_frame():
 
 
 def test_frames_stop_waiting_for_a_dead_source_until_it_is_on_time_again():
-    changed, arrived = threading.Condition(), []
-    waiter, never = Waiter(changed), time.monotonic() + 3600
-
-    def send():
-        with changed:
-            arrived.append(True)
-            waiter.notify()
-
-    with changed:
-        for _ in range(VAIN_WAITS):
-            waiter.wait(lambda: arrived, time.monotonic())
-        send()  # after its frame's deadline
-        waiter.wait(lambda: len(arrived) > 1, never)  # so this returns at once
-        send()  # in time
-        threading.Thread(target=send).start()  # it gets the lock only if this thread waits
-        waiter.wait(lambda: len(arrived) > 2, never)
-        assert len(arrived) == 3
+    waits = []
+    waiter, now = Waiter(waits.append), time.monotonic()
+    for _ in range(VAIN_WAITS):
+        waiter.wait(lambda: False, now)
+    arrived, never = [], now + 3600
+    waiter.wait(lambda: arrived, never)
+    assert waiter.is_expecting
+    arrived.append(True)
+    waiter.notify(never + 1)  # after its frame's deadline
+    waiter.wait(lambda: len(arrived) > 1, never)
+    assert not waits
+    arrived.append(True)
+    waiter.notify(never - 1)  # in time
+    assert not waiter.is_expecting
+    waiter.wait(lambda: waits, never)
+    assert len(waits) == 1
 
 
 def test_health_keeps_totals_and_starts_each_period_anew():

@@ -13,11 +13,13 @@ import yaml
 from contour_tracker_ros import Settings
 from contour_tracker_ros.io.node_options import CameraOptions, PlayerOptions, TrackerOptions
 from contour_tracker_ros.io.parameters import load_settings
+from launch_files import executables, started
 
 ROOT = Path(__file__).parents[2]
 LAUNCH_FILES = sorted((ROOT / "launch").glob("*.xml"))
 SHARE = "$(find-pkg-share contour_tracker_ros)/"
 OPTIONS = {
+    "pipeline_node": TrackerOptions,
     "bootstrap_node": CameraOptions,
     "tracker_node": TrackerOptions,
     "player_node": PlayerOptions,
@@ -70,8 +72,9 @@ def test_a_launch_file_names_only_what_exists(file):
             used |= inner - set(arguments(include))
     assert defined <= used
     for node in launch.findall("group/node[@pkg='contour_tracker_ros']"):
-        known = {each.name for each in fields(OPTIONS[node.get("exec")])} | {"use_sim_time"}
-        assert {each.get("name") for each in node.findall("param[@name]")} <= known
+        for executable in executables(launch, node):
+            known = {each.name for each in fields(OPTIONS[executable])} | {"use_sim_time"}
+            assert {each.get("name") for each in node.findall("param[@name]")} <= known
 
 
 @pytest.mark.parametrize(
@@ -83,6 +86,13 @@ def test_a_replay_records_its_own_topics_and_no_others(namespace, prefix):
     wanted = [f"{prefix}/{topic}" for topic in ("image", "masks", "contours", "detections_3d")]
     others = [f"{prefix}/shape_memory/image", f"/other{prefix}/image", f"{prefix}/overlay"]
     assert [topic for topic in wanted + others if re.search(pattern, topic)] == wanted
+
+
+@pytest.mark.parametrize(
+    "split, expected", [(None, ["pipeline_node"]), (True, ["bootstrap_node", "tracker_node"])]
+)
+def test_the_launch_file_starts_one_process_unless_it_is_split(split, expected):
+    assert list(started(ROOT / "launch/tracker.launch.xml", split)) == expected
 
 
 def test_the_fast_dds_profile_leaves_the_network_to_ros():

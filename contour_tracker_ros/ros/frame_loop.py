@@ -1,0 +1,168 @@
+"""Takes the camera's newest frame through the pipeline, for one node or for both."""
+
+import gc
+import secrets
+import threading
+import time
+import traceback
+
+from sensor_msgs.msg import CompressedImage, Image
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.io.decoding import decode_image
+from contour_tracker_ros.pipeline import Pipeline
+from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
+from contour_tracker_ros.ros.camera_node import CameraNode
+from contour_tracker_ros.ros.health import Event, Level
+from contour_tracker_ros.ros.messages import seconds
+from contour_tracker_ros.ros.process import POLL_PERIOD
+from contour_tracker_ros.ros.sensors import Readings, Sensors
+from contour_tracker_ros.ros.subscription import MatchedSubscription, Received, wait_for_any
+from contour_tracker_ros.ros.timing import BACKLOG
+from contour_tracker_ros.ros.tracker_node import TrackerNode
+from contour_tracker_ros.warmup import warm_up
+
+CHECK_PERIOD = 0.25  # s between looks at who publishes the inputs, and at what is missing
+DIAGNOSTICS_PERIOD = 1.0  # s
+SILENCE = 3.0  # s without an image before the camera counts as silent
+
+
+class FrameLoop:
+    """The subscriptions belong to the tracker's node, if there is one."""
+
+    def __init__(
+        self, bootstrap: BootstrapNode | None = None, tracker: TrackerNode | None = None
+    ) -> None:
+        self._bootstrap, self._tracker = bootstrap, tracker
+        self.nodes: list[CameraNode] = [each for each in (bootstrap, tracker) if each]
+        self._host = self.nodes[-1]
+        self._pipeline = Pipeline(self._host.settings.current, secrets.randbits(32))
+        self._sensors = Sensors(self._host, self._complain)
+        self._camera: MatchedSubscription | None = None  # once the kernels are loaded
+        self._last_arrival = time.monotonic()
+        self._host.every(DIAGNOSTICS_PERIOD, self._diagnose)
+
+    def work(self, stopping: threading.Event) -> None:
+        log = self._host.get_logger()
+        warm_up(self._host.settings.current, lambda text: log.info(text))
+        gc.freeze()  # or each full collection would spend several frames on numba's objects
+        self._check()  # the other inputs go first, so that the first frame has them
+        self._last_arrival = checked = time.monotonic()
+        # The queue is there to count the frames that are skipped.
+        camera = MatchedSubscription(self._host, "image", (Image, CompressedImage), BACKLOG)
+        self._host.inputs.append(camera)
+        self._camera = camera
+        log.info(f"ready for images on {camera.name}")
+        while not stopping.is_set():
+            wait_for_any([camera, *self._sensors.expected], POLL_PERIOD)
+            newest = self._take_newest(camera)
+            self._sensors.receive()
+            if newest:
+                self._handle(newest)
+            if time.monotonic() - checked >= CHECK_PERIOD:
+                checked = time.monotonic()
+                self._check()
+
+    @property
+    def _enabled(self) -> list[CameraNode]:
+        return [node for node in self.nodes if node.is_enabled]
+
+    @property
+    def _is_silent(self) -> bool:
+        return time.monotonic() - self._last_arrival > SILENCE
+
+    def _take_newest(self, camera: MatchedSubscription) -> Received | None:
+        newest = None
+        for received in camera.take():
+            self._last_arrival = time.monotonic()
+            for node in self.nodes:
+                node.health.count("received")
+            if newest:
+                self._count("skipped")
+            newest = received
+        return newest
+
+    def _handle(self, image: Received) -> None:
+        if not (nodes := self._enabled):
+            return
+        self._reset_if_wanted(nodes)
+        try:
+            if prepared := self._prepare(image):
+                self._process(nodes, *prepared)
+                for node in nodes:
+                    node.health.processed(time.monotonic() - image.arrival)
+        except Exception:  # a robot is better served by fresh tracks than by a dead node
+            self._count("failed")
+            self._complain("processing", f"starting afresh\n{traceback.format_exc()}", "ERROR")
+            for node in self.nodes:
+                node.reset_wanted.set()
+
+    def _reset_if_wanted(self, enabled: list[CameraNode]) -> None:
+        for node in self.nodes:
+            if not node.reset_wanted.is_set():
+                continue
+            node.reset_wanted.clear()
+            if node is self._bootstrap and self._tracker in enabled:
+                self._pipeline.reset_bootstrapper()  # the tracks go on, and so does all they need
+            else:
+                self._pipeline.reset()
+            if isinstance(node, TrackerNode):
+                node.forget()
+
+    def _prepare(self, received: Received) -> tuple[Frame, Readings] | None:
+        try:
+            message = received.message()
+            image = decode_image(message)
+            size = image.shape[1], image.shape[0]
+            readings = self._sensors.read(message.header, size, received.arrival)
+            frame = self._pipeline.prepare(
+                image,
+                seconds(message.header.stamp),
+                camera=readings.camera,
+                depth=readings.depth,
+                pose=readings.pose,
+                ignore=readings.ignore,
+            )
+        except ValueError as error:
+            self._count("bad")
+            self._complain("skipped a bad frame", str(error))
+            return None
+        return frame, readings
+
+    def _process(self, enabled: list[CameraNode], frame: Frame, readings: Readings) -> None:
+        pipeline, bootstrap, tracker = self._pipeline, self._bootstrap, self._tracker
+        pipeline.configure(self.nodes[0].settings.current, self._host.settings.current)
+        if tracker and tracker in enabled:
+            tracker.process(pipeline, self._sensors, frame, readings)
+            proposals = pipeline.proposals
+        else:
+            proposals = pipeline.propose(frame)
+        if bootstrap and proposals:
+            bootstrap.publish(pipeline, frame, proposals, readings.header)
+
+    def _check(self) -> None:
+        for each in self._host.inputs:
+            each.match()
+        if self._tracker and self._tracker.is_enabled and not self._is_silent:
+            self._tracker.watchdog.report(self._sensors)
+
+    def _count(self, event: Event) -> None:
+        for node in self._enabled:
+            node.health.count(event)
+
+    def _complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
+        """A fault of the inputs is in each node's diagnostics, but once in the log."""
+        if nodes := self._enabled:
+            nodes[-1].complain(subject, cause, level)
+            nodes[0].health.fault(level, subject, cause)
+
+    def _diagnose(self) -> None:
+        """In the executor, so that a status comes whatever the work is doing."""
+        camera = self._camera
+        if camera and self._is_silent:
+            self._complain("no input", camera.explain_silence())
+        for node in self.nodes:
+            state: tuple[Level, str] = "OK", "running" if node.is_enabled else "disabled"
+            if camera is None:
+                state = "WARN", "loading the kernels"
+            node.diagnose(state, camera.name if camera else "", self._sensors.counts())

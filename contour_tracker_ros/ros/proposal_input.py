@@ -1,0 +1,32 @@
+"""The proposals of a bootstrapper in another process."""
+
+from rclpy.qos import QoSProfile
+from std_msgs.msg import UInt8MultiArray
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.ros.camera_node import CameraNode
+from contour_tracker_ros.ros.inbox import WAITING, Inbox
+from contour_tracker_ros.ros.subscription import Subscription
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+
+
+class ProposalInput:
+    def __init__(self, node: CameraNode) -> None:
+        self._node, self._inbox = node, Inbox()
+        self._topic = Subscription(node, "proposals", UInt8MultiArray, QoSProfile(depth=WAITING))
+        node.stale_after_reset.append(self._topic)
+        self.has_arrived = False  # whether any came for the last `take`, of use or not
+
+    def take(self, frame: Frame, _: SceneMotion) -> Proposals | None:
+        """It is called after the scene's motion is known, so the bootstrapper has had most time."""
+        if frame.restart:
+            self._inbox = Inbox()
+        arrivals = []
+        for received in self._topic.take():
+            try:
+                arrivals.append(Proposals.decode(bytes(received.message().data)))
+            except ValueError as error:
+                self._node.complain("skipped proposals", str(error))
+        self.has_arrived = bool(arrivals)
+        return self._inbox.take(frame.fingerprint, arrivals)
