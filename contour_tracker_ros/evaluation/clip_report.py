@@ -10,6 +10,7 @@ import numpy as np
 
 from contour_tracker_ros.evaluation import figures
 from contour_tracker_ros.evaluation.history import History, TrackHistory, gather_history
+from contour_tracker_ros.evaluation.metrics import occupied
 from contour_tracker_ros.evaluation.pairing import Pair, pair_frames
 from contour_tracker_ros.evaluation.runs import Run, read_memory
 from contour_tracker_ros.evaluation.scoring import (
@@ -157,7 +158,7 @@ def _shape_figures(run: Run, track: TrackHistory) -> ShapeFigures:
 
 def _normalised(mask: np.ndarray) -> np.ndarray:
     """The shape with its position and size taken out."""
-    pixels = mask.astype(np.uint8)
+    pixels = mask[occupied(mask)].view(np.uint8)
     _, _, width, height = cv2.boundingRect(pixels)
     moments = cv2.moments(pixels)
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]

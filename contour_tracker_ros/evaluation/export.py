@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from contour_tracker_ros.evaluation.history import TrackHistory
+from contour_tracker_ros.evaluation.metrics import occupied
 from contour_tracker_ros.evaluation.runs import Run
 from contour_tracker_ros.io.coco import encode_polygons, encode_rle
 from contour_tracker_ros.io.drawing import track_colour
@@ -56,7 +57,7 @@ def write_coco(
                         "track_id": track_id,
                         "score": scores.get(track_id, 1.0),
                         "bbox": box,
-                        "area": int(mask.sum()),
+                        "area": int(np.count_nonzero(mask)),
                         "iscrowd": 0,
                         "segmentation": (encode_polygons if polygons else encode_rle)(mask),
                     }
@@ -87,15 +88,17 @@ def write_mot(path: Path, run: Run, tracks: Tracks) -> None:
 def write_masks(folder: Path, run: Run, values: Mapping[int, int]) -> None:
     """Palette images, as DAVIS has: a viewer shows colours, and a program reads the values."""
     colours = [(0, 0, 0), *(track_colour(value)[::-1] for value in range(1, MASK_VALUES + 1))]
+    palette, table = np.ravel(colours).tolist(), np.zeros(2**16, np.uint8)
+    table[list(values)] = list(values.values())
     folder.mkdir()
     for frame in run.frames:
         labels = frame.read()
         pixels = np.zeros(labels.shape, np.uint8)
-        for track_id in values.keys() & np.unique(labels).tolist():
-            pixels[labels == track_id] = values[track_id]
+        place = occupied(labels)
+        pixels[place] = table[labels[place]]
         image = Image.fromarray(pixels)
-        image.putpalette(np.ravel(colours).tolist())
-        image.save(folder / f"{frame.name}.png")
+        image.putpalette(palette)
+        image.save(folder / f"{frame.name}.png", compress_level=1)
 
 
 def mask_values(tracks: Tracks) -> dict[int, int]:

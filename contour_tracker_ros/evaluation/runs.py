@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.io.folders import bag_files
 from contour_tracker_ros.io.masks import read_mask
 from contour_tracker_ros.io.records import Record, label_boxes, read_status
-from contour_tracker_ros.io.sources import DEFAULT_FPS, index_name, open_source
+from contour_tracker_ros.io.sources import DEFAULT_FPS
 
 Overlays = Iterator[tuple[MaskFrame, np.ndarray]]
 
@@ -95,14 +94,14 @@ def _from_run_folder(folder: Path) -> Run:
                 yield {"time": index / details.get("fps", DEFAULT_FPS)} | line
 
     def overlays(wanted: Collection[MaskFrame]) -> Overlays:
-        waiting = {index_name(i): frame for i, frame in frames.items() if frame in wanted}
+        waiting = {index: frame for index, frame in frames.items() if frame in wanted}
         try:
-            pictures = open_source(video)
-        except ValueError:  # removed, or never closed; the report can do without
-            return
-        for picture in takewhile(lambda _: waiting, pictures):
-            if picture.name in waiting:
-                yield waiting.pop(picture.name), picture.image
+            from contour_tracker_ros.io.video import VideoReader
+
+            pictures = VideoReader(video).pick(waiting)
+        except (ImportError, ValueError):  # removed, or never closed; the report can do without
+            return iter(())
+        return ((waiting[index], image) for index, image in pictures)
 
     def memories(track_id: int) -> dict[int, Path]:
         files = (folder / results.MEMORY).glob(f"[0-9]*_{track_id}.png")

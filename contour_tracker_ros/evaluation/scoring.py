@@ -8,7 +8,7 @@ import numpy as np
 
 from contour_tracker_ros.evaluation.metrics import boundary_f, decay, dice, jaccard, recall
 from contour_tracker_ros.evaluation.pairing import Pair
-from contour_tracker_ros.io.conventions import Convention
+from contour_tracker_ros.io.conventions import Convention, is_any
 
 ON_OBJECT = 0.5  # a track is on an object if their overlap is over this share of either
 
@@ -57,10 +57,13 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
     tracks = _seeded_tracks(pairs, convention) if seeded else None
     identities, frames = _Identities(), []
     for position, pair in enumerate(pairs):
-        # CDnet marks the frames that it does not score by making them void all over.
-        if pair.truth is None or (convention.void and convention.is_void(pair.truth.read()).all()):
+        if pair.truth is None:
             continue
-        found, truth = compared_labels(pair, convention, tracks)
+        mask = pair.truth.read()
+        # CDnet marks the frames that it does not score by making them void all over.
+        if convention.void and convention.is_void(mask).all():
+            continue
+        found, truth = compared_labels(pair, convention, tracks, mask)
         is_false_alarm = identities.update(position, found, truth)
         if position in (0, len(pairs) - 1):
             continue
@@ -76,18 +79,26 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
 
 
 def compared_labels(
-    pair: Pair, convention: Convention, tracks: Collection[int] | None = None
+    pair: Pair,
+    convention: Convention,
+    tracks: Collection[int] | None = None,
+    mask: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The result's labels and the truth's, both empty where the truth is void."""
+    """The result's labels and the truth's, both empty where the truth is void.
+
+    `mask` is the pair's true mask, if that has been read already.
+    """
     assert pair.truth
-    mask = pair.truth.read()
+    mask = pair.truth.read() if mask is None else mask
     found = pair.result.read() if pair.result else np.zeros(mask.shape, np.uint16)
     if found.shape != mask.shape:
         ours, theirs = (f"{each.shape[1]}x{each.shape[0]}" for each in (found, mask))
         raise ValueError(f"frame {pair.name}: the result is {ours}, but the true mask is {theirs}")
     if tracks is not None:
-        found = found * np.isin(found, list(tracks))
-    return found * ~convention.is_void(mask), convention.labels(mask)
+        found = found * is_any(found, tracks)
+    if convention.void:
+        found = found * ~convention.is_void(mask)
+    return found, convention.labels(mask)
 
 
 def overall(summaries: Collection[Summary]) -> Summary:
@@ -110,7 +121,8 @@ class _Identities:
 
     def update(self, position: int, found: np.ndarray, truth: np.ndarray) -> bool:
         """Whether some track is on no object."""
-        track_areas = _areas(found)
+        track_areas, on_objects = _areas(found), truth > 0
+        found, truth = found[on_objects], truth[on_objects]
         strays = set(track_areas)
         for thing, area in _areas(truth).items():
             self.appeared.setdefault(thing, position)

@@ -10,8 +10,11 @@ POLYGON_TOLERANCE = 1.0  # px; enough to straighten the stairs of a slanted edge
 
 def encode_rle(mask: np.ndarray) -> dict[str, Any]:
     """The lengths of the runs down the columns, from a run of zeros on, in COCO's text code."""
-    changes = np.flatnonzero(np.diff(mask.ravel("F"), prepend=False))
-    runs = np.diff([0, *changes, mask.size])
+    used = np.flatnonzero(mask.any(axis=0))
+    left, right = (used[0], used[-1]) if len(used) else (0, 0)
+    columns = mask[:, left : right + 2].ravel("F")  # one more, in which the last run ends
+    changes = np.flatnonzero(np.diff(columns, prepend=False)) + left * len(mask)
+    runs = np.diff(changes, prepend=0, append=mask.size)
     runs[3:] -= runs[1:-2].copy()  # from the fourth on, each is given against the last of its kind
     text = bytearray()
     for value in runs.tolist():

@@ -66,7 +66,8 @@ class Convention:
             objects = np.where(mask == 0, np.int64(self.background[0]), mask)
         else:
             objects = mask
-        return objects * ~np.isin(mask, self.background + self.void)
+        others = {*self.background, *self.void}
+        return objects if others == {0} else objects * ~is_any(mask, others)
 
     def ids(self, mask: np.ndarray) -> np.ndarray:
         """As `labels`, but in 16 bits: colours are numbered, alike in all the masks."""
@@ -76,7 +77,7 @@ class Convention:
         return labels.astype(np.uint16)
 
     def is_void(self, mask: np.ndarray) -> np.ndarray:
-        return np.isin(mask, self.void)
+        return is_any(mask, self.void)
 
     def __str__(self) -> str:
         parts = ["one object with blurred edges" if self.blurred else "a value for each object"]
@@ -85,6 +86,14 @@ class Convention:
         if self.void:
             parts.append(f"{_spell(self.void)} is void")
         return "; ".join(parts)
+
+
+def is_any(mask: np.ndarray, values: Iterable[int]) -> np.ndarray:
+    """As `np.isin`, which on an image takes many times as long for a few values."""
+    found = np.zeros(mask.shape, bool)
+    for value in values:
+        found |= mask == value
+    return found
 
 
 def colour_values(bgr: np.ndarray) -> np.ndarray:
@@ -116,7 +125,8 @@ class _Survey:
         self.is_noisy = self.has_greys = self.has_flat_grey = False
 
     def add(self, mask: np.ndarray) -> None:
-        present = np.unique(mask)
+        touching = _touching(mask)
+        present = np.union1d(touching, mask[0, :1])  # a value fills the mask, or touches another
         self.values.update(present.tolist())
         border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
         self.at_border.update(border.tolist())
@@ -132,17 +142,21 @@ class _Survey:
                 flat = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _PATCH)[1:, 1:] == 0
                 self.has_flat_grey = bool(np.isin(mask[1:, 1:][flat], values[values < white]).any())
         if not self.is_noisy:
-            for first, second in (mask[1:], mask[:-1]), (mask[:, 1:], mask[:, :-1]):
-                edge = first != second
-                for one, other in set(
-                    zip(first[edge].tolist(), second[edge].tolist(), strict=True)
-                ):
-                    self.neighbours[one].add(other)
-                    self.neighbours[other].add(one)
+            for one, other in set(zip(*touching.tolist(), strict=True)):
+                self.neighbours[one].add(other)
+                self.neighbours[other].add(one)
 
     def usual_background(self, void: tuple[int, ...]) -> int:
         """The value that has most of the masks' borders."""
         return next((value for value, _ in self.at_border.most_common() if value not in void), 0)
+
+
+def _touching(mask: np.ndarray) -> np.ndarray:
+    """The values of each two neighbouring pixels that differ, as 2 x n."""
+    flat, width = mask.ravel(), mask.shape[1]
+    down, across = (np.flatnonzero(flat[step:] != flat[:-step]) for step in (width, 1))
+    across = across[across % width < width - 1]  # a row's end does not touch the next row
+    return flat[np.hstack([[down, down + width], [across, across + 1]])]
 
 
 def _refuse_doubt(convention: Convention, survey: _Survey, said: Meanings) -> None:

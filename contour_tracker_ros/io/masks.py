@@ -46,7 +46,7 @@ def read_seed(path: Path, said: Meanings | None = None) -> np.ndarray:
 
 def renumber(labels: np.ndarray) -> np.ndarray:
     """The same objects, in the same order, as 1, 2, 3 and so on."""
-    return np.searchsorted(np.union1d(labels, [0]), labels).astype(np.uint16)
+    return np.searchsorted(np.union1d(labels[labels != 0], [0]), labels).astype(np.uint16)
 
 
 def _values(path: Path) -> np.ndarray:
@@ -59,15 +59,18 @@ def _values(path: Path) -> np.ndarray:
         is_jpeg = picture.format == "JPEG"
     if pixels.ndim == 3:
         pixels = _one_channel(pixels, is_jpeg)
-    if _shading(pixels) > MOST_SHADING:
+    if _is_shaded(pixels):
         raise ValueError("it is shaded all over, so it is a picture and not a mask")
     return (pixels > HALF).astype(np.uint8) * np.uint8(255) if is_jpeg else pixels
 
 
-def _shading(pixels: np.ndarray) -> float:
-    """The share of pixels that differ from their neighbour, and not as noise in black or white."""
+def _is_shaded(pixels: np.ndarray) -> bool:
+    """Whether many pixels differ from their neighbour, and not as noise in black or white."""
+    differs, most = pixels[:, 1:] != pixels[:, :-1], MOST_SHADING * pixels.size
+    if np.count_nonzero(differs) <= most:
+        return False
     is_middle = (pixels >= DARK) & ((pixels <= 255 - DARK) | (pixels > 255))
-    return np.count_nonzero(is_middle[:, 1:] & (pixels[:, 1:] != pixels[:, :-1])) / pixels.size
+    return bool(np.count_nonzero(is_middle[:, 1:] & differs) > most)
 
 
 def _numbers_objects(palette: list[int]) -> bool:

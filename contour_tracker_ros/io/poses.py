@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.transform_buffer import UNIT_TOLERANCE, TransformBuffer
 from contour_tracker_ros.io.stamps import SECOND, unix_unit
@@ -115,6 +114,8 @@ def _seconds(stamp: float) -> float:
 
 
 def _pose(row: list[float]) -> np.ndarray | None:
+    from scipy.spatial.transform import Rotation  # late, since it doubles a command's start-up
+
     values = row[1:] if len(row) == TUM else row[:KITTI]
     if not (np.isfinite(values).all() and any(values)):
         return None

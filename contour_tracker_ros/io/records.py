@@ -1,10 +1,8 @@
 """A result as plain values, under the same names in `tracks.jsonl` and on `shape_memory`."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
-import cv2
 import numpy as np
 
 from contour_tracker_ros.result import Debug, Result, Track
@@ -38,7 +36,7 @@ def result_record(result: Result, debug: Debug | None = None) -> Record:
 
 
 def track_record(track: Track) -> Record:
-    memory = {name: int(value) for name, value in asdict(track.memory).items()}
+    memory = {name: int(value) for name, value in vars(track.memory).items()}
     return {
         "id": int(track.id),
         "state": track.state,
@@ -86,10 +84,13 @@ def full_covariance(linear: np.ndarray | None) -> np.ndarray:
 
 def label_boxes(labels: np.ndarray) -> dict[int, list[int]]:
     """The x, y, width and height of each label's pixels."""
-    return {
-        label: list(cv2.boundingRect((labels == label).astype(np.uint8)))
-        for label in np.unique(labels[labels > 0]).tolist()
-    }
+    places = np.flatnonzero(labels > 0)
+    values, boxes = labels.ravel()[places], {}
+    for label in np.unique(values).tolist():
+        rows, columns = np.divmod(places[values == label], labels.shape[1])
+        left, top = int(columns.min()), int(rows[0])
+        boxes[label] = [left, top, int(columns.max()) - left + 1, int(rows[-1]) - top + 1]
+    return boxes
 
 
 def _rounded(values: Any, decimals: int) -> Any:

@@ -6,9 +6,10 @@ Without a usable PyAV, the import raises ImportError, whose text says what to in
 import errno
 import re
 from bisect import insort
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ if tuple(map(int, re.findall(r"\d+", av.__version__)[:2])) < (14, 2):  # such as
 
 TICK = Fraction(1, 90_000)  # s; MPEG's usual time base
 KEYFRAME_INTERVAL = 2.0  # s; a player that seeks has to decode from the keyframe before
+# The fastest preset compresses less, which a quality a little under the default of 23 makes up for.
+ENCODER = {"preset": "ultrafast", "crf": "25", "tune": "zerolatency", "threads": "1"}
 SMALLEST_SIDE = 16  # px; one macroblock
 SHORT_VIDEO = 0.95  # of the declared length, which some containers only estimate
 LONG_INTERVAL = 1.25  # times the one before: there is room for a frame in it
@@ -84,6 +87,27 @@ class VideoReader:
                         self._warn("has damaged frames, which the decoder has patched")
                     yield from times.place(frame)
             yield from times.finish()
+
+    def pick(self, indices: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Some images of a video that has no B-frames, as a run's has none, in order.
+
+        It decodes only from the keyframe before each, and leaves out those that are damaged.
+        """
+        with self._open() as (container, stream):
+            stream.codec_context.thread_count = 1
+            needed: list[Any] = []
+            packets = islice(self._packets(container, stream), max(indices, default=-1) + 1)
+            for index, packet in enumerate(filter(None, packets)):
+                if packet.is_keyframe:
+                    needed.clear()
+                needed.append(packet)
+                if index in indices:
+                    for each in needed:
+                        frames = []
+                        with suppress(av.FFmpegError):
+                            frames = stream.decode(each)
+                    needed.clear()
+                    yield from ((index, Picture(None, frame).image()) for frame in frames[-1:])
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
@@ -199,7 +223,7 @@ class VideoWriter:
         self._stream: Any = self._container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
-            options={"preset": "superfast", "tune": "zerolatency", "threads": "1"},
+            options=ENCODER,
         )
         # Halving the colours' resolution needs even sides.
         self._stream.width, self._stream.height = (max(s + s % 2, SMALLEST_SIDE) for s in size)
@@ -214,7 +238,8 @@ class VideoWriter:
         if image.shape[1::-1] != self._size:
             image = cv2.resize(image, self._size)
         right, below = self._stream.width - self._size[0], self._stream.height - self._size[1]
-        image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        if right or below:
+            image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
         planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts = self._last = max(round(seconds / TICK), self._last + 1)

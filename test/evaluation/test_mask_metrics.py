@@ -31,6 +31,12 @@ def test_empty_masks_agree_only_with_each_other(measure):
     assert [measure(EMPTY, EMPTY), measure(EMPTY, thing), measure(thing, EMPTY)] == [1, 0, 0]
 
 
+def test_the_tolerance_is_a_disc_that_ends_at_the_images_edge():
+    # A pixel's boundary is 2x2. Moved by 2 and 2, only the nearest corners are within 2 px.
+    assert boundary_f(box(9, 9, 1, 1), box(11, 11, 1, 1)) == pytest.approx(1 / 4)
+    assert boundary_f(box(199, 9, 1, 1), box(0, 10, 1, 1)) == 0
+
+
 def test_boundaries_match_within_the_tolerance_and_the_images_edge_is_none():
     assert boundary_f(box(0, 0, 50, 150), box(0, 0, 52, 150)) == 1
     assert boundary_f(box(0, 0, 50, 150), box(0, 0, 53, 150)) == 0

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.io.sources import open_source
-from contour_tracker_ros.io.video import VideoWriter
+from contour_tracker_ros.io.video import VideoReader, VideoWriter
 
 H264 = {"crf": "10", "g": "8", "bf": "0", "sc_threshold": "0"}
 B_FRAMES = H264 | {"bf": "2", "b_strategy": "0"}
@@ -167,6 +167,18 @@ def test_a_video_that_was_never_closed_plays_up_to_its_last_keyframe(tmp_path):
         writer.write(image, index / 5)
     assert indices(open_source(tmp_path / "a.mp4"))[:20] == list(range(20))
     writer.close()
+
+
+def test_picked_images_are_those_of_a_whole_reading(tmp_path):
+    writer = VideoWriter(path := tmp_path / "a.mp4", (64, 48), 3)  # a keyframe in every six
+    for index, image in enumerate(pictures()):
+        writer.write(image, index / 3)
+    writer.close()
+    images = [frame.image for frame in open_source(path)]
+    picked = dict(VideoReader(path).pick({23, 0, 3, 4, 12, 17, 99}))
+    assert list(picked) == [0, 3, 4, 12, 17, 23]
+    assert all(np.array_equal(image, images[index]) for index, image in picked.items())
+    assert not list(VideoReader(path).pick([]))
 
 
 def test_without_pyav_a_video_names_the_package(tmp_path, monkeypatch):
