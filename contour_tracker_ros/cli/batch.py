@@ -1,11 +1,11 @@
 """Many inputs at once, in this machine's processes or on a Dask cluster."""
 
+import os
 import re
-import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import joblib
 from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 from tqdm import tqdm
 
+from contour_tracker_ros.cli.interrupts import ctrl_c_blocked
 from contour_tracker_ros.cli.process import describe, set_up_opencv
 
 Task = Callable[[], Any]
@@ -39,6 +40,9 @@ def run_tasks(tasks: Mapping[str, Task], jobs: int, scheduler: str | None) -> It
             stack.enter_context(joblib.parallel_config("dask", client=client))
             pool, crash = partial(joblib.Parallel, -1, pre_dispatch="all"), KilledWorker
         else:
+            if os.name == "posix":  # starting with the first worker, these would unblock Ctrl-C
+                resource_tracker.ensure_running()
+                loky_resource_tracker.ensure_running()
             # With one job, joblib would work in this process, which a crash must not end.
             pool, crash = partial(joblib.Parallel, max(jobs, 2), pre_dispatch=jobs), BrokenExecutor
         outcomes = _run(dict(tasks), pool, crash)
@@ -50,7 +54,8 @@ def _run(
 ) -> Iterator[Outcome]:
     calls = [joblib.delayed(_attempt)(name, task) for name, task in waiting.items()]
     try:
-        with _children_ignore_ctrl_c():
+        # A terminal signals the workers too, and an idle or importing one would print a traceback.
+        with ctrl_c_blocked(True):
             outcomes = pool(batch_size=1, return_as="generator_unordered")(calls)
         for outcome in outcomes:
             del waiting[outcome.name]
@@ -63,22 +68,6 @@ def _run(
         rest = list(waiting.items())
         for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
             yield from _run(dict(half), pool, crash)
-
-
-@contextmanager
-def _children_ignore_ctrl_c() -> Iterator[None]:
-    """A terminal signals the workers too, and each would print a traceback. joblib ends them."""
-    if not hasattr(signal, "pthread_sigmask"):  # Windows
-        yield
-        return
-    # These would otherwise start with the first worker, and clear the mask as they do.
-    resource_tracker.ensure_running()
-    loky_resource_tracker.ensure_running()
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _attempt(name: str, task: Task) -> Outcome:

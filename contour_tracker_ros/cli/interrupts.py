@@ -63,9 +63,24 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
         if received:
             raise KeyboardInterrupt
 
-    with _handling(lambda number, _: received.append(number)):
+    # A worker has Ctrl-C blocked at all other times.
+    with _handling(lambda number, _: received.append(number)), ctrl_c_blocked(False):
         yield checkpoint
     checkpoint()
+
+
+@contextmanager
+def ctrl_c_blocked(blocked: bool) -> Iterator[None]:
+    """For this thread, and for good in the processes that it starts meanwhile."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    how = signal.SIG_BLOCK if blocked else signal.SIG_UNBLOCK
+    earlier = signal.pthread_sigmask(how, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from contour_tracker_ros.cli.interrupts import deferred_interrupt, exit_on_inter
 from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.cli.timings import Timings
 from contour_tracker_ros.io.prompts import PromptFile
-from contour_tracker_ros.io.results import RunWriter, replacing_run
+from contour_tracker_ros.io.results import MEMORY_INTERVAL, RunWriter, replacing_run
 from contour_tracker_ros.io.sources import Source, SourceFrame
 from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.pipeline import ContourTracker
@@ -47,7 +47,7 @@ def track_source(
 
     `options` are recorded there, so that a later command can tell whether it asks for the same.
     """
-    session = _Session(source, settings, prompts, debug)
+    session = _Session(source, settings, prompts, debug, write_bag)
     steps = session.steps(seed)
     # Nothing is written until a frame has shown that the input and the seed are usable.
     first = next(steps, None)
@@ -101,9 +101,11 @@ class _Session:
         settings: Settings,
         prompts: PromptFile | None,
         debug: bool,
+        write_bag: bool,
     ) -> None:
         self._source, self._prompts = source, prompts
-        self._debug = debug
+        self._debug, self._write_bag = debug, write_bag
+        self._steps = 0
         self._tracker = ContourTracker(settings)
         self._timings = Timings()
         self._fps, self._frames, self._first_time = source.fps, 0, 0.0
@@ -168,17 +170,22 @@ class _Session:
         self._frames += 1
 
     def _step(self, item: SourceFrame, result: Result) -> Step:
+        """It asks the tracker only for what will be written."""
+        self._steps += 1
+        has_memory = self._write_bag or self._steps % MEMORY_INTERVAL == 0
+        remembered = self._tracker.remembered_shapes() if has_memory else {}
+        step = Step(item, item.image, result, remembered, fixed_frame=self._source.fixed_frame)
+        is_bgr8 = item.image.dtype == np.uint8 and item.image.shape[2:] == (3,)
+        if is_bgr8 and not (self._debug or self._write_bag):
+            return step
         debug = self._tracker.debug()
-        return Step(
-            item,
-            debug.image,
-            result,
-            self._tracker.remembered_shapes(),
-            debug.regions,
-            debug.shapes,
-            fixed_frame=self._source.fixed_frame,
-            debug=debug if self._debug else None,
+        return replace(
+            step,
+            image=debug.image,
+            regions=debug.regions,
+            shapes=debug.shapes,
             ignored=debug.ignored,
+            debug=debug if self._debug else None,
         )
 
     def _refuse(self, name: str | None, lines: Sequence[int | None], causes: list[str]) -> None:

@@ -23,6 +23,7 @@ TRAIL = 0.1  # s of a feature's motion that is drawn behind it
 TINT = 0.3  # opacity of the colour over the visible part
 HATCH = 0.65  # opacity of the stripes over the hidden part
 PLAIN_HEIGHT = 400  # px; in taller images, lines and text grow in proportion
+OUTLINE_TOLERANCE = 0.9  # px by which a drawn outline may leave the mask; under half its width
 HATCH_PERIOD = 8  # px
 SLIVER = 5  # px; thinner gaps between a polygon and its labels are rounding, not occlusion
 TILE = 48  # px a side, of one remembered shape
@@ -67,13 +68,13 @@ def draw_memory(remembered_shapes: Mapping[int, Sequence[np.ndarray]]) -> np.nda
     rows = []
     for track_id, remembered in sorted(remembered_shapes.items()):
         colour = track_colour(track_id)
+        shades = np.linspace(2 * np.array(INK), colour, 256).astype(np.uint8)
         shapes = trim_margin(np.array(remembered)) if len(remembered) else np.empty(0)
         for first in range(0, max(len(shapes), 1), TILES_A_ROW):
             row = _blank_row(str(track_id) if first == 0 else "", colour)
             for column, shape in enumerate(shapes[first : first + TILES_A_ROW], 1):
-                cover = cv2.resize(shape.astype(np.float32), (TILE - 2, TILE - 2))
-                tile = row[1:-1, column * TILE + 1 : (column + 1) * TILE - 1]
-                tile[:] = 2 * np.array(INK) + cover[..., None] * (colour - 2 * np.array(INK))
+                cover = cv2.resize(shape.astype(np.uint8) * 255, (TILE - 2, TILE - 2))
+                row[1:-1, column * TILE + 1 : (column + 1) * TILE - 1] = shades.take(cover, axis=0)
             rows.append(row)
     return np.vstack(rows) if rows else _blank_row("no tracks", (160, 160, 160))
 
@@ -88,7 +89,7 @@ def trim_margin(shapes: np.ndarray) -> np.ndarray:
 
 
 def _blank_row(text: str, colour: Colour) -> np.ndarray:
-    row = np.full((TILE, (TILES_A_ROW + 1) * TILE, 3), INK, np.uint8)
+    row = np.tile(np.array(INK, np.uint8), (TILE, (TILES_A_ROW + 1) * TILE, 1))
     cv2.putText(row, text, (3, TILE // 2 + 5), _FONT, 0.42, colour, 1, cv2.LINE_AA)
     return row
 
@@ -117,6 +118,8 @@ def _draw_body(canvas: np.ndarray, labels: np.ndarray, track: Track, zoom: float
         diagonals = np.add.outer(np.arange(top, bottom), np.arange(left, right))
         _blend(crop, hidden * (diagonals % period < line), colour, HATCH)
         cv2.polylines(crop, rings, True, colour, max(line // 2, 1), cv2.LINE_AA, _SUBPIXEL_BITS)
+    # Each corner of a thick line is slow to draw, and a pixel's stairs hardly show under it.
+    edges = [cv2.approxPolyDP(edge, OUTLINE_TOLERANCE * zoom, True) for edge in edges]
     # A dark casing keeps the line readable on a background of its own colour.
     cv2.polylines(crop, edges, True, INK, line + 1, cv2.LINE_AA)
     cv2.polylines(crop, edges, True, colour, line, cv2.LINE_AA)
@@ -138,7 +141,7 @@ def _hidden_part(
 
 def _blend(image: np.ndarray, mask: np.ndarray, colour: Colour, opacity: float) -> None:
     matrix = np.column_stack([np.eye(3) * (1 - opacity), np.multiply(colour, opacity)])
-    np.copyto(image, cv2.transform(image, matrix), where=mask[..., None] > 0)
+    cv2.copyTo(cv2.transform(image, matrix), (mask > 0).view(np.uint8), image)
 
 
 def _draw_debug(canvas: np.ndarray, debug: Debug, zoom: float) -> None:

@@ -14,7 +14,7 @@ class Step:
     source: SourceFrame
     image: np.ndarray  # the source's image in 8-bit BGR
     result: Result
-    remembered: Mapping[int, Sequence[np.ndarray]]
+    remembered: Mapping[int, Sequence[np.ndarray]]  # may be empty where it is not written
     # The bootstrapper's labels, at the image's size.
     regions: np.ndarray | None = None
     shapes: np.ndarray | None = None

@@ -1,3 +1,4 @@
+import errno
 import resource
 import shutil
 import signal
@@ -26,6 +27,7 @@ from commands import (
 )
 from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.frame import MAX_SIDE
+from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bags import stamp_ns
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.io.records import track_record
@@ -227,6 +229,28 @@ def test_what_was_written_before_the_room_ran_out_stays_readable(tmp_path, capfd
         assert_refused(capfd, "overlay.mp4", "track", tmp_path, "--out", out, "--fps", "1")
     assert not details(out)["complete"] and "overlay.mp4" in details(out)["stopped"]
     assert 0 < len(list(open_source(out / "overlay.mp4"))) <= len(masks(out)) < 12
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_failed_write_ends_the_run_also_in_its_last_frame(
+    clip, tmp_path, capfd, monkeypatch, failing
+):
+    def write_png(path, *arguments):
+        if path.name == f"{failing}.png":
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        real(path, *arguments)
+
+    real = results.write_png
+    monkeypatch.setattr(results, "write_png", write_png)
+    assert_refused(capfd, "No space", "track", clip / "frames", "--out", tmp_path, "--end", "0.1")
+    assert_valid_but_incomplete(tmp_path, f"{failing}.png")
+    assert details(tmp_path)["frames"] == failing
+
+
+def test_a_plain_run_has_the_files_of_one_with_a_bag(clip, out, tmp_path):
+    track_seeded(clip, tmp_path, "--set", "max_tracks=3")
+    for name in "overlay.mp4", "tracks.jsonl", "memory/000009_1.png":
+        assert (tmp_path / name).read_bytes() == (out / name).read_bytes()
 
 
 def test_an_earlier_run_stays_whole_until_the_new_one_is(clip, out, tmp_path, capfd):
