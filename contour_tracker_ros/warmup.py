@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numba
 import numpy as np
 from numba.core import event
 
@@ -16,7 +17,6 @@ from contour_tracker_ros.geometry.transforms import rigid
 from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.vision.compiled import subroutine
 
 
 def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
@@ -35,8 +35,11 @@ def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
 
 def cache_folder() -> Path | None:
     """The folder under which numba caches the kernels, or None if it can write to none."""
-    own = subroutine(_play).stats.cache_path  # it has a subfolder for each folder of sources
-    return Path(own).parent.absolute() if own else None
+    try:
+        probe = numba.njit(cache=True)(cache_folder)  # any function will do; it is never compiled
+    except RuntimeError:
+        return None
+    return Path(probe.stats.cache_path).parent.absolute()  # each folder of sources has a subfolder
 
 
 class _NotCached(Exception):

@@ -58,7 +58,7 @@ def test_commands_that_track_nothing_do_not_load_numba(clip, tmp_path):
 def test_compile_says_where_the_kernels_are(capfd):
     assert run("compile") == 0
     folder = Path(capfd.readouterr().out.partition("cached under ")[2].strip())
-    assert list(folder.rglob("projection.*.nbi"))
+    assert list(folder.rglob("*.nbi"))
 
 
 def test_compile_fails_if_the_kernels_cannot_be_stored(monkeypatch, capfd):
@@ -74,10 +74,10 @@ def test_compile_fails_if_the_kernels_cannot_be_stored(monkeypatch, capfd):
 
 # One small kernel stands for them all, which would take half a minute.
 STARTER = """
+import numba
 from contour_tracker_ros import Settings, warmup
-from contour_tracker_ros.vision.compiled import subroutine
 
-@subroutine
+@numba.njit(cache=True)
 def double(value):
     return 2 * value
 
