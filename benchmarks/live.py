@@ -181,7 +181,7 @@ def _length(data: bytes) -> int:
 def running_nodes(
     case: Case, options: argparse.Namespace, *arguments: str
 ) -> Iterator[list[NodeProcess]]:
-    hidden = () if options.profile == "all" else PROFILE_VARIABLES
+    hidden = () if options.profile == "all" or case.has_large_outputs else PROFILE_VARIABLES
     env = {name: value for name, value in os.environ.items() if name not in hidden}
     with ExitStack() as stack:
         processes = (NodeProcess(n, NAMESPACE, arguments, env=env) for n in case.executables)
@@ -316,7 +316,7 @@ def main() -> None:
             "--profile",
             choices=("camera", "all", "none"),
             default="all" if run is demo else "camera",
-            help="the processes that use the Fast DDS profile in config/",
+            help="who uses the Fast DDS profile in config/; nodes with large outputs do so too",
         )
     for each in parsers[cost], parsers[soak]:
         each.add_argument("--rate", type=int, choices=(10, 15, 30), default=30, help="in Hz")

@@ -18,7 +18,9 @@ from visualization_msgs.msg import MarkerArray
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.io.records import label_boxes
+from contour_tracker_ros.ros import messages
 from contour_tracker_ros.ros.objects import quaternion
+from contour_tracker_ros.ros.playback import camera_info
 from live_rig import Robot
 
 SIZE = 640, 480
@@ -47,6 +49,10 @@ class Case:
     compressed: bool = False
     boxes: int = 0  # on `prompts` in every frame
     joints: int = 0  # transforms off the camera's chain, at 200 Hz
+
+    @property
+    def has_large_outputs(self) -> bool:
+        return self.all_outputs or self.size > SIZE
 
     @property
     def executables(self) -> list[str]:
@@ -117,17 +123,20 @@ def _messages(case: Case, shot: scenes.Shot) -> Messages:
     zoom = case.size[0] / shot.image.shape[1]
     matrix = Camera(shot.matrix).resized(zoom, zoom).matrix
     enlarged = replace(shot, image=cv2.resize(shot.image, case.size), matrix=matrix)
-    if case.unaligned:
-        margins, wider = ((0, 0), (DEPTH_MARGIN,) * 2), shot.matrix.copy()
-        wider[0, 2] += DEPTH_MARGIN
-        shot = replace(shot, depth=np.pad(shot.depth, margins, "edge"), matrix=wider)
     picture, depth = Robot.picture(enlarged, 0), Robot.depth(shot, 0)
+    if case.unaligned:
+        values, wider = (
+            np.pad(shot.depth, ((0, 0), (DEPTH_MARGIN,) * 2), "edge"),
+            shot.matrix.copy(),
+        )
+        wider[0, 2] += DEPTH_MARGIN
+        header = Robot.header(0, DEPTH_FRAME)
+        info = camera_info(Camera(wider), values.shape[::-1], header)
+        depth = [(depth[0][0], info), (Robot.DEPTH, messages.depth(values, header))]
     if case.compressed:
         jpeg, png = cv2.imencode(".jpg", enlarged.image)[1], cv2.imencode(".png", shot.depth)[1]
         picture[1] = Robot.IMAGE, _compressed("jpeg", jpeg.tobytes())
         depth[1] = Robot.DEPTH, _compressed("16UC1; compressedDepth", DEPTH_HEADER + png.tobytes())
-    for _, message in depth if case.unaligned else ():
-        message.header.frame_id = DEPTH_FRAME
     boxes = Detection2DArray(detections=list(_detections(shot.visible))[: case.boxes])
     return Messages(picture, depth, [("prompts", boxes)] if case.boxes else [])
 

@@ -200,9 +200,10 @@ class Robot:
 
     def await_nodes(self, count: int = 1) -> None:
         for topic, publisher in self.publishers.items():
-            if topic != "/tf":
+            if topic in (self.IMAGE, self.DEPTH):
                 self.probe.await_readers(publisher, count)
-        wait_until(lambda: self.publishers["/tf"].get_subscription_count() >= count, "/tf")
+            else:  # the nodes take these as best effort
+                wait_until(lambda each=publisher: each.get_subscription_count() >= count, topic)
 
     def publish(self, batch: Iterable[tuple[str, Any]]) -> None:
         for topic, message in batch:

@@ -98,4 +98,10 @@ def _marker(header: Header, name: str, kind: int, track: Track, opacity: float) 
 
 
 def _points(coordinates: np.ndarray) -> list[Point]:
-    return [Point(x=x, y=y, z=z) for x, y, z in coordinates.tolist()]
+    """Making the messages is most of the work, so segments share the ends at which they meet."""
+    points: list[Point] = []
+    last = None
+    for row in coordinates.tolist():
+        points.append(points[-1] if row == last else Point(x=row[0], y=row[1], z=row[2]))
+        last = row
+    return points

@@ -23,5 +23,6 @@ class Pinhole:
 
     def lift(self, pixels: np.ndarray, depth: float | np.ndarray) -> np.ndarray:
         """The (n, 3) points, at the given z, that project onto (n, 2) pixels."""
-        z = np.broadcast_to(depth, len(pixels))[:, None]
-        return np.hstack([self.camera.rays(pixels) * z, z]) + self.offset
+        planes = np.ones((3, len(pixels)))  # numpy is slow along a short last axis
+        planes[:2] = self.camera.rays(pixels).T
+        return (planes * depth + self.offset[:, None]).T

@@ -73,13 +73,14 @@ def _median(values: np.ndarray) -> float:
 
 
 def object_points(objects: dict[int, Surface], pinhole: Pinhole) -> np.ndarray:
-    parts = [np.zeros(0, OBJECT_POINT)]
-    for track_id, surface in objects.items():
-        points = np.zeros(len(surface.depths), OBJECT_POINT)
-        points["x"], points["y"], points["z"] = pinhole.lift(surface.pixels, surface.depths).T
-        points["id"] = track_id
-        parts.append(points)
-    return np.concatenate(parts)
+    counts = [len(each.depths) for each in objects.values()]
+    points = np.empty(sum(counts), OBJECT_POINT)
+    if objects:
+        pixels = np.concatenate([each.pixels for each in objects.values()])
+        depths = np.concatenate([each.depths for each in objects.values()])
+        points["x"], points["y"], points["z"] = pinhole.lift(pixels, depths).T
+        points["id"] = np.repeat(list(objects), counts)
+    return points
 
 
 def feature_points(features: FeatureReport) -> np.ndarray:

@@ -1,6 +1,8 @@
 """A node's life as a process: start, signals and exit."""
 
+import ctypes
 import os
+import platform
 import signal
 import sys
 import threading
@@ -25,6 +27,11 @@ POLL_PERIOD = 0.25  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
 LOG_PERIOD = 5.0  # s between warnings about the same subject
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+MALLOC_OPTIONS = {
+    -1: 256 * 2**20,  # M_TRIM_THRESHOLD: bytes that may lie free; several 4K images
+    -3: 32 * 2**20,  # M_MMAP_THRESHOLD: the largest block that is reused; glibc allows no more
+    -8: 1,  # M_ARENA_MAX: a thread's own arena is unmapped whatever the thresholds
+}
 
 
 class Job(Protocol):
@@ -79,6 +86,7 @@ def run(make_job: Callable[[], Job]) -> int:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     cv2.setNumThreads(1)
+    _keep_freed_memory()
     arguments = [sys.argv[0], *_log_arguments(), *sys.argv[1:]]
     try:
         # rclpy's own handlers would shut ROS down under the working thread.
@@ -116,6 +124,13 @@ def _spin(job: Job, signals: list[int]) -> None:
         rclpy.try_shutdown()
         os._exit(0)
     work.result()
+
+
+def _keep_freed_memory() -> None:
+    """Or glibc gives each large image's memory back, and the next one faults in every page."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _log_arguments() -> list[str]:

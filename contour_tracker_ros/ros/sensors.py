@@ -68,7 +68,7 @@ class CalibrationInput:
         self._error = ""
         self._calibration: Calibration | None = None
         topic = name if self.is_remapped else camera_info_topic(image_topic)
-        self.subscription = MatchedSubscription(node, topic, (CameraInfo,))
+        self.subscription = MatchedSubscription(node, topic, (CameraInfo,), is_repeated=True)
 
     @property
     def has_arrived(self) -> bool:

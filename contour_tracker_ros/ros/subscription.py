@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from rclpy.callback_groups import CallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -20,7 +20,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from contour_tracker_ros.ros.messages import deserialise
 
 
-class NeverExecuted(CallbackGroup):
+class NeverExecuted(ReentrantCallbackGroup):
     """Keeps its members out of the executor's wait set."""
 
     def can_execute(self, entity: Any) -> bool:
@@ -116,10 +116,15 @@ class MatchedSubscription(Subscription):
         types: Sequence[type],
         depth: int = 1,
         reliability: ReliabilityPolicy = ReliabilityPolicy.BEST_EFFORT,
+        is_repeated: bool = False,
     ) -> None:
+        """`is_repeated` is for a small message that the next one replaces. That is taken reliably
+        only if it is latched, since a lost one would hold up those that follow it.
+        """
         super().__init__(node, topic, types[0], QoSProfile(depth=depth, reliability=reliability))
         self._types = {_type_name(each): each for each in types}
         self._publishers: dict[bytes, Any] = {}  # oldest first
+        self._is_repeated = is_repeated
         self._count = 0  # of the publishers, of any type
         self._terms = types[0], reliability, DurabilityPolicy.VOLATILE
 
@@ -129,8 +134,6 @@ class MatchedSubscription(Subscription):
 
     def match(self) -> None:
         """Subscribe anew if the publishers have changed. Call it often, in the working thread."""
-        with self._lock:  # the queue is lost with its subscription, and may be with its publisher
-            self._held.extend(islice(iter(self._fetch, None), self._depth))
         count, was_heard, self._was_heard = (
             self._node.count_publishers(self.name),
             self._was_heard,
@@ -139,6 +142,8 @@ class MatchedSubscription(Subscription):
         if count == self._count and (was_heard or not count):  # which saves a slow question
             return
         self._count = count
+        with self._lock:  # the queue is lost with its subscription, and may be with its publisher
+            self._held.extend(islice(iter(self._fetch, None), self._depth))
         present = {
             bytes(each.endpoint_gid): each
             for each in self._node.get_publishers_info_by_topic(self._topic)
@@ -188,6 +193,7 @@ class MatchedSubscription(Subscription):
         offers = [each.qos_profile for each in publishers if each.topic_type == kind]
         reliable = all(each.reliability == ReliabilityPolicy.RELIABLE for each in offers)
         latched = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
+        reliable &= latched or not self._is_repeated
         return (
             self._types[kind],
             ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
