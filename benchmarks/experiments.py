@@ -76,7 +76,7 @@ def extracted(method: str, frame: Frame, hull: np.ndarray) -> np.ndarray:
 
 
 def true_shapes(masks: list[np.ndarray]) -> np.ndarray:
-    grid = Window(0, 0, 1, *masks[0].shape[::-1])
+    grid = Window(0.0, 0.0, 1.0, *masks[0].shape[::-1])
     outlines = [Silhouette.of_mask(mask, grid, MEMORY_PIXELS) for mask in masks if mask.any()]
     return np.array([shape_memory.normalised(each).round() for each in outlines])
 
@@ -84,7 +84,7 @@ def true_shapes(masks: list[np.ndarray]) -> np.ndarray:
 def usefulness(remembered: list[np.ndarray], truths: np.ndarray) -> float:
     """Chiverton's (34): the remembered shapes' mean best Dice with any true shape of the clip."""
     shapes = np.array(remembered, np.float32)
-    return float(np.mean([shape_memory.dice(truths, shape).max() for shape in shapes]))
+    return float(np.mean([shape_memory.dice(truths, shape[None]).max() for shape in shapes]))
 
 
 def measure(clip: Clip, frames: int) -> Figures:

@@ -1,20 +1,16 @@
 """One moment's image, depth and pose, in the forms that the algorithm needs."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache
 
-import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry import resampling
 from contour_tracker_ros.geometry.camera import Camera, ray_planes
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.result import Problem
+from contour_tracker_ros.vision.pyramid import Pyramid
 
-if TYPE_CHECKING:
-    from contour_tracker_ros.vision.flow import Pyramid
-
-MAX_SIDE = 8192
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
 GUESSED_FOCAL_LENGTH = 0.8  # of the image's longer side, where there is no calibration
 
@@ -27,6 +23,7 @@ class Frame:
     medium: np.ndarray  # the same, at most about twice the working resolution
     small: np.ndarray  # at the working resolution, times `gain`
     grey: np.ndarray  # the same in grey
+    pyramid: Pyramid  # of `grey`
     gain: float  # evens out steps of exposure, and brightens a dim picture
     ignored: np.ndarray | None  # uint8 at the input's resolution; 1 where nothing is tracked
     camera: Camera | None  # of the input
@@ -40,12 +37,12 @@ class Frame:
     repeated: bool  # a driver sent the last picture again, so it says nothing new
     problems: frozenset[Problem]
 
-    @property
+    @cached_property
     def size(self) -> tuple[int, int]:
         """Width and height of the input."""
         return self.image.shape[1], self.image.shape[0]
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """Input pixels to a working pixel."""
         return self.image.shape[1] / self.grey.shape[1]
@@ -61,34 +58,34 @@ class Frame:
         height, width = self.grey.shape
         if self.camera:
             return self.camera.resized(width / self.size[0], height / self.size[1])
-        focal = GUESSED_FOCAL_LENGTH * max(height, width)
-        return Camera([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        return _guessed_camera(width, height)
 
-    @property
+    @cached_property
     def rays(self) -> np.ndarray:
         """Planes of x/z and y/z at the working resolution."""
         return ray_planes(self.working_camera, self.grey.shape)
 
-    @cached_property
-    def pyramid(self) -> "Pyramid":
-        from contour_tracker_ros.vision import flow  # late, since io/ must not load numba
-
-        return flow.pyramid(self.grey, flow.depth(self.grey.shape) + 1)
-
     def crop(self, window: Window) -> np.ndarray:
-        """The window's colours, times `gain`."""
+        """The window's planes of blue, green and red, times `gain`."""
         for image in (self.image, self.medium, self.small):
             source = Window.of_image(image, self.size)
             if window.scale <= MOST_ALIASING * source.scale:
                 break
-        crop = window.take(image, source, None)
-        return crop if image is self.small else cv2.convertScaleAbs(crop, alpha=self.gain)
+        return resampling.colours(image, source, window, 1.0 if image is self.small else self.gain)
 
     def ignored_on(self, window: Window) -> np.ndarray:
         if self.ignored is None:
             return np.zeros(window.shape, bool)
-        return window.take(self.ignored, Window.of_image(self.ignored, self.size), None) > 0
+        return (
+            resampling.nearest(self.ignored, Window.of_image(self.ignored, self.size), window) > 0
+        )
 
     def enlarge(self, labels: np.ndarray) -> np.ndarray:
         """A label image of the working resolution, at the input's."""
-        return cv2.resize(labels, self.size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return resampling.resized(labels, *self.size)
+
+
+@lru_cache(maxsize=4)
+def _guessed_camera(width: int, height: int) -> Camera:
+    focal = GUESSED_FOCAL_LENGTH * max(height, width)
+    return Camera(np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]]))

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
-import numba
 import numpy as np
 from numba.core import event
 
@@ -17,6 +16,9 @@ from contour_tracker_ros.geometry.transforms import rigid
 from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.vision.compiled import kernel, release_linkable_code
+
+FRAMES = 16
 
 
 def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
@@ -28,18 +30,15 @@ def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
     with suppress(_NotCached), _cache_lock(announce, shared=True), _on_compile(_refuse):
         _play(settings)
         return
-    notice = "Compiling the kernels for this machine; this takes under a minute."
+    notice = "Compiling the kernels for this machine; this takes about a minute."
     with _cache_lock(announce, shared=False), _on_compile(lambda: announce(notice)):
         _play(settings)
 
 
 def cache_folder() -> Path | None:
     """The folder under which numba caches the kernels, or None if it can write to none."""
-    try:
-        probe = numba.njit(cache=True)(cache_folder)  # any function will do; it is never compiled
-    except RuntimeError:
-        return None
-    return Path(probe.stats.cache_path).parent.absolute()  # each folder of sources has a subfolder
+    own = kernel(lambda: None).compiled.stats.cache_path  # each folder of sources has a subfolder
+    return Path(own).parent.absolute() if own else None
 
 
 class _NotCached(Exception):
@@ -88,21 +87,36 @@ def _cache_lock(announce: Callable[[str], None], shared: bool) -> Iterator[None]
 
 
 def _play(settings: Settings) -> None:
+    """Two blocks and a pillar on a floor, with each kind of input that has kernels of its own."""
     noise = np.random.default_rng(0).integers(0, 256, (2, 120, 160, 3), np.uint8)
     ground, block = (cv2.GaussianBlur(each, (0, 0), 1) for each in noise)
     block[..., 2] = 255
     camera = Camera([[130, 0, 80], [0, 130, 60], [0, 0, 1]])
-    tracker = ContourTracker(replace(settings, automatic_births=True, ignore_mask=""))
-    for k in range(8):
-        image, depth = np.roll(ground, -k, axis=1), np.full(ground.shape[:2], 4.0)
-        place = np.s_[40:80, 40 + 4 * k : 80 + 4 * k]
-        image[place], depth[place] = block[:40, :40], 2.0
-        pose = rigid(np.array([0, 0, 0, 0.03 * k, 0, 0]))
+    rows, columns = np.indices((120, 160), np.float32)
+    floor = 130 / np.maximum(rows - 60, 20)  # m
+    tracker = ContourTracker(
+        replace(settings, automatic_births=True, max_tracks=10, ignore_mask="")
+    )
+    for k in range(FRAMES):
+        zoom = 1 / (1 + 0.03 * k / floor)
+        places = 80 + (columns - 80) * zoom, 60 + (rows - 60) * zoom
+        image, depth = cv2.remap(ground, *places, cv2.INTER_LINEAR), floor.copy()
+        seed = np.zeros((120, 160), np.uint8)
+        for label, left, top in (1, 20 + 5 * k, 20), (2, 10 + 3 * k, 64):
+            place = np.s_[top : top + 36, left : left + 36]
+            image[place], depth[place], seed[place] = block[:36, :36], 2.0, label
+        image[:60, 90:120], depth[:60, 90:120] = ground[:60, :30], 1.0
+        earlier = (k - 2) / 15
         tracker.update(
             image,
             k / 15,
+            seed * (seed == 2) if k == 5 else None,
             camera=camera,
-            depth=depth if k > 4 else None,
-            pose=pose,
-            prompts=[Prompt(point=(20, 20), stamp=(k - 1) / 15)] * (k == 4),
+            depth=None if k < 7 else depth if k % 2 else (1000 * depth).astype(np.uint16),
+            pose=rigid(np.array([0, 0, 0, 0, 0, 0.03 * k])),
+            prompts=[Prompt((5, 100, 15, 15))] * (k == 0)
+            + [Prompt(point=(140, 90), stamp=earlier)] * (k == 4),
+            ignore=rows > 116 if k == 1 else None,
         )
+        release_linkable_code()  # as it goes, so that the next kernels reuse the memory
+    tracker.debug()

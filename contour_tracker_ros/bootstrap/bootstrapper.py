@@ -2,19 +2,19 @@
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder
+from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder, Rejection
 from contour_tracker_ros.bootstrap.depth_regions import DepthRegions
-from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull
+from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, neighbours
 from contour_tracker_ros.bootstrap.regions import Region, Regions
 from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
-from contour_tracker_ros.bootstrap.standing import OVERHANG, floating_clusters
+from contour_tracker_ros.bootstrap.standing import floating_clusters
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, FeatureReport
-from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.features import Features, depths_round
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.settings import Settings
@@ -25,8 +25,8 @@ NEAR_MISS = 2.0  # of the score; clusters further below the bar are not worth re
 FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth a search
 PART = 0.5  # share of a region's features below which a neighbour counts as a part of it
 PART_GAP = 28.0  # working pixels
-SHAPE_PERIOD = 0.06  # s between shapes of one region; they change no more quickly
-DEPTH_REACH = np.ones((5, 5), np.uint8)  # a feature this near a measured depth is left to depth
+SHAPE_PERIOD = 2  # frames between the shapes of one region
+DEPTH_REACH = 2  # working pixels; a feature this near a measured depth is left to depth
 
 
 class Bootstrapper:
@@ -50,10 +50,13 @@ class Bootstrapper:
         hulls, shapes = np.zeros((2, *frame.grey.shape), np.uint16)
         if motion.previous:
             features = motion.features
+            if motion.depth:
+                hulls = resized(
+                    self._depth_regions.update(motion, motion.depth), *hulls.shape[::-1]
+                )
             self._features, self._scale, self._hulls = features, frame.scale, hulls
             self._moving = np.zeros(len(features.ids), bool)
             self._moving |= motion.rigid.moving if motion.rigid else False
-            self._search_depth(motion, hulls)
             self._clusters = self._find_clusters(motion)
             self._regions.update(self._clusters, features, frame.step, self._bar)
             confirmed = self._regions.confirmed()
@@ -84,20 +87,13 @@ class Bootstrapper:
             shown[cluster.members] = True
             box = cv2.boundingRect(self._features.points[cluster.members])
             x, y, width, height = (each * self._scale for each in box)
-            reason = "needs more frames" if cluster.score > self._bar else cluster.doubt
+            reason = "needs more frames" if cluster.score > self._bar else cluster.rejection.value
             found.append(Candidate((x, y, width, height), reason))
         return found
 
     @property
     def _bar(self) -> float:
         return BAR_RANGE * (0.5 - self.settings.sensitivity)
-
-    def _search_depth(self, motion: SceneMotion, hulls: np.ndarray) -> None:
-        self._depth_regions.update(motion)
-        for region in self._depth_regions.all if motion.depth else ():
-            if region.confirmed:
-                mask = cv2.resize(region.mask.view(np.uint8), hulls.shape[::-1])
-                hulls[mask > 0] = region.id
 
     def _find_clusters(self, motion: SceneMotion) -> list[Cluster]:
         features, view, eligible = motion.features, motion.two_view, _without_depth(motion)
@@ -108,9 +104,9 @@ class Bootstrapper:
         ):
             self._residuals.clear()
             return []
-        residuals, mesh = self._residuals.update(motion, view), Mesh(features.points)
+        residuals, mesh = self._residuals.update(motion, view), Mesh.of(features.points)
         movers, held = self._regions.feedback(features, view.parallax, motion.frame.step)
-        movers[mesh.neighbours(np.flatnonzero(movers))] = True  # limbs seldom move like the body
+        movers[neighbours(mesh, movers.nonzero()[0])] = True  # limbs seldom move like the body
         movers |= self._moving
         clusters = self._finder.find(motion, view, mesh, residuals, eligible, held, movers)
         return clusters + floating_clusters(motion, view, mesh, eligible)
@@ -130,13 +126,12 @@ class Bootstrapper:
         hull = alpha_hull(points, hulls.shape) & (hulls == 0)
         if hull.any():
             hulls[hull] = region.id
-            due = frame.time - region.cut_at >= SHAPE_PERIOD
+            due, region.frames = region.frames % SHAPE_PERIOD == 0, region.frames + 1
             if due and (shape := self._admitted_shape(frame, region, hull)) is not None:
                 shapes[shape] = region.id
 
     def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray | None:
         """The region's shape, if it passes the consistency test."""
-        region.cut_at = frame.time
         shape = extraction.extract(frame.small, hull, self.settings.shape_extraction)
         if shape is None:
             region.shapes.clear()
@@ -153,9 +148,9 @@ def _whole_objects(
     """Each region with its core. A few features right beside many are a limb of the same object."""
     objects: list[tuple[Region, np.ndarray, list[np.ndarray]]] = []
     for region, cluster in confirmed:
-        separate = cluster.doubt == OVERHANG
+        separate = cluster.rejection is Rejection.OVERHANG
         gaps = [
-            cdist(points[cluster.members], points[members]).min()
+            _gap(points[cluster.members], points[members])
             if len(cluster.members) < PART * len(members) and not separate
             else np.inf
             for _, members, _ in objects
@@ -168,6 +163,11 @@ def _whole_objects(
     return [
         (region, np.concatenate(cores)) for region, _, cores in objects if len(cores[0]) >= FEWEST
     ]
+
+
+def _gap(first: np.ndarray, second: np.ndarray) -> float:
+    x, y = (first[:, None, axis] - second[:, axis] for axis in (0, 1))
+    return float((x * x + y * y).min()) ** 0.5
 
 
 def _depth_suffices(motion: SceneMotion, view: TwoView, eligible: np.ndarray) -> bool:
@@ -185,8 +185,7 @@ def _without_depth(motion: SceneMotion) -> np.ndarray:
     eligible, rigid = np.ones(len(motion.features.ids), bool), motion.rigid
     if rigid and motion.previous:
         eligible &= ~rigid.moving & ~rigid.still
-        x, y = motion.features.points.astype(int).T
         depths = [each.inverse_depth for each in (motion.frame, motion.previous)]
         if (depth := next((each for each in depths if each is not None), None)) is not None:
-            eligible &= cv2.dilate(depth, DEPTH_REACH)[y, x] == 0
+            eligible &= depths_round(depth, motion.features.points, DEPTH_REACH)[:, 2] == 0
     return eligible

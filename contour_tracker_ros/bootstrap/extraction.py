@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from contour_tracker_ros.vision.colour import (
-    BIN_COUNT,
-    colour_bins,
-    histogram,
-    kernel_density,
-    opponent_planes,
-)
+from contour_tracker_ros.vision import colour
+from contour_tracker_ros.vision.colour import BIN_COUNT, histogram, kernel_density
+from contour_tracker_ros.vision.planes import bounding_box
+from contour_tracker_ros.vision.statistics import share_of
+from contour_tracker_ros.vision.surfaces import looked_up
 
 WIDENING = 7  # pixels; a hull of features lies inside its object
 BAND = 6  # pixels of background round the widened hull
@@ -26,13 +24,14 @@ WITNESSES = 2  # earlier shapes that must agree
 
 def extract(image: np.ndarray, hull: np.ndarray, method: str) -> np.ndarray | None:
     """The object's mask, or None where colour does not tell it from its surroundings."""
-    x, y, width, height = cv2.boundingRect(hull.view(np.uint8))
+    x, y, width, height = bounding_box(hull)
     margin = WIDENING + BAND
     crop = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
     distance = cv2.distanceTransform((~hull[crop]).view(np.uint8), cv2.DIST_L2, 3)
     region = distance <= WIDENING
     band = ~region & (distance <= margin)
-    bins = colour_bins(opponent_planes(image[crop]))
+    planes = image[crop].transpose(2, 0, 1).astype(np.float32, order="C")
+    bins = colour.colour_bins(*colour.opponent_planes(planes))
     posterior = {"sb_fb": single_boost, "mb_fb": multiple_boost}[method](bins, region, band)
     if posterior is None:
         return None
@@ -45,15 +44,14 @@ def single_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np.n
     """SB-FB: each pixel's probability of being foreground, (8) to (11)."""
     if not band.any() or not region.any():
         return None
-    shares = histogram(bins, region | band, BIN_COUNT)
-    seen = np.flatnonzero(shares > 0)
-    ratio = kernel_density(histogram(bins, band, BIN_COUNT)) / (kernel_density(shares) + 1e-9)
-    ratios, weights = ratio[seen], shares[seen]
+    seen, weights = histogram(bins, region | band, BIN_COUNT)
+    ratio = kernel_density(bins, band) / (kernel_density(bins, region | band) + np.float32(1e-9))
+    ratios = ratio[seen]
     background_prior = 1.0  # with the posterior clipped, it can only fall
     for _ in range(PRIOR_ROUNDS):
         background_prior = float(np.minimum(ratios * background_prior, 1) @ weights)
-    posterior = (1 - ratio.take(bins) * np.float32(background_prior)).clip(0, 1)
-    return posterior if EMPTIEST < (posterior[region] > 0.5).mean() < FULLEST else None
+    posterior = np.maximum(1 - looked_up(bins, ratio) * np.float32(background_prior), 0)
+    return posterior if EMPTIEST < share_of(region, posterior > 0.5) < FULLEST else None
 
 
 def multiple_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np.ndarray | None:
@@ -76,8 +74,10 @@ def multiple_boost(bins: np.ndarray, region: np.ndarray, band: np.ndarray) -> np
 
 def centred(shape: np.ndarray) -> np.ndarray:
     """The mask with its centroid moved to the origin, wrapping round, (17)."""
-    y, x = np.divmod(np.flatnonzero(shape), shape.shape[1])
-    return np.roll(shape, -(round(y.mean()) * shape.shape[1] + round(x.mean())))
+    left, top, width, height = bounding_box(shape)
+    moments = cv2.moments(shape[top : top + height, left : left + width].view(np.uint8))
+    x, y = (round(moments[name] / moments["m00"]) for name in ("m10", "m01"))
+    return np.roll(shape.ravel(), -((top + y) * shape.shape[1] + left + x)).reshape(shape.shape)
 
 
 def consistent(shape: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:

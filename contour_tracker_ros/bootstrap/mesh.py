@@ -1,130 +1,168 @@
 """Which features are neighbours, the groups that they form, and a group's alpha hull."""
 
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
+from contour_tracker_ros.vision.surfaces import join
 
 REACH = 28  # working pixels between neighbours, at most
 ALPHA = 20.0  # working pixels; the largest circumradius of a triangle in a hull
 HULL_MARGIN = 3  # working pixels round each feature; most of its patch
+_MARGIN = np.ones((2 * HULL_MARGIN + 1,) * 2, np.uint8)
 
 
-class Mesh:
+class Mesh(NamedTuple):
     """Edges from each feature to the nearest one in each of eight directions.
 
     Like a Delaunay triangulation they cross plain patches, but they cost less.
     """
 
-    def __init__(self, points: np.ndarray) -> None:
-        self.points = points
-        self.starts, self.ends = _edges(points, np.argsort(points[:, 1]))
+    points: np.ndarray
+    nearest: np.ndarray  # (n, 8); the feature itself in a direction that has none
+    starts: np.ndarray  # of each edge, once
+    ends: np.ndarray
 
-    def across(self, vectors: np.ndarray) -> np.ndarray:
-        """How much a vector at each feature differs along each edge."""
-        return _differences(vectors, self.starts, self.ends)
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Mesh":
+        return cls(points, *_edges(points, np.argsort(points[:, 1])))
 
     def lesser(self, values: np.ndarray) -> np.ndarray:
         """The lesser of the values at the two ends of each edge."""
         return np.minimum(values.take(self.starts), values.take(self.ends))
 
-    def degrees(self, chosen: np.ndarray) -> np.ndarray:
-        """How many of the chosen edges meet at each feature."""
-        ends = np.concatenate([self.starts[chosen], self.ends[chosen]])
-        return np.bincount(ends, minlength=len(self.points))
 
-    def components(self, joined: np.ndarray, fewest: int) -> list[np.ndarray]:
-        """The indices of each group of features that the chosen edges connect."""
-        roots = _roots(self.starts, self.ends, joined, len(self.points))
-        members = np.flatnonzero(np.bincount(roots)[roots] >= fewest)
-        members = members[np.argsort(roots[members], kind="stable")]
-        bounds = np.flatnonzero(np.diff(roots[members], prepend=-1, append=-1)).tolist()
-        return [members[start:end] for start, end in pairwise(bounds)]
+@kernel
+def components(mesh: Mesh, joined: np.ndarray, fewest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The features of each group that the chosen edges connect, and the bounds between groups."""
+    count = len(mesh.points)
+    roots, sizes = np.arange(count), np.zeros(count, np.int64)
+    for k in range(len(joined)):
+        if joined[k]:
+            join(roots, mesh.starts[k], mesh.ends[k])
+    for k in range(count):
+        roots[k] = roots[roots[k]]
+        sizes[roots[k]] += 1
+    bounds, places, groups = np.zeros(count + 1, np.int64), np.zeros(count, np.int64), 0
+    members = np.empty(count, np.int64)
+    for k in range(count):
+        if sizes[k] >= fewest:
+            places[k], bounds[groups + 1], groups = (
+                bounds[groups],
+                bounds[groups] + sizes[k],
+                groups + 1,
+            )
+        if sizes[roots[k]] >= fewest:
+            members[places[roots[k]]] = k
+            places[roots[k]] += 1
+    return members, bounds[: groups + 1]
 
-    def neighbours(self, members: np.ndarray) -> np.ndarray:
-        """The outer end of each edge that leaves the features with these indices."""
-        return _outer_ends(members, self.starts, self.ends, len(self.points))
+
+def groups_of(mesh: Mesh, joined: np.ndarray, fewest: int) -> list[np.ndarray]:
+    members, bounds = components(mesh, joined, fewest)
+    return [members[start:end] for start, end in pairwise(bounds.tolist())]
+
+
+@kernel
+def neighbours(mesh: Mesh, members: np.ndarray) -> np.ndarray:
+    """The outer end of each edge that leaves the features with these indices."""
+    inside, outer = np.zeros(len(mesh.points), np.bool_), np.empty(8 * len(members) + 1, np.int64)
+    count = 0
+    for k in members:
+        inside[k] = True
+    for k in members:
+        for end in mesh.nearest[k]:
+            outer[count] = end
+            count += not inside[end]
+    return outer[:count]
 
 
 def alpha_hull(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A mask of the points' small Delaunay triangles and short edges, so it may be concave."""
     subdivision = cv2.Subdiv2D((-shape[1], -shape[0], 3 * shape[1], 3 * shape[0]))
     subdivision.insert(np.rint(points).tolist())
-    corners = np.reshape(subdivision.getTriangleList(), (-1, 3, 2))
-    sides = corners - corners[:, [2, 0, 1]]
-    area = np.abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
-    small = np.hypot(sides[..., 0], sides[..., 1]).prod(axis=1) <= 4 * area * ALPHA
-    edges = np.reshape(subdivision.getEdgeList(), (-1, 2, 2))
-    short = np.hypot(*(edges[:, 0] - edges[:, 1]).T) <= ALPHA
     hull = np.zeros(shape, np.uint8)
-    cv2.fillPoly(hull, corners[small].astype(np.int32), (1,))
-    cv2.polylines(hull, edges[short].astype(np.int32), False, (1,))
-    return cv2.dilate(hull, np.ones((2 * HULL_MARGIN + 1,) * 2, np.uint8)).view(bool)
+    _fill_small(hull, np.asarray(subdivision.getTriangleList(), np.float32).reshape(-1, 6))
+    _draw_short(hull, np.asarray(subdivision.getEdgeList(), np.float32).reshape(-1, 4))
+    return cv2.dilate(hull, _MARGIN).view(bool)
 
 
 @kernel
-def _edges(points: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge once. `downwards` sorts the points by y."""
-    xs, ys = points[downwards, 0], points[downwards, 1]
-    nearest = np.full((len(points), 8), -1, np.int32)
-    squares = np.full((len(points), 8), REACH**2, np.float32)
-    close = np.empty(len(points), np.int32)
-    for k in range(len(points)):
-        count = 0
-        for n in range(k + 1, np.searchsorted(ys, ys[k] + REACH)):
-            close[count] = n
-            count += abs(xs[n] - xs[k]) < REACH
-        for n in close[:count]:
-            x, y, a, b = xs[n] - xs[k], ys[n] - ys[k], downwards[k], downwards[n]
-            sector, square = 2 * (x < 0) + (abs(x) < y), x * x + y * y
-            if square < squares[a, sector]:
-                nearest[a, sector], squares[a, sector] = b, square
-            if square < squares[b, sector + 4]:
-                nearest[b, sector + 4], squares[b, sector + 4] = a, square
-    edges, count = np.empty((2, nearest.size), np.intp), 0
-    for k in range(len(points)):
+def _fill_small(mask: np.ndarray, triangles: np.ndarray) -> None:
+    for corners in triangles:
+        ax, ay, bx, by, cx, cy = (
+            corners[0],
+            corners[1],
+            corners[2],
+            corners[3],
+            corners[4],
+            corners[5],
+        )
+        doubled = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)  # its area, with a sign
+        sides = np.hypot(bx - ax, by - ay) * np.hypot(cx - bx, cy - by) * np.hypot(ax - cx, ay - cy)
+        if sides > 2 * abs(doubled) * ALPHA:
+            continue
+        for y in range(max(int(min(ay, by, cy)), 0), min(int(max(ay, by, cy)) + 1, len(mask))):
+            for x in range(
+                max(int(min(ax, bx, cx)), 0), min(int(max(ax, bx, cx)) + 1, mask.shape[1])
+            ):
+                first = ((bx - ax) * (y - ay) - (by - ay) * (x - ax)) * doubled
+                second = ((cx - bx) * (y - by) - (cy - by) * (x - bx)) * doubled
+                mask[y, x] |= min(first, second, doubled * doubled - first - second) >= 0
+
+
+@kernel
+def _draw_short(mask: np.ndarray, edges: np.ndarray) -> None:
+    for edge in edges:
+        x, y, across, down = edge[0], edge[1], edge[2] - edge[0], edge[3] - edge[1]
+        length = np.hypot(across, down)
+        steps = int(length / HULL_MARGIN) + 1  # the margin closes the gaps
+        for step in range(steps + 1 if length <= ALPHA else 0):
+            u, v = int(x + across * step / steps + 0.5), int(y + down * step / steps + 0.5)
+            mask[min(max(v, 0), len(mask) - 1), min(max(u, 0), mask.shape[1] - 1)] = 1
+
+
+@kernel
+def _edges(points: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`downwards` sorts the points by y."""
+    count = len(points)
+    xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
+    # With the index in the low bits of the squared distance, the nearest is a plain minimum.
+    keys, last, none = np.empty((8, count), np.int32), 0, np.int32(REACH**2 * 16 << 16)
+    for k in range(count):
+        xs[k], ys[k], keys[:, k] = points[downwards[k], 0], points[downwards[k], 1], none | k
+    for k in range(count):
+        while last < count and ys[last] < ys[k] + REACH:
+            last += 1
+        # Whole blocks of 16 spare the loop its slow tail. The features added are out of reach.
+        end = min(k + 1 + (last - k + 14) // 16 * 16, count)
+        for sector in range(4):
+            keys[sector, k] = _link(xs, ys, k, end, sector, keys[sector + 4], keys[sector, k])
+    nearest, edges, found = np.empty((count, 8), np.intp), np.empty((2, 8 * count + 1), np.intp), 0
+    for k in range(count):
         for sector in range(8):
-            end = nearest[k, sector]
-            if end >= 0 and (k < end or nearest[end, sector ^ 4] != k):
-                edges[0, count], edges[1, count] = k, end
-                count += 1
-    return edges[0, :count], edges[1, :count]
+            n = keys[sector, k] & 0xFFFF
+            edges[0, found] = downwards[k]
+            edges[1, found] = nearest[downwards[k], sector] = downwards[n]
+            found += (k < n) | (keys[sector ^ 4, n] & 0xFFFF != k) & (k != n)
+    return nearest, edges[0, :found], edges[1, :found]
 
 
-@kernel
-def _differences(vectors: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    lengths = np.empty(len(starts), np.float32)
-    for k in range(len(starts)):
-        a, b = starts[k], ends[k]
-        x, y = vectors[a, 0] - vectors[b, 0], vectors[a, 1] - vectors[b, 1]
-        lengths[k] = np.sqrt(x * x + y * y)
-    return lengths
-
-
-@kernel
-def _outer_ends(
-    members: np.ndarray, starts: np.ndarray, ends: np.ndarray, total: int
-) -> np.ndarray:
-    inside, outer, count = np.zeros(total, np.bool_), np.empty(len(starts), np.intp), 0
-    inside[members] = True
-    for k in range(len(starts)):
-        if inside[starts[k]] != inside[ends[k]]:
-            outer[count] = ends[k] if inside[starts[k]] else starts[k]
-            count += 1
-    return outer[:count]
-
-
-@kernel
-def _roots(starts: np.ndarray, ends: np.ndarray, joined: np.ndarray, count: int) -> np.ndarray:
-    """The lowest index that each point is joined to. scipy is slow to set up."""
-    roots = np.arange(count)
-    for k in np.flatnonzero(joined):
-        a, b = starts[k], ends[k]
-        while roots[a] != a or roots[b] != b:
-            a, b = roots[a], roots[b]
-        roots[max(a, b)] = roots[starts[k]] = roots[ends[k]] = min(a, b)
-    for point in range(count):
-        roots[point] = roots[roots[point]]
-    return roots
+@subroutine
+def _link(
+    xs: np.ndarray, ys: np.ndarray, k: int, end: int, sector: int, theirs: np.ndarray, own: Any
+) -> Any:
+    """Offer a feature to those below it in one sector, and return the key of the nearest."""
+    across, down, keys = xs[k + 1 : end], ys[k + 1 : end], theirs[k + 1 : end]
+    x0, y0, leftwards, steep = xs[k], ys[k], sector >= 2, sector % 2 == 1
+    for n in range(len(keys)):
+        x, y = across[n] - x0, down[n] - y0
+        within = ((x < 0) == leftwards) & ((abs(x) < y) == steep)
+        square = min(x * x + y * y, f32(2 * REACH**2)) if within else f32(2 * REACH**2)
+        key = np.int32(np.int32(square * f32(16)) << 16)
+        own = np.minimum(own, np.int32(key | n + k + 1))
+        keys[n] = np.minimum(keys[n], np.int32(key | k))
+    return own

@@ -7,13 +7,12 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import Cluster
 from contour_tracker_ros.bootstrap.extraction import WITNESSES
-from contour_tracker_ros.scene_motion.features import AGILITY, Features
+from contour_tracker_ros.scene_motion.features import PROCESS_NOISE, Features
 from contour_tracker_ros.vision.kalman import PointFilters
 from contour_tracker_ros.vision.statistics import median
 
 SAME_REGION = 0.15  # Dice of two feature sets, (2)
 MOST_GROWTH = 2.0  # of its features in a frame, before a region has to prove itself again
-FADING = 0.3  # s in which evidence falls to a third
 INDEPENDENT = 1 / 30  # s; frames that come closer together than this count for less
 LONGEST_GAP = 0.05  # s for which a region has been missed, after which the next miss ends it
 PROOF = 1.0  # evidence that confirms a region
@@ -29,8 +28,8 @@ class Region:
     cluster: Cluster | None = None  # this frame's; None if it was missed
     evidence: float = 0.0
     missed_for: float = 0.0  # s
-    cut_at: float = -np.inf  # when its last shape was cut out
-    filter: PointFilters = field(default_factory=lambda: PointFilters(AGILITY, noise=0.5))
+    frames: int = 0  # in which it was proposed
+    filter: PointFilters = field(default_factory=lambda: PointFilters(PROCESS_NOISE, noise=0.5))
     shapes: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WITNESSES))
 
     @property
@@ -39,10 +38,10 @@ class Region:
 
     def follow(self, steps: np.ndarray, seconds: float) -> None:
         """Members come and go, so the filter follows their median step, not their centre."""
-        step = [median(axis) for axis in steps.T]
+        step = [median(axis) for axis in steps.T.copy()]
         self.filter.update(self.filter.positions + step, seconds)
 
-    def legacy(self, feature_ids: frozenset[int]) -> float:
+    def evidence_for(self, feature_ids: frozenset[int]) -> float:
         """The evidence that passes to a cluster; little, if it swelled far beyond this region."""
         return self.evidence * min(MOST_GROWTH * len(self.feature_ids) / len(feature_ids), 1)
 
@@ -84,24 +83,24 @@ class Regions:
     ) -> None:
         """A cluster adds evidence as far as its score exceeds the `bar`."""
         earlier, unclaimed, self.all = self.all, set(self.all), []
-        weight, fading = min(seconds / INDEPENDENT, 1), np.exp(-seconds / FADING)
+        weight = min(seconds / INDEPENDENT, 1)
         for cluster in sorted(clusters, key=lambda each: -len(each.members)):
             ids = frozenset(features.ids[cluster.members].tolist())
             touched = (each for each in earlier if not ids.isdisjoint(each.feature_ids))
             sources = [each for each in touched if dice(each.feature_ids, ids) > SAME_REGION]
-            evidence = fading * max((each.legacy(ids) for each in sources), default=0.0)
+            evidence = max((each.evidence_for(ids) for each in sources), default=0.0)
             evidence += weight * min(max(cluster.score - bar, LEAST_A_FRAME), MOST_A_FRAME)
             if evidence <= 0:
                 continue
-            heirs = [each for each in sources if each in unclaimed]
-            if heirs:
-                source = max(heirs, key=lambda each: dice(each.feature_ids, ids))
+            parents = [each for each in sources if each in unclaimed]
+            if parents:
+                source = max(parents, key=lambda each: dice(each.feature_ids, ids))
                 region = replace(source, missed_for=0.0)
             else:
                 self._last_id = self._last_id % 32767 + 1
                 region = Region(self._last_id)
                 region.filter.add(np.zeros((1, 2)))
-            unclaimed -= set(heirs)
+            unclaimed -= set(parents)
             region.feature_ids, region.cluster = ids, cluster
             region.evidence = min(evidence, CEILING)
             region.follow(features.steps[cluster.members], seconds)

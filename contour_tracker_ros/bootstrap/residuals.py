@@ -1,12 +1,13 @@
 """What a still point cannot explain of each feature's motion, averaged along its path."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
-from contour_tracker_ros.vision import flow
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.point_flow import mismatches
 from contour_tracker_ros.vision.statistics import quantile
 
 BASELINE = 0.4  # s over which a feature's steps are averaged
@@ -17,8 +18,7 @@ LEAST_OUTLIER = 0.1  # working pixels, beyond three times the noise
 LENS_ERROR = 0.02  # share of a feature's step that an unknown lens or a rolling shutter explains
 
 
-@dataclass(frozen=True, eq=False)
-class Residuals:
+class Residuals(NamedTuple):
     """A row for each feature. Lengths are working pixels in a step as long as this frame's."""
 
     parallax: np.ndarray  # (n, 2): against the dominant motion
@@ -42,44 +42,65 @@ class ResidualHistory:
 
     def update(self, motion: SceneMotion, view: TwoView) -> Residuals:
         features, seconds = motion.features, motion.frame.step
-        ones, now = np.ones(len(features.ids)), _excess(motion, view)
-        sums = np.column_stack(
-            [
-                view.parallax,
-                now,
-                view.across,
-                np.hypot(*features.steps.T),
-                *_gains(motion, view) * seconds,
-                seconds * ones,
-                ones,
-            ]
-        )
-        if self._sums is not None:
-            sums += features.inherited(self._sums) * np.exp(-seconds / BASELINE)
-        self._sums = sums
-        rates = np.divide(sums[:, :7].T, sums[:, 7], order="C")
-        x, y, excess, across, speed = rates[:5] * seconds
-        off_plane, violation = np.hypot(x, y), np.hypot(excess, across)
-        violation = np.maximum(violation, NOW * np.hypot(now, view.across))
-        shrinkage = sums[:, 8] ** -0.5  # of the noise in a mean
-        return Residuals(
-            np.column_stack([x, y]),
-            off_plane,
-            np.abs(excess),
-            violation,
-            speed,
-            rates[5],
-            rates[6],
-            off_plane > (3 * view.noise + LEAST_OUTLIER) * shrinkage,
-            violation > (3 * view.line_noise + LEAST_OUTLIER) * shrinkage + LENS_ERROR * speed,
-        )
+        last = self._sums
+        self._sums = np.zeros((len(features.ids), 9)) if last is None else features.inherited(last)
+        now = view.parallax, _excess(motion, view), view.across, features.speeds
+        noises = view.noise, view.line_noise
+        return _averaged(self._sums, *now, _gains(motion, view), seconds, *noises)
+
+
+@kernel
+def _averaged(
+    sums: np.ndarray,
+    parallax: np.ndarray,
+    excess: np.ndarray,
+    across: np.ndarray,
+    speeds: np.ndarray,
+    gains: np.ndarray,
+    seconds: float,
+    noise: float,
+    line_noise: float,
+) -> Residuals:
+    """Add this step to each feature's fading sums. The last two are of its time and its steps."""
+    count, kept = len(sums), np.exp(-seconds / BASELINE)
+    rows, flags = np.empty((6, count)), np.empty((2, count), np.bool_)
+    means = Residuals(
+        np.empty((count, 2)),
+        rows[0],
+        rows[1],
+        rows[2],
+        rows[3],
+        rows[4],
+        rows[5],
+        flags[0],
+        flags[1],
+    )
+    for k in range(count):
+        row = sums[k]
+        step = (
+            np.float64(parallax[k, 0]), np.float64(parallax[k, 1]), excess[k], across[k],
+            np.float64(speeds[k]), gains[0, k] * seconds, gains[1, k] * seconds, seconds, 1.0,
+        )  # fmt: skip
+        for i in range(9):
+            row[i] = row[i] * kept + step[i]
+        share, shrinkage = seconds / row[7], 1 / np.sqrt(row[8])  # of the noise in a mean
+        means.parallax[k, 0], means.parallax[k, 1] = row[0] * share, row[1] * share
+        means.off_plane[k] = np.sqrt(row[0] ** 2 + row[1] ** 2) * share
+        means.excess[k], means.speed[k] = abs(row[2]) * share, row[4] * share
+        last = NOW * np.sqrt(excess[k] ** 2 + across[k] ** 2)
+        means.violation[k] = max(np.sqrt(row[2] ** 2 + row[3] ** 2) * share, last)
+        means.gain_over_rest[k], means.gain_over_plane[k] = row[5] / row[7], row[6] / row[7]
+        means.leaves_plane[k] = means.off_plane[k] > (3 * noise + LEAST_OUTLIER) * shrinkage
+        allowed = (3 * line_noise + LEAST_OUTLIER) * shrinkage + LENS_ERROR * means.speed[k]
+        means.violates[k] = means.violation[k] > allowed
+    return means
 
 
 def _excess(motion: SceneMotion, view: TwoView) -> np.ndarray:
     """A still point lies in front of the camera, not under the ground, and not on the lens."""
     travel, allowed = motion.travel, view.along
     if travel.forward:
-        farthest = 0 if travel.ground is None else np.maximum(view.rays @ travel.ground, 0)
+        farthest = 0 if travel.ground is None else np.maximum(view.nearness_of(travel.ground), 0)
         allowed = np.maximum(allowed, (1 - SLOPE) * farthest * view.lever)
     if travel.distance is not None and "bad_pose" not in motion.problems:
         allowed = np.minimum(allowed, travel.distance / NEAREST * view.lever)
@@ -88,10 +109,10 @@ def _excess(motion: SceneMotion, view: TwoView) -> np.ndarray:
 
 def _gains(motion: SceneMotion, view: TwoView) -> np.ndarray:
     assert motion.previous
-    images, steps = (motion.previous.pyramid[0], motion.frame.pyramid[0]), motion.features.steps
-    starts = motion.features.points - steps
+    images, steps = (motion.previous.pyramid, motion.frame.pyramid), motion.features.steps
+    starts = motion.features.starts
     own, at_rest, on_plane = (
-        flow.mismatches(*images, starts, each) for each in (steps, 0 * steps, steps - view.parallax)
+        mismatches(*images, starts, each) for each in (steps, 0 * steps, steps - view.parallax)
     )
     # Sensor noise is in every match, and would make a grainy picture look like water.
     noise = quantile(own, 0.25)

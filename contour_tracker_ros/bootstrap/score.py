@@ -1,13 +1,16 @@
 """How strongly one frame says that a cluster of features moves on its own.
 
 Each test is the log of a ratio to what the rest of the scene allows, so the same numbers serve a
-slow camera and a fast one. The best test counts, less the doubts that apply to them all.
+slow camera and a fast one. The best test counts, less the penalties that apply to them all.
 """
 
-from dataclasses import dataclass
-from math import inf, log, sqrt
+from math import log, sqrt
+from typing import NamedTuple
+
+from contour_tracker_ros.vision.compiled import kernel, subroutine
 
 LEAST_MOTION = 0.03  # working pixels; compression alone moves features this much
+NO_EVIDENCE = -100.0
 STILL_SPEED = 0.3  # working pixels a step, at which a camera counts as half still
 
 RELIEF_RATIO = 7.0  # times the scene's parallax that a rigid thing needs to stand out
@@ -40,11 +43,10 @@ FLICKER = 3.0  # for each unit of gain that is lacking, where such things are in
 BLUR = 1.0  # the same elsewhere, since a fast or small object also matches poorly
 
 
-@dataclass(frozen=True)
-class SceneFeatures:
+class SceneFeatures(NamedTuple):
     """The features that are neither in a cluster nor known to move, in working pixels a step."""
 
-    count: int  # of all features in the image
+    total: int  # of all features in the image
     speed: float
     relief: float  # the parallax that its nearer parts show
     scatter: float  # of its features about the places that still points could have
@@ -52,11 +54,10 @@ class SceneFeatures:
     forward: bool  # the camera travels along its axis
 
 
-@dataclass(frozen=True)
-class ClusterFeatures:
+class ClusterFeatures(NamedTuple):
     """Typical values of the members' `Residuals`, in working pixels a step."""
 
-    count: int
+    size: int  # members
     sharp: int  # members that matched at the full working resolution
     at_rim: int  # members at the image's edge
     aspect: float  # width over height
@@ -68,12 +69,15 @@ class ClusterFeatures:
     gain: float
 
 
+@kernel
 def motion_score(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """Above 0 where a rigid scene is the worse explanation."""
-    tests = _stands_out, _leaves_epipolar_lines, _out_of_range, _afloat
-    return max(test(cluster, scene) for test in tests) - _doubt(cluster, scene)
+    best = max(_stands_out(cluster, scene), _leaves_epipolar_lines(cluster, scene))
+    best = max(best, _out_of_range(cluster, scene), _on_water(cluster, scene))
+    return best - _penalty(cluster, scene)
 
 
+@subroutine
 def _stands_out(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """If it were still, it would be far nearer than anything else."""
     allowed = RELIEF_RATIO * max(scene.relief, cluster.surroundings)
@@ -83,33 +87,37 @@ def _stands_out(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     rigid = max(scene.scatter, cluster.surroundings) + RIGID * cluster.off_plane + LEAST_MOTION / 3
     deformation = min(log(cluster.violation / rigid + 0.5), 3)
     # Furniture is large too, so size soon stops speaking for this test.
-    bulk = PER_COUNT * max(log(min(cluster.count, FULL_COUNT) / FURNITURE_COUNT), 0)
+    bulk = PER_COUNT * max(log(min(cluster.size, FULL_COUNT) / FURNITURE_COUNT), 0)
     return ratio + DEFORMATION * deformation - DRIVING * scene.forward - bulk
 
 
+@subroutine
 def _leaves_epipolar_lines(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     allowed = SCATTER_RATIO * max(scene.scatter, cluster.surroundings) + RIGID * cluster.off_plane
     allowed += MISMATCHES / (cluster.sharp + 1) * scene.speed
     return _log_ratio(min(cluster.violation, cluster.jump + cluster.excess), allowed)
 
 
+@subroutine
 def _out_of_range(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """If it were still, it would be behind the camera, under the ground or on the lens."""
     allowed = scene.scatter / 2 + EXCESS_WITH_SPEED * scene.speed + cluster.excess / MOST_EXCESS
     return _log_ratio(cluster.excess, allowed)
 
 
-def _afloat(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+@subroutine
+def _on_water(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """Where water fills the view there is no rigid scene, and what keeps its look is an object."""
-    if cluster.sharp < SOLID * cluster.count or cluster.at_rim:
-        return -inf
+    if cluster.sharp < SOLID * cluster.size or cluster.at_rim:
+        return NO_EVIDENCE
     return min(2 * _log_ratio(scene.scatter, WAVES + WAVES_WITH_SPEED * scene.speed), 0)
 
 
-def _doubt(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
-    few = CHANCE / cluster.count - PER_COUNT * log(min(cluster.count, FULL_COUNT) / TYPICAL_COUNT)
-    cut_off = AT_RIM * min(1.5 * cluster.at_rim / sqrt(cluster.count), 1)
-    cut_off += ALONG_RIM * max(cluster.at_rim / sqrt(scene.count) - 0.5, 0)
+@subroutine
+def _penalty(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
+    few = CHANCE / cluster.size - PER_COUNT * log(min(cluster.size, FULL_COUNT) / TYPICAL_COUNT)
+    cut_off = AT_RIM * min(1.5 * cluster.at_rim / sqrt(cluster.size), 1)
+    cut_off += ALONG_RIM * max(cluster.at_rim / sqrt(scene.total) - 0.5, 0)
     flat = FLAT * max(log(cluster.aspect / WIDEST), 0)
     if scene.forward:  # what drives along moves like the distant scene, and gains little over it
         flicker = FLICKER * max(DRIVING_GAIN - cluster.gain, 0)
@@ -120,5 +128,6 @@ def _doubt(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     return few + cut_off * moving + flat + flicker
 
 
+@subroutine
 def _log_ratio(value: float, reference: float) -> float:
     return log(value / (reference + LEAST_MOTION) + 1e-6)

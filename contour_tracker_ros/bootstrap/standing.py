@@ -6,12 +6,12 @@ foot would be, for anything at its depth that might hold it up.
 
 import numpy as np
 
-from contour_tracker_ros.bootstrap.clusters import RIM, Cluster
-from contour_tracker_ros.bootstrap.mesh import Mesh
+from contour_tracker_ros.bootstrap.clusters import RIM, Cluster, Rejection
+from contour_tracker_ros.bootstrap.mesh import Mesh, groups_of
 from contour_tracker_ros.bootstrap.regions import INDEPENDENT
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
-from contour_tracker_ros.vision import flow
+from contour_tracker_ros.vision.point_flow import mismatches
 from contour_tracker_ros.vision.statistics import median
 
 FEWEST = 5  # features
@@ -25,7 +25,6 @@ CLEAR = 0.1  # the mean log ratio the other way that shows ground under the obje
 POST = 0.1  # share of that mean below which a column of patches may hold a post
 EVIDENCE = 4.5  # a second, so that the proof takes about a third of one
 MOST_SCORE = 0.45  # and never fewer than three frames
-OVERHANG = "could be an overhang"
 
 
 def floating_clusters(
@@ -34,13 +33,13 @@ def floating_clusters(
     ground = motion.travel.ground
     if ground is None or not motion.travel.forward:
         return []
-    nearness, below = view.along / view.lever, view.rays @ ground
+    nearness, below = view.along / view.lever, view.nearness_of(ground)
     raised = FLOATING * view.along > np.maximum(below, 0) * view.lever + 2 * view.line_noise
     apart = np.abs(nearness[mesh.starts] - nearness[mesh.ends])
     alike = apart < SAME_DEPTH * mesh.lesser(nearness) + view.line_noise / mesh.lesser(view.lever)
     score = min(EVIDENCE * max(motion.frame.step, INDEPENDENT), MOST_SCORE)
     clusters, size = [], np.array(motion.frame.grey.shape[::-1])
-    for members in mesh.components(alike & mesh.lesser(raised & eligible), FEWEST):
+    for members in groups_of(mesh, alike & mesh.lesser(raised & eligible), FEWEST):
         points, lowest = mesh.points[members], members[below[members].argmax()]
         low, high = points.min(axis=0), points.max(axis=0)
         own = median(nearness[members][below[members] >= median(below[members])])
@@ -48,7 +47,7 @@ def floating_clusters(
         upright = high[0] - low[0] < WIDEST * (high[1] - low[1])
         if in_view and upright and HIGHEST * own < below[lowest] < FLOATING * own:
             floats = _floats(motion, view, ground, low, high, own)
-            clusters += [Cluster(members, members, score, OVERHANG)] * floats
+            clusters += [Cluster(members, members, score, Rejection.OVERHANG)] * floats
     return clusters
 
 
@@ -72,9 +71,9 @@ def _floats(
         return False
     rays = camera.rays(pixels)
     as_object, as_ground = (
-        flow.mismatches(
-            frame.pyramid[0],
-            motion.previous.pyramid[0],
+        mismatches(
+            frame.pyramid,
+            motion.previous.pyramid,
             pixels,
             (camera.project(view.egomotion.earlier(rays, each)) - pixels).astype(np.float32),
         )

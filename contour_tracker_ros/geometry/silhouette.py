@@ -1,72 +1,49 @@
 """Shapes as level sets on a window."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
-import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry.distance import FAR, signed_distance
+from contour_tracker_ros.geometry.resampling import bilinear
 from contour_tracker_ros.geometry.window import Box, Window, grown, meet, spanning
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
+from contour_tracker_ros.vision.planes import bounding_box
 
-FAR = 40.0  # pixels; distances are capped here
 
-
-@dataclass(frozen=True, eq=False)
 class Silhouette:
-    """A shape as a level set: positive inside, in its window's pixels. Measures are the input's."""
+    """A shape as a level set: positive inside, in its window's pixels. Measures are the input's.
 
-    window: Window
-    phi: np.ndarray
+    It does not change once it is made.
+    """
+
+    __slots__ = ("area", "box", "centre", "mask", "phi", "size", "window")
+
+    def __init__(self, window: Window, phi: np.ndarray) -> None:
+        self.window, self.phi = window, phi
+        self.mask, area, x, y, box = _measures(phi, window)
+        self.area: float = area
+        self.size: float = area**0.5  # the side of a square of the same area
+        self.centre = np.array((x, y))
+        self.box: Box = box
 
     @classmethod
     def of_mask(cls, mask: np.ndarray, grid: Window, pixels: float) -> "Silhouette":
         """From a mask, which is not empty, on any grid."""
-        u, v, width, height = cv2.boundingRect(mask.view(np.uint8))
-        grid = Window(grid.x + u * grid.scale, grid.y + v * grid.scale, grid.scale, width, height)
-        rough = cls(grid, mask[v : v + height, u : u + width].astype(np.float32) - 0.5)
-        window = Window.fitted(
-            grown(rough.box, 2 * grid.scale + rough.size / 8), rough.size, pixels
-        )
-        return cls(window, signed_distance(window.take(rough.phi, grid, -0.5)))
-
-    @cached_property
-    def mask(self) -> np.ndarray:
-        return self.phi > 0
-
-    @cached_property
-    def area(self) -> float:
-        return int(np.count_nonzero(self.mask)) * self.window.scale**2
-
-    @property
-    def size(self) -> float:
-        """The side of a square of the same area."""
-        return float(self.area**0.5)
-
-    @cached_property
-    def centre(self) -> np.ndarray:
-        moments = cv2.moments(self.mask.view(np.uint8), binaryImage=True)
-        middle = np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
-        return middle * self.window.scale + (self.window.x, self.window.y)
-
-    @cached_property
-    def box(self) -> Box:
-        u, v, width, height = cv2.boundingRect(self.mask.view(np.uint8))
-        scale = self.window.scale
-        left, top = self.window.x + (u - 0.5) * scale, self.window.y + (v - 0.5) * scale
-        return left, top, left + width * scale, top + height * scale
+        u, v, width, height = bounding_box(mask)
+        part = mask[v : v + height, u : u + width]
+        rough = cls(grid.part(u, v, width, height), part.astype(np.float32) - f32(0.5))
+        box = grown(rough.box, 2 * grid.scale + rough.size / 8)
+        window = Window.fitted(box, rough.size, pixels)
+        return cls(window, signed_distance(bilinear(rough.phi, rough.window, window, -0.5, 1.0)))
 
     def on(self, window: Window) -> np.ndarray:
         """The level set on another window."""
         if window == self.window:
             return self.phi
-        phi = window.take(self.phi, self.window, -FAR)
-        return phi * np.float32(self.window.scale / window.scale)
+        return bilinear(self.phi, self.window, window, -FAR, self.window.scale / window.scale)
 
     def resampled(self, window: Window) -> "Silhouette":
-        phi = self.on(window)
-        # A hair-thin shape may fall between the new window's pixels.
-        return Silhouette(window, signed_distance(phi)) if phi.max() > 0 else self
+        shape = Silhouette(window, signed_distance(self.on(window)))
+        return shape if shape.area else self  # a hair may fall between the new window's pixels
 
     def at(self, point: np.ndarray) -> float:
         """How far inside a point lies, in the input's pixels."""
@@ -74,15 +51,9 @@ class Silhouette:
 
     def paint(self, mask: np.ndarray, grid: Window) -> None:
         """Set the shape's pixels in a mask on the grid."""
-        left, top, right, bottom = (
-            (np.array(self.box) - (grid.x, grid.y) * 2) / grid.scale
-        ).tolist()
-        part = mask[
-            max(int(top), 0) : max(int(bottom) + 2, 0), max(int(left), 0) : max(int(right) + 2, 0)
-        ]
-        if part.size:
-            x, y = grid.x + max(int(left), 0) * grid.scale, grid.y + max(int(top), 0) * grid.scale
-            part |= self.on(Window(x, y, grid.scale, *part.shape[::-1])) > 0
+        if covered := grid.covering(self.box):
+            place, window = covered
+            mask[place] |= self.on(window) > 0
 
     def union(self, other: "Silhouette", pixels: float) -> "Silhouette":
         """On a window of about so many pixels."""
@@ -95,48 +66,48 @@ class Silhouette:
         return Silhouette(self.window.moved(shift), self.phi)
 
     def without(self, pixels: np.ndarray) -> "Silhouette":
-        phi = np.where(pixels, np.float32(-0.5), self.phi)
-        return Silhouette(self.window, signed_distance(phi))
+        return Silhouette(self.window, signed_distance(erased(self.phi, pixels, -0.5)))
 
     def overlap(self, other: "Silhouette", reach: float = 0.0) -> float:
         """How much of this area lies in the other shape, or within `reach` of it."""
-        if not meet(grown(other.box, reach), self.box):
+        box = grown(other.box, reach)
+        if not meet(box, self.box) or not (covered := self.window.covering(box)):
             return 0.0
-        shared = self.mask & (other.on(self.window) > -reach / self.window.scale)
-        return int(np.count_nonzero(shared)) * self.window.scale**2
+        place, window = covered
+        shared = self.mask[place] & (other.on(window) > -reach / window.scale)
+        return int(np.count_nonzero(shared)) * window.scale**2
+
+
+@pixelwise
+def erased(phi: float, erase: bool, level: float) -> float:
+    return level if erase else phi
 
 
 @kernel
-def signed_distance(phi: np.ndarray) -> np.ndarray:
-    """The chamfer distance to the zero level of `phi`, which stays where it is."""
+def _measures(phi: np.ndarray, window: Window) -> tuple[np.ndarray, float, float, float, Box]:
+    """The mask, the area, the centroid's x and y, and the box."""
     height, width = phi.shape
-    distance = np.full((height + 2, width + 2), FAR, np.float32)
+    mask, columns = np.empty((height, width), np.bool_), np.zeros(width, np.int32)
+    count = across = down = 0
+    left, top, right, bottom = width, height, 0, 0
     for y in range(height):
-        above, row, below = phi[max(y - 1, 0)], phi[y], phi[min(y + 1, height - 1)]
+        row, flags, inside = phi[y], mask[y], np.int32(0)
         for x in range(width):
-            here, left, right = row[x], row[max(x - 1, 0)], row[min(x + 1, width - 1)]
-            if here > 0:
-                across, along = min(left, right), min(above[x], below[x])
-                at_contour = min(across, along) <= 0
-            else:
-                across, along = max(left, right), max(above[x], below[x])
-                at_contour = max(across, along) > 0
-            if at_contour:
-                slope = np.sqrt((here - across) ** 2 + (here - along) ** 2)
-                distance[y + 1, x + 1] = max(abs(here) / slope, 1e-3)
-    one, diagonal = np.float32(1), np.float32(2**0.5)
-    for direction in (1, -1):
-        for y in range(1, height + 1) if direction > 0 else range(height, 0, -1):
-            row, done = distance[y], distance[y - direction]
-            for x in range(width):
-                nearest = min(done[x + 1] + one, min(done[x], done[x + 2]) + diagonal)
-                row[x + 1] = min(row[x + 1], nearest)
-            reach = np.float32(FAR)
-            for x in range(1, width + 1) if direction > 0 else range(width, 0, -1):
-                reach = min(reach + one, row[x])
-                row[x] = reach
-    signed = np.empty_like(phi)
-    for y in range(height):
-        for x in range(width):
-            signed[y, x] = distance[y + 1, x + 1] if phi[y, x] > 0 else -distance[y + 1, x + 1]
-    return signed
+            flags[x] = found = row[x] > 0
+            columns[x] += np.int32(found)
+            inside = np.int32(inside + np.int32(found))
+        if inside:
+            count, down, top, bottom = (
+                count + int(inside),
+                down + int(inside) * y,
+                min(top, y),
+                y + 1,
+            )
+    for x in range(width):
+        if columns[x]:
+            across, left, right = across + columns[x] * x, min(left, x), x + 1
+    scale, x0, y0 = window.scale, window.x - window.scale / 2, window.y - window.scale / 2
+    left, top = min(left, right), min(top, bottom)
+    box = x0 + left * scale, y0 + top * scale, x0 + right * scale, y0 + bottom * scale
+    step = scale / max(count, 1)
+    return mask, count * scale**2, window.x + across * step, window.y + down * step, box

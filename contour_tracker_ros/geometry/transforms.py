@@ -1,4 +1,4 @@
-"""Maps of the image, as 3x3 matrices, and rigid transforms of space, as 4x4 ones."""
+"""Rigid transforms of space, as 4x4 matrices."""
 
 import cv2
 import numpy as np
@@ -10,27 +10,12 @@ ROUNDING = 5e-3  # by which a rotation that was written with three digits is not
 
 
 def mapped(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Points under an affine map of the image, or under a rigid transform."""
     return points @ matrix[:-1, :-1].T + matrix[:-1, -1]
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
     """Not numpy's: with an older OpenBLAS, that leaves a thread spinning on every other core."""
     return cv2.invert(matrix)[1]
-
-
-def translation(shift: np.ndarray) -> np.ndarray:
-    return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]], float)
-
-
-def tangent(homography: np.ndarray, point: np.ndarray) -> np.ndarray:
-    """The affine map that agrees with a homography round a point."""
-    x, y, w = homography @ (*point, 1)
-    image = np.array([x, y]) / w
-    affine = np.eye(3)
-    affine[:2, :2] = (homography[:2, :2] - np.outer(image, homography[2, :2])) / w
-    affine[:2, 2] = image - affine[:2, :2] @ point
-    return affine
 
 
 def rigid(twist: np.ndarray) -> np.ndarray:
@@ -45,18 +30,27 @@ def twist_of(transform: np.ndarray) -> np.ndarray:
     return np.concatenate([cv2.Rodrigues(transform[:3, :3].copy())[0][:, 0], transform[:3, 3]])
 
 
+def quaternion_of(rotation: np.ndarray) -> list[float]:
+    """x, y, z and w. scipy's Rotation would cost a node 10 MB."""
+    turn = cv2.Rodrigues(rotation[:3, :3].copy())[0][:, 0]
+    half = np.linalg.norm(turn) / 2
+    return [*(turn / 2 * np.sinc(half / np.pi)).tolist(), float(np.cos(half))]
+
+
 def checked_pose(pose: ArrayLike) -> np.ndarray:
     """A copy without rounding errors. Raises ValueError unless it is a rigid transform."""
     matrix = numbers(pose, "the pose")
     if matrix.shape != (4, 4):
         raise ValueError(f"the pose must be 4x4, but its shape is {matrix.shape}")
     rotation = matrix[:3, :3].copy()
-    error = max(np.abs(rotation @ rotation.T - np.eye(3)).max(), *abs(matrix[3] - (0, 0, 0, 1)))
+    scales, left, right = cv2.SVDecomp(rotation)
+    (most,), _, (least,) = scales.tolist()
+    *zeros, one = matrix[3].tolist()
+    error = max(most - 1, 1 - least, abs(one - 1), *map(abs, zeros))
     if error > ROUNDING or cv2.determinant(rotation) < 0:
         raise ValueError(
             "the pose is not rigid: it must be a rotation and a translation over a last row of "
             f"0, 0, 0, 1, not {matrix.round(4).tolist()}"
         )
-    _, left, right = cv2.SVDecomp(rotation)
     matrix[:3, :3], matrix[3] = left @ right, (0, 0, 0, 1)
     return matrix

@@ -1,8 +1,7 @@
 """Crops that are scaled to their object, and boxes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in the input's pixels
@@ -11,8 +10,7 @@ FINEST_SCALE = 1.0  # input pixels to a window pixel; enlarging further shows no
 FEWEST_ACROSS = 16.0  # window pixels across an object, so that a tiny one is enlarged all the same
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     """A grid over the input: its pixel (u, v) is centred on (x + scale u, y + scale v)."""
 
     x: float
@@ -25,7 +23,7 @@ class Window:
     def over(cls, box: Box, scale: float) -> "Window":
         left, top, right, bottom = box
         width, height = int((right - left) / scale) + 1, int((bottom - top) / scale) + 1
-        return cls(left, top, scale, max(width, 2), max(height, 2))
+        return cls(float(left), float(top), float(scale), max(width, 2), max(height, 2))
 
     @classmethod
     def fitted(cls, box: Box, object_size: float, pixels: float) -> "Window":
@@ -50,45 +48,30 @@ class Window:
         right, bottom = self.x + self.scale * self.width, self.y + self.scale * self.height
         return self.x, self.y, right, bottom
 
-    @property
-    def to_input(self) -> np.ndarray:
-        return np.array([[self.scale, 0, self.x], [0, self.scale, self.y], [0, 0, 1]])
+    def to_input(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels * self.scale + (self.x, self.y)
 
-    @property
-    def from_input(self) -> np.ndarray:
-        zoom = 1 / self.scale
-        return np.array([[zoom, 0, -self.x * zoom], [0, zoom, -self.y * zoom], [0, 0, 1]])
+    def from_input(self, points: np.ndarray) -> np.ndarray:
+        return (points - (self.x, self.y)) / self.scale
 
     def moved(self, shift: np.ndarray) -> "Window":
-        x, y = self.x + float(shift[0]), self.y + float(shift[1])
-        return Window(x, y, self.scale, self.width, self.height)
+        x, y = shift.tolist()
+        return Window(self.x + x, self.y + y, self.scale, self.width, self.height)
 
-    def take(
-        self, values: np.ndarray, source: "Window", outside: float | None, nearest: bool = False
-    ) -> np.ndarray:
-        """Resample values from another window. With no `outside`, its edge is repeated."""
-        zoom, x, y = (
-            each / source.scale for each in (self.scale, self.x - source.x, self.y - source.y)
-        )
-        return cv2.warpAffine(
-            values,
-            np.array([[zoom, 0, x], [0, zoom, y]]),
-            (self.width, self.height),
-            flags=(cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
-            borderValue=(outside or 0,),
-        )
+    def part(self, left: int, top: int, width: int, height: int) -> "Window":
+        x, y = self.x + left * self.scale, self.y + top * self.scale
+        return Window(x, y, self.scale, width, height)
 
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """A value for each pixel of a window, and 0 beyond it."""
-
-    window: Window
-    values: np.ndarray
-
-    def on(self, window: Window) -> np.ndarray:
-        return window.take(self.values, self.window, 0)
+    def covering(self, box: Box) -> "tuple[tuple[slice, slice], Window] | None":
+        """The rows and columns that a box may reach, and their window. None if there are none."""
+        left, right = int((box[0] - self.x) / self.scale), int((box[2] - self.x) / self.scale) + 2
+        top, bottom = int((box[1] - self.y) / self.scale), int((box[3] - self.y) / self.scale) + 2
+        left, top = max(left, 0), max(top, 0)
+        right, bottom = min(right, self.width), min(bottom, self.height)
+        if right <= left or bottom <= top:
+            return None
+        place = slice(top, bottom), slice(left, right)
+        return place, self.part(left, top, right - left, bottom - top)
 
 
 def box_area(box: Box) -> float:
@@ -106,7 +89,7 @@ def grown(box: Box, margin: float) -> Box:
 
 
 def shifted(box: Box, shift: np.ndarray) -> Box:
-    x, y = float(shift[0]), float(shift[1])
+    x, y = shift.tolist()
     return box[0] + x, box[1] + y, box[2] + x, box[3] + y
 
 
@@ -117,9 +100,8 @@ def spanning(*boxes: Box) -> Box:
 
 def clipped(box: Box, size: tuple[int, int]) -> Box:
     """The part that lies in an image of this width and height."""
-    left, right = (min(max(x, 0), size[0] - 1) for x in box[::2])
-    top, bottom = (min(max(y, 0), size[1] - 1) for y in box[1::2])
-    return left, top, right, bottom
+    (left, top, right, bottom), x, y = box, size[0] - 1, size[1] - 1
+    return min(max(left, 0), x), min(max(top, 0), y), min(max(right, 0), x), min(max(bottom, 0), y)
 
 
 def meet(a: Box, b: Box) -> bool:

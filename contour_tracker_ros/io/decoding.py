@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import PIL.Image
 
-from contour_tracker_ros.frame import MAX_SIDE
 from contour_tracker_ros.geometry.registration import in_metres
+from contour_tracker_ros.limits import MAX_SIDE
 
 FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 _JPEG_START, _JPEG_END, _PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG"
@@ -112,6 +111,8 @@ def decode_raw_depth(message: Any) -> np.ndarray:
 
 def decode_file(data: bytes, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:
     """The pixels in the bytes of an image file: grey or BGR, at the file's own depth."""
+    import PIL.Image  # late, since a node with raw images never needs its 4 MB
+
     stream = io.BytesIO(data)
     try:
         # This reads only the header, so an oversized image is refused before it takes memory.

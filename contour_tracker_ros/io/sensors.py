@@ -10,7 +10,7 @@ import numpy as np
 
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.registration import in_metres
-from contour_tracker_ros.intake import LEAST_DEPTH
+from contour_tracker_ros.limits import LEAST_DEPTH
 
 OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"

@@ -3,10 +3,13 @@
 import cv2
 import numpy as np
 
-from contour_tracker_ros.models.view import TEXTURE_BINS, View
-from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, histogram, kernel_density
+from contour_tracker_ros.models.view import View
+from contour_tracker_ros.vision import texture
+from contour_tracker_ros.vision.colour import BIN_COUNT, BINS, blend_kernel_density, histogram
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
 from contour_tracker_ros.vision.mixture import component_densities, fit_mixture
-from contour_tracker_ros.vision.statistics import clamp
+from contour_tracker_ros.vision.statistics import log_ratio
+from contour_tracker_ros.vision.surfaces import looked_up
 
 OBJECT_TIME = 2.2  # s; long, so that a few bad outlines do not rewrite the object
 SURROUND_TIME = 0.24  # s; short, since the object keeps moving to new surroundings
@@ -18,48 +21,52 @@ COLOUR_COMPONENTS = 6
 TEXTURE_COMPONENTS = 2
 
 _COLOURS = np.indices(BINS).reshape(3, -1).T.astype(np.float32, order="C")
-_ENERGIES = np.arange(TEXTURE_BINS, dtype=np.float32)[:, None]
+_ENERGIES = np.arange(texture.BINS, dtype=np.float32)[:, None]
 
 
-def mixture_density(shares: np.ndarray) -> np.ndarray:
-    """A colour histogram as a Gaussian mixture (Chiverton II-E 2)."""
-    seen = shares > 1e-6
-    mixture = fit_mixture(_COLOURS[seen], shares[seen], COLOUR_COMPONENTS)
-    return component_densities(mixture, _COLOURS).sum(axis=1, dtype=np.float32)
+def blend_mixture_density(
+    density: np.ndarray, bins: np.ndarray, shares: np.ndarray, rate: float
+) -> None:
+    """Move a density towards the Gaussian mixture of a colour histogram (Chiverton II-E 2)."""
+    order = bins.argsort()
+    mixture = fit_mixture(_COLOURS[bins[order]], shares[order], COLOUR_COMPONENTS)
+    density += (component_densities(mixture, _COLOURS).sum(axis=1) - density) * rate
 
 
 class RegionModel:
     """Colour and texture densities of one region, averaged over time."""
 
     def __init__(self, colour_model: str, time_constant: float) -> None:
-        self._density = {"kernel": kernel_density, "mixture": mixture_density}[colour_model]
+        self._blend = blend_kernel_density if colour_model == "kernel" else blend_mixture_density
         self._time_constant = time_constant
-        self._learnt_for = 0.0
+        self._colour_time = self._texture_time = 0.0  # for which each has been learnt
         self.colour = np.zeros(BIN_COUNT, np.float32)
-        self.texture = np.zeros((4, TEXTURE_BINS), np.float32)
-
-    def colour_of(self, view: View, region: np.ndarray) -> np.ndarray:
-        return self._density(histogram(view.bins, region, BIN_COUNT))
+        self.texture = np.zeros((4, texture.BINS), np.float32)
 
     def familiarity(self, colour: np.ndarray) -> float:
         """The share of a colour density that could be a part of this region."""
-        return float(np.minimum(colour, self.colour / SMALLEST_PART).sum() / (colour.sum() + 1e-9))
+        return _familiarity(colour, self.colour)
 
     def familiarity_of(self, view: View, region: np.ndarray) -> float:
-        return self.familiarity(self.colour_of(view, region))
+        density = np.zeros(BIN_COUNT, np.float32)
+        bins, shares = histogram(view.bins, region, BIN_COUNT)
+        self._blend(density, bins, shares, 1.0)
+        return self.familiarity(density)
 
-    def learn(self, view: View, region: np.ndarray, seconds: float) -> None:
-        """Take in a view that stands for so many seconds."""
-        if not region.any():
+    def learn(self, view: View, region: np.ndarray, seconds: float, textured: bool = True) -> None:
+        """Take in a view that stands for so many seconds, and its texture if that is wanted."""
+        bins, shares = histogram(view.bins, region, BIN_COUNT)
+        if not len(bins):
             return
-        self._learnt_for += seconds
-        rate = np.float32(min(seconds / min(self._time_constant, self._learnt_for), 1))
-        self.colour += (self.colour_of(view, region) - self.colour) * rate
-        halved = np.ascontiguousarray(region[::2, ::2])
-        for model, band in zip(self.texture, view.texture, strict=True):
-            shares = histogram(band, halved, TEXTURE_BINS)
-            mixture = fit_mixture(_ENERGIES, shares, TEXTURE_COMPONENTS)
-            model += (component_densities(mixture, _ENERGIES).sum(axis=1) - model) * rate
+        self._colour_time += seconds
+        self._blend(self.colour, bins, shares, self._rate(seconds, self._colour_time))
+        if textured:
+            self._texture_time += seconds
+            rate = self._rate(seconds, self._texture_time)
+            _blend_texture(self.texture, view.texture, region[::2, ::2].copy(), rate)
+
+    def _rate(self, seconds: float, learnt_for: float) -> float:
+        return min(seconds / min(self._time_constant, learnt_for), 1.0)
 
 
 class Appearance:
@@ -69,22 +76,44 @@ class Appearance:
 
     def colour_opinion(self, view: View) -> np.ndarray:
         """Each pixel's log-odds of being the object."""
-        return colour_odds(self.object.colour, self.surround.colour, view)
+        return colour_odds(self.object.colour, self.surround.colour, view.bins)
 
     def texture_opinion(self, view: View) -> np.ndarray:
         """The sub-bands' mean log-odds; they overlap too much to count as four opinions."""
-        tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR)
-        opinions = [table.take(band) for table, band in zip(tables, view.texture, strict=True)]
-        height, width = view.window.shape
-        return cv2.pyrUp(np.add.reduce(opinions) / len(opinions), dstsize=(width, height))
+        tables = log_odds(self.object.texture, self.surround.texture, TEXTURE_FLOOR, MOST_LOG_ODDS)
+        opinions = map(looked_up, view.texture, tables / f32(len(tables)))
+        return cv2.pyrUp(np.add.reduce(list(opinions)), dstsize=view.window.shape[::-1])
 
 
-def colour_odds(density: np.ndarray, other: np.ndarray, view: View) -> np.ndarray:
-    return log_odds(density.take(view.bins), other.take(view.bins), COLOUR_FLOOR)
+@kernel
+def colour_odds(density: np.ndarray, other: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    return log_odds(looked_up(bins, density), looked_up(bins, other), COLOUR_FLOOR, MOST_LOG_ODDS)
 
 
-def log_odds(
-    for_it: np.ndarray, against: np.ndarray | np.float32, floor: float, limit: float = MOST_LOG_ODDS
-) -> np.ndarray:
-    odds = (for_it + np.float32(floor)) / (against + np.float32(floor))
-    return clamp(np.log(odds), -limit, limit)
+@pixelwise
+def log_odds(for_it: float, against: float, floor: float, limit: float) -> float:
+    return log_ratio(for_it + floor, against + floor, limit)
+
+
+@kernel
+def _familiarity(colour: np.ndarray, known: np.ndarray) -> float:
+    shared = total = f32(1e-9)
+    for k in range(len(colour)):
+        shared += min(colour[k], known[k] * f32(1 / SMALLEST_PART))
+        total += colour[k]
+    return (shared - 1e-9) / total
+
+
+@kernel
+def _blend_texture(models: np.ndarray, bands: np.ndarray, region: np.ndarray, rate: float) -> None:
+    """Move each sub-band's density towards a mixture that is fitted to the region."""
+    energies = _ENERGIES.copy()
+    for band in range(len(bands)):
+        bins, shares = histogram(bands[band], region, np.int64(texture.BINS))
+        dense = np.zeros(texture.BINS, np.float32)
+        for k in range(len(bins)):
+            dense[bins[k]] = shares[k]
+        mixture = fit_mixture(energies, dense, np.int64(TEXTURE_COMPONENTS))
+        densities = component_densities(mixture, energies)
+        for k in range(texture.BINS):
+            models[band, k] += (densities[k].sum() - models[band, k]) * rate

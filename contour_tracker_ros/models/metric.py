@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.linear import product, solve
+from contour_tracker_ros.vision.statistics import select
 
-AGILITY = 0.35  # m/s by which the velocity wanders in a second
+PROCESS_NOISE = 0.35  # m/s by which the velocity wanders in a second
 CLIMB = 0.2  # share of that along the vertical, where there is a ground to move on
 UNKNOWN_SPEED = 10.0  # m/s
 FRESH = 0.21  # s for which one frame's scene flow may stand
+MOST_INFLATION = 4.0  # of the covariance, in one manoeuvre
 MANOEUVRE = 11.3  # chi-squared of an innovation that 1% of measurements exceed
+DEPTH_STRAY = 0.08  # share of a surface's points, at each end, that its range of depths leaves out
+SIZE_STRAY = 0.01  # the same for its size
+_AXES = np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,15 @@ class Location:
     covariance: np.ndarray
     points: np.ndarray  # (n, 3): a sample of that surface
     velocity: np.ndarray | None = None  # of the surface itself, by the scene flow
+
+    @property
+    def radius(self) -> float:
+        """The points' standard distance from their mean, across the optical axis."""
+        return _radius(self.points)
+
+    def extent(self, axis: np.ndarray) -> float:
+        low, high = _span(self.points, axis, 0.0)
+        return high - low
 
 
 class MetricFilter:
@@ -57,20 +72,27 @@ class MetricFilter:
         """The last surface seen, where the object is now."""
         return self.position + self._offsets
 
+    @property
+    def depth_range(self) -> tuple[float, float]:
+        """Of the points, but for a few at each end."""
+        near, far = _span(self._offsets, _AXES[2], DEPTH_STRAY)
+        depth = float(self._state[2])
+        return near + depth, far + depth
+
+    def extent(self, axes: np.ndarray) -> list[float]:
+        """Of the points along each row of a rotation."""
+        return [far - near for near, far in (_span(self._offsets, a, SIZE_STRAY) for a in axes)]
+
     def predict(
         self, transform: np.ndarray, seconds: float, down: np.ndarray | None = None
     ) -> None:
         """`transform` leads from the new optical frame to the last one. `down` is a unit vector."""
-        forward = inverse(transform)
-        turn = forward[:3, :3]
-        model = _blocks(np.array([[1, seconds], [0, 1]]), turn)
-        self._state = model @ self._state
-        self._state[:3] += forward[:3, 3]
-        axes = np.eye(3) if down is None else np.eye(3) - (1 - CLIMB**2) * np.outer(down, down)
-        wander = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * AGILITY**2 * seconds
-        self._covariance = model @ self._covariance @ model.T + _blocks(wander, axes)
-        self._offsets = self._offsets @ turn.T
-        self._centroid = mapped(forward, self._centroid)
+        down = np.zeros(3) if down is None else down
+        self._state, self._covariance = _predict(
+            self._state, self._covariance, transform, seconds, down
+        )
+        self._offsets = _turned_back(self._offsets, transform)
+        self._centroid = (self._centroid - transform[:3, 3]) @ transform[:3, :3]
         self.unmeasured_for += seconds
 
     def update(self, location: Location, age: float = 0.0) -> None:
@@ -80,16 +102,9 @@ class MetricFilter:
             self._state[:3] += (
                 location.centroid - self._centroid - location.velocity * self.unmeasured_for
             )
-        model = np.hstack([np.eye(3), -age * np.eye(3)])
-        innovation = location.centroid - model @ self._state
-        weights = inverse(model @ self._covariance @ model.T + location.covariance)
-        if (surprise := innovation @ weights @ innovation) > MANOEUVRE:
-            self._covariance = self._covariance * min(surprise / MANOEUVRE, 4.0)
-            weights = inverse(model @ self._covariance @ model.T + location.covariance)
-        gain = self._covariance @ model.T @ weights
-        self._state = self._state + gain @ innovation
-        kept = np.eye(6) - gain @ model  # Joseph's form, which rounding cannot make negative
-        self._covariance = kept @ self._covariance @ kept.T + gain @ location.covariance @ gain.T
+        self._covariance = _update(
+            self._state, self._covariance, location.centroid, location.covariance, age
+        )
         self._offsets = location.points - location.centroid
         self._centroid, self.unmeasured_for, self.has_velocity = location.centroid, age, True
 
@@ -102,6 +117,105 @@ class MetricFilter:
         self._offsets, self.unmeasured_for = location.points - location.centroid, 0.0
 
 
-def _blocks(factors: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """The Kronecker product, at a tenth of the cost of numpy's."""
-    return (factors[:, None, :, None] * block[None, :, None, :]).reshape(6, 6)
+@kernel
+def _predict(
+    state: np.ndarray,
+    covariance: np.ndarray,
+    transform: np.ndarray,
+    seconds: float,
+    down: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    model, moved, wander = np.zeros((6, 6)), np.zeros(6), PROCESS_NOISE**2 * seconds
+    for i in range(3):
+        for j in range(3):
+            turn = model[i, j] = model[i + 3, j + 3] = transform[j, i]
+            model[i, j + 3] = turn * seconds
+            moved[i] += turn * (state[j] + state[j + 3] * seconds - transform[j, 3])
+            moved[i + 3] += turn * state[j + 3]
+    covariance = _congruent(model, covariance)
+    for i in range(3):
+        for j in range(3):
+            noise = ((i == j) - (1 - CLIMB**2) * down[i] * down[j]) * wander
+            covariance[i, j] += noise * seconds**2 / 3
+            covariance[i, j + 3] += noise * seconds / 2
+            covariance[i + 3, j] += noise * seconds / 2
+            covariance[i + 3, j + 3] += noise
+    return moved, covariance
+
+
+@kernel
+def _update(
+    state: np.ndarray, covariance: np.ndarray, measured: np.ndarray, noise: np.ndarray, age: float
+) -> np.ndarray:
+    """Correct the state in place, and return its covariance."""
+    model, innovation, system, inflation = np.zeros((3, 6)), np.empty(3), np.empty((3, 10)), 1.0
+    for i in range(3):
+        model[i, i], model[i, i + 3] = 1, -age
+        innovation[i] = measured[i] - state[i] + age * state[i + 3]
+    crossed, expected = product(model, covariance), _congruent(model, covariance)
+    for first in True, False:
+        for i in range(3):
+            for j in range(3):
+                system[i, j] = expected[i, j] * inflation + noise[i, j]
+            for j in range(6):
+                system[i, 3 + j] = crossed[i, j] * inflation
+            system[i, 9] = innovation[i]
+        solve(system)
+        surprise = system[0, 9] * innovation[0] + system[1, 9] * innovation[1]
+        surprise += system[2, 9] * innovation[2]
+        if first:
+            inflation = min(max(surprise / MANOEUVRE, 1.0), MOST_INFLATION)
+    gain = np.empty((6, 3))
+    for i in range(6):
+        for j in range(3):
+            gain[i, j] = system[j, 3 + i]
+            state[i] += gain[i, j] * innovation[j]
+    kept = product(gain, model)
+    for i in range(6):
+        kept[i, i] -= 1
+    # Joseph's form, which rounding cannot make negative.
+    result, added = _congruent(kept, covariance), _congruent(gain, noise)
+    for i in range(6):
+        for j in range(6):
+            result[i, j] = result[i, j] * inflation + added[i, j]
+    return result
+
+
+@kernel
+def _congruent(a: np.ndarray, symmetric: np.ndarray) -> np.ndarray:
+    """The covariance after a linear map."""
+    half, result = product(a, symmetric), np.zeros((len(a), len(a)))
+    for i in range(len(a)):
+        for j in range(i + 1):
+            for k in range(a.shape[1]):
+                result[i, j] += half[i, k] * a[j, k]
+            result[j, i] = result[i, j]
+    return result
+
+
+@kernel
+def _turned_back(points: np.ndarray, t: np.ndarray) -> np.ndarray:
+    turned = np.empty_like(points)
+    for k in range(len(points)):
+        for i in range(3):
+            turned[k, i] = points[k, 0] * t[0, i] + points[k, 1] * t[1, i] + points[k, 2] * t[2, i]
+    return turned
+
+
+@kernel
+def _span(points: np.ndarray, axis: np.ndarray, stray: float) -> tuple[float, float]:
+    count = len(points)
+    places, negated = np.empty(count, np.float32), np.empty(count, np.float32)
+    for k in range(count):
+        places[k] = points[k, 0] * axis[0] + points[k, 1] * axis[1] + points[k, 2] * axis[2]
+        negated[k] = -places[k]
+    return select(places, count, stray), -select(negated, count, stray)
+
+
+@kernel
+def _radius(points: np.ndarray) -> float:
+    x = y = squares = 0.0
+    for k in range(len(points)):
+        x, y = x + points[k, 0], y + points[k, 1]
+        squares += points[k, 0] ** 2 + points[k, 1] ** 2
+    return np.sqrt(max(squares - (x * x + y * y) / len(points), 0) / len(points))

@@ -2,36 +2,25 @@
 
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.window import Window
-from contour_tracker_ros.vision.colour import colour_bins, opponent_planes
-from contour_tracker_ros.vision.compiled import kernel
-
-TEXTURE_BINS = 24
-TEXTURE_BINS_AN_E_FOLD = 4.0
-EDGE_CONTRAST = 5.4  # colour change a pixel at which the contour's length costs half
+from contour_tracker_ros.vision.colour import colour_bins, grey_level, opponent_planes
+from contour_tracker_ros.vision.compiled import f32, kernel
+from contour_tracker_ros.vision.planes import BINOMIAL_3, blurred, copy
+from contour_tracker_ros.vision.texture import texture_bins
 
 
 class View:
     def __init__(self, frame: Frame, window: Window) -> None:
         self.window = window
         self.bgr = frame.crop(window)
-        self.colour = opponent_planes(self.bgr)
-
-    @cached_property
-    def grey(self) -> np.ndarray:
-        return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
-
-    @cached_property
-    def bins(self) -> np.ndarray:
-        return colour_bins(self.colour)
+        self.colour, self.grey, self.bins = _colour_forms(self.bgr)
 
     @cached_property
     def smooth(self) -> np.ndarray:
-        return np.stack([cv2.GaussianBlur(plane, (3, 3), 0) for plane in self.colour])
+        return _smoothed(self.colour)
 
     @cached_property
     def gradient(self) -> np.ndarray:
@@ -43,31 +32,40 @@ class View:
         """How much each pixel's colour differs from its left and from its upper neighbour's."""
         return _contrasts(self.smooth)
 
-    @property
-    def stiffness(self) -> np.ndarray:
-        return 1 / (1 + (self.gradient / np.float32(EDGE_CONTRAST)) ** 2)
-
     @cached_property
     def texture(self) -> np.ndarray:
-        """Binned log energy of four steered derivative sub-bands, at every second pixel."""
-        dx, dy = (cv2.Sobel(self.colour[0], cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
-        diagonal = np.float32(0.5**0.5)
-        bands = dx, (dx + dy) * diagonal, dy, (dy - dx) * diagonal
-        energies = np.stack([cv2.pyrDown(np.abs(band)) for band in bands])
-        levels = np.log(energies + 1) * np.float32(TEXTURE_BINS_AN_E_FOLD)
-        return np.minimum(levels, TEXTURE_BINS - 1).astype(np.int32)
+        return texture_bins(self.colour[0])
+
+
+@kernel
+def _colour_forms(bgr: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    colour = opponent_planes(bgr)
+    return colour, grey_level(bgr[0], bgr[1], bgr[2]), colour_bins(colour[0], colour[1], colour[2])
+
+
+@kernel
+def _smoothed(planes: np.ndarray) -> np.ndarray:
+    smooth = np.empty_like(planes)
+    for c in range(3):
+        copy(smooth[c].ravel(), blurred(planes[c], BINOMIAL_3.copy()).ravel())
+    return smooth
 
 
 @kernel
 def _gradient(planes: np.ndarray) -> np.ndarray:
     height, width = planes.shape[1:]
-    squares = np.zeros((height, width), np.float32)
+    gradient = np.zeros((height, width), np.float32)
+    squares = gradient.ravel()[width:-width]
     for c in range(3):
-        for y in range(1, height - 1):
-            above, row, below, out = planes[c, y - 1], planes[c, y], planes[c, y + 1], squares[y]
-            for x in range(width - 2):
-                out[x + 1] += (row[x + 2] - row[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2
-    return np.sqrt(squares) * np.float32(0.5)
+        north = planes[c].ravel()
+        west, east, south = north[width - 1 :], north[width + 1 :], north[2 * width :]
+        for k in range(len(squares)):
+            squares[k] += (east[k] - west[k]) ** 2 + (south[k] - north[k]) ** 2
+    for k in range(len(squares)):
+        squares[k] = np.sqrt(squares[k]) * f32(0.5)
+    for y in range(height):
+        gradient[y, 0] = gradient[y, width - 1] = 0
+    return gradient
 
 
 @kernel

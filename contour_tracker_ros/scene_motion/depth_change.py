@@ -2,34 +2,39 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry import transforms
 from contour_tracker_ros.geometry.camera import ray_planes
 from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.scene_motion.depth_noise import RELATIVE_ERROR, SIGMAS, STRIDE, roughness
+from contour_tracker_ros.scene_motion.features import depths_round
 from contour_tracker_ros.scene_motion.floor import fit_floor
-from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import median, quantile
+from contour_tracker_ros.vision.compiled import Byte, f32, kernel, pixelwise, subroutine
+from contour_tracker_ros.vision.statistics import clamp, select
 
 LAGS = 0.2, 0.5, 1.1, 2.0  # s; short ones find what is quick, and long ones what is slow
 SETTLED = 0.8  # s; what was at the same place this long ago is scenery
 SPACING = 0.09  # s between the depth images that are kept
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # for errors of motion, timing and registration
-SIGMAS = 2.5
-RELATIVE_ERROR = 0.035  # of the depth; for the sensor's bias and the pose's error
-SAME_SURFACE = 0.7  # of that tolerance, so that there is a margin of doubt before "appeared"
-LEAST_NOISE = 2e-4  # 1/m
+SAME_SURFACE = 0.7  # of the tolerance, so that there is a margin of doubt before "appeared"
 NOISE_TIME = 0.4  # s
 FEWEST_ERRORS = 50
-FEATURE_REACH = np.ones((7, 7), np.uint8)
+FEATURE_REACH = 3  # pixels
 MOST_CHANGE = 0.6  # share of the view; if more has changed, the camera's motion was wrong
 
-# What a keyframe's pixel is: new to us, scenery, appeared or under a track, or seen to slide.
-UNSEEN, SCENERY, CHANGING, SLID = 1, 2, 3, 4
+# The flags of a pixel.
+FLOOR = 1
+APPEARED = 2  # in front of all that was seen round its place a moment ago
+SCENERY = 4  # at a place where scenery was seen a while ago
+STAYED = 8  # at a place where anything was seen a while ago
+_VACATED = 16  # at a place where nothing was measured
+_SLID = 32  # on a surface whose features move
+# A keyframe's pixel is SCENERY, APPEARED (or under a track), _SLID, or else new to us.
+_UNSEEN = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,25 +44,18 @@ class DepthChange:
     grid: Window
     inverse: np.ndarray  # 1/m; 0 where unknown
     noise: float  # of the inverse depth, in which it is about the same at every range
-    floor: np.ndarray
-    appeared: np.ndarray  # in front of all that was seen round its place a moment ago
-    scenery: np.ndarray  # at a place where scenery was seen a while ago
-    stayed: np.ndarray  # at a place where anything was seen a while ago
+    flags: np.ndarray
     approach: np.ndarray  # how far it came nearer in half a second, in tolerances; 0 if unknown
+    flow: np.ndarray | None  # planes of x and y: a still point's step to the last frame
 
-    def on(self, window: Window) -> list[np.ndarray]:
-        """`floor`, `appeared`, `scenery` and `stayed` on a window."""
-        flags = window.take(self._flags, self.grid, None, nearest=True)
-        return [flags & bit > 0 for bit in (1, 2, 4, 8)]
-
-    @cached_property
-    def _flags(self) -> np.ndarray:
-        masks = self.floor, self.appeared, self.scenery, self.stayed
-        return np.bitwise_or.reduce([each.view(np.uint8) << k for k, each in enumerate(masks)])
-
-    def tolerance(self, inverse: Any) -> Any:
+    def tolerance(self, inverse: float) -> float:
         """By how much two measurements of one surface may differ in inverse depth."""
         return SIGMAS * self.noise + RELATIVE_ERROR * inverse
+
+    @property
+    def surface_step(self) -> tuple[float, float]:
+        """The absolute and the relative step between neighbours that still lie on one surface."""
+        return SIGMAS * self.noise / 2, RELATIVE_ERROR / 2
 
 
 @dataclass(eq=False)
@@ -65,14 +63,15 @@ class _Keyframe:
     time: float
     inverse: np.ndarray
     nearest: np.ndarray  # the largest inverse depth round each pixel
-    kind: np.ndarray  # uint8: what each pixel is known to be
-    transform: np.ndarray  # from the newest optical frame to this one
+    kinds: np.ndarray
+    transform: np.ndarray  # from the first optical frame since the last break to this one
 
 
 class DepthHistory:
     def __init__(self) -> None:
         self.ground: np.ndarray | None = None
         self._keyframes: deque[_Keyframe] = deque()
+        self._pose = np.eye(4)  # from the newest optical frame to that first one
         self._noise = 0.0
 
     def update(
@@ -82,136 +81,207 @@ class DepthHistory:
 
         `features` are the places of those that move on their own.
         """
+        movers = movers[::2, ::2].copy()
         self._advance(frame, transform, movers)
         if frame.inverse_depth is None:
             return None
         inverse = frame.inverse_depth[::2, ::2].copy()
         camera = frame.working_camera.resized(0.5, 0.5, centred=False)
         grid = Window(frame.grid.x, frame.grid.y, 2 * frame.scale, *inverse.shape[::-1])
-        inverse[frame.ignored_on(grid)] = 0
+        if frame.ignored is not None:
+            inverse[frame.ignored_on(grid)] = 0
         rays = ray_planes(camera, inverse.shape)
-        keyframes = self._chosen(frame.time)
-        places = [camera.reproject(rays, inverse, each.transform) for each in keyframes]
         self._noise = self._noise or 2 * roughness(inverse)
-        if keyframes:
-            self._measure_noise(inverse, keyframes[0], places[0], frame.step)
-        noise = self._noise
-
-        # The side of a long vehicle stays where it was, and so does most of someone who shifts a
-        # little. Only their features show that they are no scenery.
-        slid = _round_features(inverse, features, SIGMAS * noise)
-        appeared, scenery, stayed, vacated = np.zeros((4, *inverse.shape), bool)
-        approach = np.zeros_like(inverse)
-        for keyframe, place in zip(keyframes, places, strict=True):
-            closer, empty, kind, nearer = _compare(
-                place, keyframe.inverse, keyframe.nearest, keyframe.kind, SIGMAS * noise
+        flags, approach = np.zeros(inverse.shape, np.uint8), np.zeros_like(inverse)
+        for k, keyframe in enumerate(self._chosen(frame.time)):
+            places = camera.reproject(rays, inverse, keyframe.transform @ self._pose)
+            seen, nearest, kinds = _look_up(
+                places, keyframe.inverse, keyframe.nearest, keyframe.kinds
             )
-            appeared |= closer
-            vacated |= empty
-            approach = nearer if frame.time - keyframe.time < SETTLED else approach
-            slid |= (kind == SLID) & movers[::2, ::2]
-            if frame.time - keyframe.time >= SETTLED:
-                stayed |= kind > 0
-                scenery |= (kind == SCENERY) | (kind == UNSEEN)
-        # People in single file each step into the place of the one ahead, which was empty between.
-        scenery &= ~slid & ~vacated
-        rest = (inverse > 0) & ~movers[::2, ::2]
-        if np.count_nonzero(appeared & rest) > MOST_CHANGE * np.count_nonzero(rest):
+            if k == 0:
+                self._measure_noise(inverse, places[2], seen, kinds, frame.step)
+            settled, noise = frame.time - keyframe.time >= SETTLED, SIGMAS * self._noise
+            flags = _compared(flags, places[2], seen, nearest, kinds, movers, noise, settled)
+            approach = approach if settled else _approach(places[2], seen, noise)
+
+        noise = SIGMAS * self._noise
+        _mark_slid(flags, inverse, features / 2, noise)
+        if _changed_share(flags, inverse, movers) > MOST_CHANGE:
             self._keyframes.clear()
-            appeared[:] = False
-        self.ground, floor = fit_floor(
-            rays, inverse, SIGMAS * noise + RELATIVE_ERROR * inverse, self.ground
-        )
-        appeared &= ~floor & ~scenery
+            flags &= np.uint8(0xFF ^ APPEARED)
+        self.ground, floor = fit_floor(rays, inverse, noise, RELATIVE_ERROR, self.ground)
+        flags = _settled(flags, floor)
         if not self._keyframes or frame.time - self._keyframes[-1].time >= SPACING:
-            nearest = cv2.dilate(inverse, NEIGHBOURHOOD)
-            kind = np.full(inverse.shape, UNSEEN, np.uint8)
-            kind[scenery], kind[appeared], kind[slid] = SCENERY, CHANGING, SLID
-            self._keyframes.append(_Keyframe(frame.time, inverse, nearest, kind, np.eye(4)))
-        stayed &= ~appeared & ~vacated
-        return DepthChange(grid, inverse, noise, floor, appeared, scenery, stayed, approach)
+            planes = inverse, cv2.dilate(inverse, NEIGHBOURHOOD), _kind(flags)
+            self._keyframes.append(_Keyframe(frame.time, *planes, transforms.inverse(self._pose)))
+        flow = None if transform is None else _steps(camera.reproject(rays, inverse, transform))
+        return DepthChange(grid, inverse, self._noise, flags, approach, flow)
 
     def _advance(self, frame: Frame, transform: np.ndarray | None, movers: np.ndarray) -> None:
         keyframes = self._keyframes
         if transform is None:
             keyframes.clear()
-            self.ground = None
+            self.ground, self._pose = None, np.eye(4)
             return
         if keyframes and abs(frame.time - frame.step - keyframes[-1].time) < 1e-6:
-            covered = cv2.dilate(movers[::2, ::2].astype(np.uint8), NEIGHBOURHOOD).view(bool)
-            kind = keyframes[-1].kind
-            kind[covered & (kind == UNSEEN)] = CHANGING
+            covered = cv2.dilate(movers.view(np.uint8), NEIGHBOURHOOD)
+            keyframes[-1].kinds = _under_tracks(keyframes[-1].kinds, covered)
         while keyframes and frame.time - keyframes[0].time > LAGS[-1] + SPACING:
             keyframes.popleft()
-        for each in keyframes:
-            each.transform = each.transform @ transform
+        self._pose = self._pose @ transform
         if self.ground is not None:
             self.ground = self.ground @ transform[:3, :3] / (1 - self.ground @ transform[:3, 3])
 
     def _chosen(self, time: float) -> list[_Keyframe]:
         """The keyframe nearest to each lag, the newest first."""
-        ages = np.array([time - each.time for each in self._keyframes])
-        nearest = {int(np.abs(ages - lag).argmin()) for lag in LAGS} if len(ages) else set()
-        return [self._keyframes[k] for k in sorted(nearest, reverse=True)]
+        times = np.array([each.time for each in self._keyframes])
+        nearest = np.abs(time - times[:, None] - LAGS).argmin(axis=0).tolist() if len(times) else []
+        return [self._keyframes[k] for k in dict.fromkeys(nearest)]
 
     def _measure_noise(
-        self, inverse: np.ndarray, keyframe: _Keyframe, places: np.ndarray, seconds: float
+        self,
+        inverse: np.ndarray,
+        expected: np.ndarray,
+        seen: np.ndarray,
+        kinds: np.ndarray,
+        seconds: float,
     ) -> None:
         """From how far two views of the scenery disagree."""
-        x, y, expected = places[:, ::3, ::3].copy()
-        seen = cv2.remap(keyframe.inverse * (keyframe.kind < CHANGING), x, y, cv2.INTER_NEAREST)
-        errors = np.abs(seen - expected)[(seen > 0) & (expected > 0)]
-        # Movers and a wrong transform can only add errors, so the small ones are believed.
-        errors = errors[errors < 4 * self._noise]
-        if len(errors) > FEWEST_ERRORS:
-            measured = max(quantile(errors, 0.3) / 0.385, roughness(inverse) / 2)
+        if disagreement := _disagreement(expected, seen, kinds, self._noise):
+            measured = max(disagreement, roughness(inverse) / 2)
             self._noise += (measured - self._noise) * min(seconds / NOISE_TIME, 1.0)
 
 
-def roughness(inverse: np.ndarray) -> float:
-    """The noise that one image of inverse depth shows, in which planes are straight."""
-    left, middle, right = inverse[::3, :-8], inverse[::3, 4:-4], inverse[::3, 8:]
-    errors = np.abs((left + right) / 2 - middle)[left * middle * right > 0]
-    return max(1.48 * median(errors), LEAST_NOISE)
-
-
-def on_own_surface(inverse: np.ndarray, features: np.ndarray, noise: float) -> np.ndarray:
+@kernel
+def on_own_surface(inverse: np.ndarray, points: np.ndarray, noise: float) -> np.ndarray:
     """Which features are not beside something nearer, whose edge would carry them along."""
-    x, y = (features / 2).astype(int).T
-    nearest = cv2.dilate(inverse, FEATURE_REACH)[y, x]
-    return inverse[y, x] > nearest * (1 - 2 * RELATIVE_ERROR) - 2 * noise
-
-
-def _round_features(inverse: np.ndarray, features: np.ndarray, noise: float) -> np.ndarray:
-    """The pixels near the features, and at their depth."""
-    x, y = (features[on_own_surface(inverse, features, noise)] / 2).astype(int).T
-    depths = np.zeros_like(inverse)
-    depths[y, x] = inverse[y, x]
-    depths = cv2.dilate(depths, FEATURE_REACH)
-    return np.abs(depths - inverse) < (noise + RELATIVE_ERROR * depths) * (depths > 0)
+    depths, own = (
+        depths_round(inverse, points, np.int64(FEATURE_REACH)),
+        np.empty(len(points), np.bool_),
+    )
+    for k in range(len(points)):
+        own[k] = depths[k, 0] > depths[k, 2] * (1 - 2 * RELATIVE_ERROR) - 2 * noise
+    return own
 
 
 @kernel
-def _compare(
-    places: np.ndarray, seen: np.ndarray, nearest: np.ndarray, kinds: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Of each point: whether it lies in front of a keyframe, or where that measured nothing.
+def _look_up(
+    places: np.ndarray, inverse: np.ndarray, nearest: np.ndarray, kinds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A keyframe's three planes at each place. Off its edge, the kind is 0."""
+    (height, width), xs, ys = inverse.shape, places[0].ravel(), places[1].ravel()
+    indices, inside = np.empty(len(xs), np.uint32), np.empty(len(xs), np.uint8)
+    for k in range(len(xs)):
+        x, y = xs[k] + f32(0.5), ys[k] + f32(0.5)
+        u, v = clamp(x, 0, width - 1), clamp(y, 0, height - 1)
+        inside[k] = (u >= 1) & (v >= 1) & (u == x) & (v == y)
+        indices[k] = np.uint32(np.int32(v)) * np.uint32(width) + np.uint32(np.int32(u))
+    found = np.empty_like(inverse), np.empty_like(nearest), np.empty_like(kinds)
+    a, b, c = inverse.ravel(), nearest.ravel(), kinds.ravel()
+    first, second, third = found[0].ravel(), found[1].ravel(), found[2].ravel()
+    for k in range(len(xs)):
+        first[k], second[k], third[k] = a[indices[k]], b[indices[k]], c[indices[k]] * inside[k]
+    return found
 
-    Then the kind of pixel that it lies on, and by how much it is nearer.
+
+@subroutine
+def _tolerances(own: float, seen: float, noise: float) -> float:
+    """By how many a point is nearer than what was seen at its place."""
+    return (own - seen) / (noise + f32(RELATIVE_ERROR) * own)
+
+
+@pixelwise
+def _compared(
+    flags: int,
+    own: float,
+    seen: float,
+    nearest: float,
+    kind: int,
+    tracked: bool,
+    noise: float,
+    settled: bool,
+) -> Byte:
+    """The flags, with what one more keyframe says of a point whose inverse depth there is `own`."""
+    in_view = (own > 0) & (kind > 0)
+    measured = in_view & (seen > 0)
+    same = measured & (abs(_tolerances(own, seen, noise)) < f32(SAME_SURFACE))
+    closer = measured & (_tolerances(own, nearest, noise) > 1)
+    flags |= APPEARED * closer | _VACATED * (in_view & (nearest == 0))
+    flags |= _SLID * (same & (kind == _SLID) & tracked) | STAYED * (same & settled)
+    return flags | SCENERY * (same & settled & ((kind == SCENERY) | (kind == _UNSEEN)))
+
+
+@pixelwise
+def _approach(own: float, seen: float, noise: float) -> float:
+    change = _tolerances(own, seen, noise)
+    return change if (own > 0) & (seen > 0) & (abs(change) < 2) else f32(0)  # or another one
+
+
+@pixelwise
+def _settled(flags: int, floor: bool) -> Byte:
+    """The flags without those that contradict a surer one."""
+    # People in single file each step into the place of the one ahead, which was empty between.
+    scenery = flags & (SCENERY | _SLID | _VACATED) == SCENERY
+    appeared = (flags & APPEARED > 0) & (not floor) & (not scenery)
+    stayed = (flags & (STAYED | _VACATED) == STAYED) & (not appeared)
+    return FLOOR * floor | APPEARED * appeared | SCENERY * scenery | STAYED * stayed | flags & _SLID
+
+
+@pixelwise
+def _kind(flags: int) -> Byte:
+    return _SLID if flags & _SLID else flags & (APPEARED | SCENERY) or _UNSEEN
+
+
+@pixelwise
+def _under_tracks(kind: int, covered: int) -> Byte:
+    return APPEARED if (covered > 0) & (kind == _UNSEEN) else kind
+
+
+@kernel
+def _mark_slid(flags: np.ndarray, inverse: np.ndarray, points: np.ndarray, noise: float) -> None:
+    """Flag the pixels near the moving features, and at their depth.
+
+    The side of a long vehicle stays where it was, and so does most of someone who shifts a little.
+    Only their features show that they are no scenery.
     """
-    height, width = seen.shape
-    closer, kind = np.zeros((height, width), np.bool_), np.zeros((height, width), np.uint8)
-    empty, nearer = np.zeros((height, width), np.bool_), np.zeros((height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
-            u, v, own = places[0, y, x] + 0.5, places[1, y, x] + 0.5, places[2, y, x]
-            if own > 0 and 1 <= u < width - 1 and 1 <= v < height - 1:
-                row, column = np.uint32(v), np.uint32(u)
-                tolerance = noise + RELATIVE_ERROR * own
-                empty[y, x] = nearest[row, column] == 0
-                if seen[row, column] > 0:
-                    closer[y, x] = own > nearest[row, column] + tolerance
-                    change = (own - seen[row, column]) / tolerance
-                    kind[y, x] = kinds[row, column] * (abs(change) < SAME_SURFACE)
-                    nearer[y, x] = change * (abs(change) < 2)  # more is another surface
-    return closer, empty, kind, nearer
+    (height, width), own = inverse.shape, on_own_surface(inverse, points, noise)
+    for k in range(len(points)):
+        x, y = min(int(points[k, 0] + 0.5), width - 1), min(int(points[k, 1] + 0.5), height - 1)
+        near = inverse[y, x]
+        tolerance = (noise + RELATIVE_ERROR * near) * (own[k] and near > 0)
+        for v in range(max(y - FEATURE_REACH, 0), min(y + FEATURE_REACH + 1, height)):
+            for u in range(max(x - FEATURE_REACH, 0), min(x + FEATURE_REACH + 1, width)):
+                flags[v, u] |= _SLID * (abs(inverse[v, u] - near) < tolerance)
+
+
+@kernel
+def _changed_share(flags: np.ndarray, inverse: np.ndarray, tracked: np.ndarray) -> float:
+    """Of the measured pixels that no track had."""
+    bits, depths, known, changed, rest = flags.ravel(), inverse.ravel(), tracked.ravel(), 0, 0
+    for k in range(len(bits)):
+        counts = (depths[k] > 0) & (not known[k])
+        changed, rest = changed + (counts & (bits[k] & APPEARED > 0)), rest + counts
+    return changed / max(rest, 1)
+
+
+@kernel
+def _disagreement(expected: np.ndarray, seen: np.ndarray, kinds: np.ndarray, noise: float) -> float:
+    """The standard deviation between two views of the scenery, or 0 if they share too little."""
+    errors, count = np.empty(seen.size, np.float32), 0
+    for y in range(0, seen.shape[0], STRIDE):
+        for x in range(0, seen.shape[1], STRIDE):
+            errors[count] = error = abs(seen[y, x] - expected[y, x])
+            still = (kinds[y, x] & (SCENERY | _UNSEEN) > 0) & (seen[y, x] * expected[y, x] > 0)
+            # Movers and a wrong transform can only add errors, so the small ones are believed.
+            count += still & (error < 4 * noise)
+    return max(select(errors, count, 0.3) / 0.385, 1e-9) if count > FEWEST_ERRORS else 0.0
+
+
+@kernel
+def _steps(places: np.ndarray) -> np.ndarray:
+    """From each pixel to its place, which it overwrites."""
+    for y in range(places.shape[1]):
+        xs, ys = places[0, y], places[1, y]
+        for x in range(len(xs)):
+            xs[x], ys[x] = xs[x] - f32(np.int32(x)), ys[x] - f32(y)
+    return places[:2]

@@ -11,6 +11,7 @@ import numpy as np
 
 from contour_tracker_ros.geometry.transforms import rigid
 from contour_tracker_ros.vision.compiled import kernel, subroutine
+from contour_tracker_ros.vision.linear import normal_equations, rodrigues, solve
 from contour_tracker_ros.vision.statistics import median
 
 WIDENINGS = 16.0, 8.0, 4.0, 2.0, 1.0, 1.0  # of the tolerance, in each round of refinement
@@ -100,16 +101,17 @@ def _refine(
     after: np.ndarray, before: np.ndarray, tolerance: float, any_lens: bool, fits: np.ndarray
 ) -> np.ndarray:
     """Gauss-Newton on each row of turn, direction and perspective. Returns the robust losses."""
-    losses, h, system = np.zeros(len(fits)), np.empty((3, 3)), np.empty((7, 8))
-    rows, steady = np.zeros((2, 8, len(after))), (STEADINESS * tolerance) ** 2
+    losses, h, count = np.zeros(len(fits)), np.empty((3, 3)), len(after)
+    rows, weights = np.empty((8, 2 * count), np.float32), np.empty(2 * count, np.float32)
+    steady = (STEADINESS * tolerance) ** 2
     for n in range(len(fits)):
         fit, start = fits[n], fits[n].copy()
         t = fit[3:6]
         for widening in WIDENINGS:
-            _rotation(fit, h)
+            rodrigues(fit, h)
             h[2, 0], h[2, 1] = h[2, 0] * fit[6], h[2, 1] * fit[6]
             losses[n], scale = 0, 1 / (tolerance * widening) ** 2
-            for k in range(len(after)):
+            for k in range(count):
                 along, across, lever, u, v = _split(after, before, k, h, t)
                 agreement = 1 / (1 + (across**2 + min(along, 0) ** 2) * scale)
                 losses[n] += 1 - agreement
@@ -124,56 +126,21 @@ def _refine(
                     -v - y * ahead * p, u + x * ahead * p, -side,
                     0.0, 0.0, 0.0, bend * ahead, along,
                 )  # fmt: skip
-                pull = 1 if along < 0 else np.sqrt(DISTANCE / (1 + along**2 * scale))
                 for i in range(8):
-                    rows[0, i, k], rows[1, i, k] = (
-                        first[i] * agreement,
-                        second[i] * agreement * pull,
-                    )
+                    rows[i, k], rows[i, k + count] = first[i], second[i]
+                pull = 1 if along < 0 else DISTANCE / (1 + along**2 * scale)
+                weights[k], weights[k + count] = agreement**2, agreement**2 * pull
+            system = normal_equations(rows, weights, np.int64(7))
             for i in range(7):
-                for j in range(i, 8):
-                    summed = 0.0
-                    for k in range(len(after)):
-                        summed += rows[0, i, k] * rows[0, j, k] + rows[1, i, k] * rows[1, j, k]
-                    system[i, j] = summed
                 system[i, i] += steady
                 system[i, 7] += steady * (start[i] - fit[i])
             for i in range(3):
-                for j in range(i, 3):  # the direction's length must not change
+                for j in range(3):  # the direction's length must not change
                     system[3 + i, 3 + j] += t[i] * t[j]
-            _solve(system)
+            solve(system)
             for i in range(7):
                 fit[i] += system[i, 7]
             length = np.sqrt(t[0] ** 2 + t[1] ** 2 + t[2] ** 2)
             t[0], t[1], t[2] = t[0] / length, t[1] / length, t[2] / length
             fit[6] = min(max(fit[6], 0.0), MOST_PERSPECTIVE)
     return losses
-
-
-@subroutine
-def _rotation(turn: np.ndarray, r: np.ndarray) -> None:
-    """Rodrigues' formula."""
-    angle = np.sqrt(turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2) + 1e-12
-    cosine, sine = np.cos(angle), np.sin(angle)
-    for i in range(3):
-        for j in range(3):
-            r[i, j] = turn[i] * turn[j] * (1 - cosine) / angle**2 + (i == j) * cosine
-    for i in range(3):
-        r[(i + 2) % 3, (i + 1) % 3] += turn[i] * sine / angle
-        r[(i + 1) % 3, (i + 2) % 3] -= turn[i] * sine / angle
-
-
-@subroutine
-def _solve(system: np.ndarray) -> None:
-    """Gauss-Jordan on a positive definite upper triangle. The last column becomes the solution."""
-    size = len(system)
-    for i in range(size):
-        for j in range(i):
-            system[i, j] = system[j, i]
-    for i in range(size):
-        for k in range(size):
-            factor = system[k, i] / system[i, i] * (k != i)
-            for j in range(size + 1):
-                system[k, j] -= factor * system[i, j]
-    for i in range(size):
-        system[i, size] /= system[i, i]

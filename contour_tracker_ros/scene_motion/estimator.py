@@ -4,7 +4,7 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.scene_motion.depth_change import DepthHistory
-from contour_tracker_ros.scene_motion.features import Features
+from contour_tracker_ros.scene_motion.features import Features, covered
 from contour_tracker_ros.scene_motion.monocular import Monocular, Travel, egomotion_of
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.odometry import Odometry
@@ -36,18 +36,18 @@ class SceneMotionEstimator:
         prior, view, rigid, travel = odometry.step(frame), None, None, Travel()
         if previous:
             features.follow(previous, frame, prior)
-            x, y = np.rint(features.points - features.steps).astype(int).T
-            rigid = self._rigid.update(features, movers[y, x], previous, frame, prior)
+            tracked = covered(movers, features.starts)
+            rigid = self._rigid.update(features, tracked, previous, frame, prior)
             known = egomotion_of(rigid.transform) if rigid else None
-            expected = [] if prior is None else [egomotion_of(prior)]
+            expected = [] if prior is None or known else [egomotion_of(prior)]
             expected += [self._view.egomotion] if self._view else []
-            view = fit_two_view(features, movers[y, x], frame, expected, known)
+            view = fit_two_view(features, tracked, frame, expected, known)
             if view and not rigid:
                 bridging = odometry.pose is not None
                 travel = self._monocular.measure(previous, frame, view, movers, prior, bridging)
-        transform = odometry.update(frame, rigid.transform if rigid else travel.transform)
+        transform = odometry.update(frame, prior, rigid.transform if rigid else travel.transform)
         self._monocular.remember(frame, transform, odometry.pose)
-        moving = features.points[rigid.moving] if rigid else features.points[:0]
+        moving = features.points.compress(rigid.moving, axis=0) if rigid else features.points[:0]
         depth = self._depths.update(frame, transform, movers, moving)
         ground = self._monocular.ground if self._depths.ground is None else self._depths.ground
         self._previous, self._view = frame, view

@@ -1,53 +1,110 @@
 """Find the floor in a depth image: the large plane below the camera that nothing lies under."""
 
-import cv2
 import numpy as np
+
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise, subroutine
+from contour_tracker_ros.vision.linear import normal_equations, solve
+from contour_tracker_ros.vision.planes import sample_of
 
 SAMPLES = 400
 TRIALS = 40
 LEAST_SHARE = 0.06  # of the measured pixels
 STEEPEST = 0.5  # cosine between the floor's normal and the image's downward axis
 UNDER_COST = 4.0  # a point under the floor counts against it as much as this many on it count for
+THICKNESS = 0.8  # tolerances above the plane that are still floor
 
-_TRIPLES = np.random.default_rng(0).random((3, TRIALS))
+# The samples run down the image, so the later ones are the likelier to be floor.
+_TRIPLES = (1 - np.random.default_rng(0).random((3, TRIALS)) ** 2 * 0.6).T.copy()
 
 
 def fit_floor(
-    rays: np.ndarray, inverse: np.ndarray, tolerance: np.ndarray, last: np.ndarray | None
+    rays: np.ndarray, inverse: np.ndarray, noise: float, relative: float, last: np.ndarray | None
 ) -> tuple[np.ndarray | None, np.ndarray]:
     """The plane, whose inverse depth is linear in the ray, and the mask of its pixels.
 
-    The `last` plane stands while the floor is hidden, unless points show under it.
+    A depth may be off by the `noise` and a `relative` share. The `last` plane stands while the
+    floor is hidden, unless points show under it.
     """
-    measured = np.flatnonzero(inverse)
-    chosen = measured[:: len(measured) // SAMPLES + 1]
-    if len(chosen) < 3:
+    pixels = sample_of(inverse > 0, SAMPLES)
+    if len(pixels) < 3:
         return last, np.zeros(inverse.shape, bool)
-    points = np.column_stack([*rays.reshape(2, -1)[:, chosen], np.ones(len(chosen))])
-    depths, allowed = inverse.take(chosen), tolerance.take(chosen)
-
-    # The samples run down the image, so the later ones are the likelier to be floor.
-    triples = ((1 - _TRIPLES**2 * 0.6) * (len(chosen) - 1)).astype(int)
-    a, b, c = points[triples]
-    columns = np.cross(b, c), np.cross(c, a), np.cross(a, b)
-    planes = sum(column * depths[k, None] for column, k in zip(columns, triples, strict=True))
-    planes = planes / ((a * columns[0]).sum(axis=1, keepdims=True) + 1e-12)
-    planes = planes if last is None else np.vstack([last, planes])
-    heights = (depths - np.einsum("pk,nk->pn", planes, points)) / allowed
-    on, under = np.abs(heights) < 1, (heights < -2).sum(axis=1)
-    scores = (1 - heights**2).clip(0).sum(axis=1) - UNDER_COST * under
-    scores[planes[:, 1] <= STEEPEST * np.linalg.norm(planes, axis=1)] = -np.inf
-
-    best, plane = scores.argmax(), None
-    if scores[best] > LEAST_SHARE * len(chosen):
-        plane, weights = planes[best], on[best].astype(float)
-        for _ in range(2):
-            weighted = points.T * weights
-            plane = cv2.solve(weighted @ points, (weighted @ depths)[:, None])[1][:, 0]
-            weights = 1 / (1 + (4 * (depths - points @ plane) / allowed) ** 2) ** 2
-    elif last is not None and under[0] < LEAST_SHARE * len(chosen):
-        plane = last
-    if plane is None:
+    plane = _search(rays, inverse, pixels, noise, relative, np.zeros(3) if last is None else last)
+    if not plane[1]:
         return None, np.zeros(inverse.shape, bool)
-    x, y, one = plane.astype(np.float32)
-    return plane, (inverse > 0) & (inverse - (x * rays[0] + y * rays[1] + one) < 0.8 * tolerance)
+    return plane, _on_plane(inverse, *rays, *plane.tolist(), noise, relative)
+
+
+@pixelwise
+def _on_plane(
+    inverse: float, x: float, y: float, a: float, b: float, c: float, noise: float, relative: float
+) -> bool:
+    height = inverse - (a * x + b * y + c)
+    return (inverse > 0) & (height < f32(THICKNESS) * (noise + relative * inverse))
+
+
+@kernel
+def _search(
+    rays: np.ndarray,
+    inverse: np.ndarray,
+    pixels: np.ndarray,
+    noise: float,
+    relative: float,
+    last: np.ndarray,
+) -> np.ndarray:
+    """The plane is all zero where there is none."""
+    count = len(pixels)
+    rows, scales, weights = np.ones((4, count)), np.empty(count), np.empty(count)
+    for k in range(count):
+        x, y = pixels[k, 0], pixels[k, 1]
+        rows[0, k], rows[1, k], rows[3, k] = rays[0, y, x], rays[1, y, x], inverse[y, x]
+        scales[k] = 1 / (noise + relative * inverse[y, x])
+    plane = last[0], last[1], last[2]
+    best, under_last = _score(rows, scales, plane)
+    for triple in _TRIPLES:
+        last_index = count - 1
+        trial = _through(
+            rows,
+            int(triple[0] * last_index),
+            int(triple[1] * last_index),
+            int(triple[2] * last_index),
+        )
+        score, _ = _score(rows, scales, trial)
+        if score > best:
+            best, plane = score, trial
+    if best <= LEAST_SHARE * count:
+        return last.copy() if under_last < LEAST_SHARE * count else np.zeros(3)
+    for first in True, False:
+        for k in range(count):
+            height = _height(rows, k, plane) * scales[k]
+            weights[k] = abs(height) < 1 if first else 1 / (1 + (4 * height) ** 2) ** 2
+        system = normal_equations(rows, weights, np.int64(3))
+        solve(system)
+        plane = system[0, 3], system[1, 3], system[2, 3]
+    return np.array(plane)
+
+
+@subroutine
+def _through(rows: np.ndarray, a: int, b: int, c: int) -> tuple[float, float, float]:
+    x1, y1, z1 = rows[0, b] - rows[0, a], rows[1, b] - rows[1, a], rows[3, b] - rows[3, a]
+    x2, y2, z2 = rows[0, c] - rows[0, a], rows[1, c] - rows[1, a], rows[3, c] - rows[3, a]
+    area = x1 * y2 - x2 * y1
+    if abs(area) < 1e-12:
+        return 0.0, 0.0, 0.0
+    across, down = (z1 * y2 - z2 * y1) / area, (x1 * z2 - x2 * z1) / area
+    return across, down, rows[3, a] - across * rows[0, a] - down * rows[1, a]
+
+
+@subroutine
+def _score(rows: np.ndarray, scales: np.ndarray, plane: tuple) -> tuple[float, float]:
+    """How well the points fit a plane that is level enough, and how many lie under it."""
+    on = under = 0.0
+    for k in range(len(scales)):
+        height = _height(rows, k, plane) * scales[k]
+        on, under = on + max(1 - height * height, 0.0), under + (height < -2)
+    is_level = plane[1] > STEEPEST * np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
+    return (on - UNDER_COST * under) * is_level, under
+
+
+@subroutine
+def _height(rows: np.ndarray, k: int, plane: tuple) -> float:
+    return rows[3, k] - plane[0] * rows[0, k] - plane[1] * rows[1, k] - plane[2]

@@ -9,7 +9,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.scene_motion.egomotion import Egomotion
-from contour_tracker_ros.vision import flow
+from contour_tracker_ros.vision.point_flow import follow_lines
 from contour_tracker_ros.vision.statistics import quantile
 
 SPACING = 14  # working pixels between the patches
@@ -36,7 +36,7 @@ def measure_nearness(
     far, guessed, nearer = (
         camera.project(motion.earlier(rays, each)) for each in (0, guesses, guesses + 0.01)
     )
-    found, errors = flow.follow_lines(frame.pyramid, previous.pyramid, pixels, far, nearer, guessed)
+    found, errors = follow_lines(frame.pyramid, previous.pyramid, pixels, far, nearer, guessed)
     along, _, lever = motion.parallax(rays, camera.rays(found))
     return along / lever, errors / camera.focal_length / lever
 

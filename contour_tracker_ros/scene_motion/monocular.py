@@ -95,6 +95,6 @@ def egomotion_of(transform: np.ndarray) -> Egomotion:
 def _guess(view: TwoView) -> np.ndarray:
     """A level plane through the lower features."""
     down = ground.downwards(view.egomotion)
-    dips = view.rays @ down
+    dips = view.nearness_of(down)
     low = (dips > 2 * ground.LEAST_DIP) & (view.along > view.noise)
     return down * (median(view.along[low] / view.lever[low] / dips[low]) + 1e-6)

@@ -1,11 +1,14 @@
 """What every later stage is told about the static scene."""
 
+import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.transforms import mapped, tangent
+from contour_tracker_ros.geometry.affine import Affine
+from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.scene_motion.depth_change import DepthChange
 from contour_tracker_ros.scene_motion.features import Features
@@ -33,25 +36,30 @@ class SceneMotion:
     pose: np.ndarray | None = None  # the caller's, bridged through gaps
     problems: frozenset[Problem] = field(default_factory=frozenset)
 
-    @property
+    @cached_property
     def down(self) -> np.ndarray | None:
         """The unit vector towards the ground, in the optical frame."""
-        return None if self.ground is None else self.ground / np.linalg.norm(self.ground)
+        return None if self.ground is None else self.ground / math.hypot(*self.ground)
 
-    def affine_at(self, point: np.ndarray) -> np.ndarray:
+    def affine_at(self, point: np.ndarray) -> Affine:
         """The scene's dominant motion round a point, in the input's pixels."""
+        return Affine.tangent(self._homography, point)
+
+    @cached_property
+    def _homography(self) -> np.ndarray:
         if self.two_view is None:
             return np.eye(3)
-        grid = self.frame.grid
-        affine = tangent(self.two_view.homography, mapped(grid.from_input, point))
-        return grid.to_input @ affine @ grid.from_input
+        x, y, scale, *_ = self.frame.grid
+        to_input = np.array([(scale, 0, x), (0, scale, y), (0, 0, 1)])
+        return to_input @ self.two_view.homography @ inverse(to_input)
 
     def still_point(self, point: np.ndarray, depth: float) -> np.ndarray | None:
         """Where a still point at this pixel and depth was, or None if that is not known."""
         camera = self.frame.camera
         if camera is None or self.transform is None:
             return None
-        return camera.project(mapped(self.transform, np.append(camera.rays(point), 1) * depth))[0]
+        [(x, y)] = camera.rays(point).tolist()
+        return camera.project((self.transform @ (x * depth, y * depth, depth, 1))[:3])[0]
 
     def standing_point(self, point: np.ndarray, foot: np.ndarray) -> np.ndarray | None:
         """Where a pixel was if it is part of a still, upright thing with its foot at `foot`."""
@@ -60,16 +68,16 @@ class SceneMotion:
         if self.two_view is None or self.travel.ground is None:
             return None
         camera, grid = self.frame.working_camera, self.frame.grid
-        rays = camera.rays(mapped(grid.from_input, np.array([point, foot])))
+        rays = camera.rays(grid.from_input(np.array([point, foot])))
         nearness = self.travel.ground @ np.append(rays[1], 1)
         if nearness < 0:  # above the horizon
             return None
         earlier = self.two_view.egomotion.earlier(rays[:1], nearness)
-        return mapped(grid.to_input, camera.project(earlier)[0])
+        return grid.to_input(camera.project(earlier)[0])
 
     def ground_depth(self, point: np.ndarray) -> float | None:
         """The depth of the ground at a pixel in metres, or None where that is not known."""
         if self.frame.camera is None or self.ground is None:
             return None
-        inverse = float(self.ground @ np.append(self.frame.camera.rays(point), 1))
-        return 1 / inverse if inverse > 0.03 * np.linalg.norm(self.ground) else None
+        near = float(self.ground @ np.append(self.frame.camera.rays(point), 1))
+        return 1 / near if near > 0.03 * math.hypot(*self.ground) else None

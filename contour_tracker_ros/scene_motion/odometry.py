@@ -4,6 +4,8 @@ Tracks live in the optical frame and move with the measured transform. The pose 
 them in the fixed frame, so a jump moves every position and changes no speed.
 """
 
+import math
+
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
@@ -39,9 +41,13 @@ class Odometry:
         change = _lengths(twist_of(step) - self._rate * frame.step)
         return None if (change > JUMP + JUMP_WITH_TIME * frame.step**2).any() else step
 
-    def update(self, frame: Frame, measured: np.ndarray | None) -> np.ndarray | None:
-        """The best transform to the last optical frame: measured, odometry's, or the last again."""
-        prior = self.step(frame)
+    def update(
+        self, frame: Frame, prior: np.ndarray | None, measured: np.ndarray | None
+    ) -> np.ndarray | None:
+        """The best transform to the last optical frame: measured, odometry's, or the last again.
+
+        `prior` is what `step` gave for this frame.
+        """
         if prior is not None and measured is not None:
             self._compare(twist_of(prior), twist_of(measured), frame.step)
         transform = prior if measured is None else measured
@@ -74,4 +80,4 @@ class Odometry:
 
 def _lengths(twist: np.ndarray) -> np.ndarray:
     """Of its rotation and of its translation."""
-    return np.linalg.norm(twist.reshape(2, 3), axis=1)
+    return np.array([math.hypot(*half) for half in twist.reshape(2, 3).tolist()])

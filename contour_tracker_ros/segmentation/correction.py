@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, Window, box_area, grown
 from contour_tracker_ros.segmentation.cutout import box_level, point_level
 from contour_tracker_ros.segmentation.measurement import Measurement, evolve
@@ -22,7 +23,7 @@ def within_box(seen: Silhouette, measurement: Measurement | None, box: Box) -> S
     mask = seen.mask & ~outside
     if measurement and beyond.any():
         odds = measurement.odds + np.float32(SHORTFALL) * beyond
-        added = (evolve(odds, seen.phi, 1.0, measurement.view, None) > 0) & ~seen.mask & ~outside
+        added = (evolve(odds, seen.phi, measurement.view, None) > 0) & ~seen.mask & ~outside
         # A missing part is thick. A loose box would only add a rim.
         mask |= cv2.morphologyEx(added.view(np.uint8), cv2.MORPH_OPEN, THICK).view(bool)
     if np.array_equal(mask, seen.mask) or not mask.any():

@@ -3,17 +3,30 @@
 import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.geometry.resampling import nearest
+from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, Window, box_area, clipped, grown
+from contour_tracker_ros.models.appearance import colour_odds, log_odds
 from contour_tracker_ros.models.view import View
+from contour_tracker_ros.scene_motion.depth_change import FLOOR
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.segmentation.measurement import NEVER, evolve
+from contour_tracker_ros.vision.colour import kernel_density
 from contour_tracker_ros.vision.locality import barrier_distance
-from contour_tracker_ros.vision.statistics import median, quantile
+from contour_tracker_ros.vision.planes import BINOMIAL_5, blurred
+from contour_tracker_ros.vision.statistics import median, quantile, quantile_where
 from contour_tracker_ros.vision.surfaces import surfaces
 
-PIXELS = 22_000
-SURROUND = 0.1  # of the box's size, on each side
+PIXELS = 22_000  # round a click
+BOX_PIXELS = 12_000
+SURROUND = 0.15  # of the box's size, on each side
 ROUNDS = 3
+USUAL_FILL = 0.4  # share of its box that an object fills
+BARRIER_FLOOR = 8.0  # colour units; weaker edges are all alike
+MOST_BARRIER = 2.0  # log-odds
+COLOUR_WEIGHT = 0.6
+SURFACE_WEIGHT = 8.0
 LEAST_FILL = 0.12  # share of its box below which a cut has failed
 CLICK_REACH = 0.3  # of the image's size, on each side
 CLICK_RADIUS = 3.0  # working pixels that are surely the object
@@ -21,22 +34,22 @@ THICKNESS = 0.25  # share of its depth that an object may reach beyond its middl
 
 
 def from_box(scene: SceneMotion, box: Box) -> Silhouette:
-    """By GrabCut, which is told what depth rules out."""
+    """What is central, and behind edges from outside. Its colours are then learnt in turns."""
     frame, size = scene.frame, box_area(box) ** 0.5
-    window = Window.fitted(clipped(grown(box, SURROUND * size + 2), frame.size), size, PIXELS)
-    inside = box_level(box, window)
-    labels = np.where(inside > 0, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
-    core = inside > inside.max() / 2
-    if (surface := _surface(scene, window, core)) is not None:
-        labels[cv2.erode((surface < 0).view(np.uint8), np.ones((3, 3))) > 0] = cv2.GC_BGD
-        labels[(cv2.erode((surface > 0).view(np.uint8), np.ones((5, 5))) > 0) & (inside > 0)] = 1
-    if min(np.count_nonzero(labels % 2), np.count_nonzero(labels % 2 == 0)) > 10:
-        cv2.setRNGSeed(0)  # for its k-means, so that equal input gives equal output
-        models = np.zeros((1, 65)), np.zeros((1, 65))
-        cv2.grabCut(
-            frame.crop(window), labels, (0, 0, 0, 0), *models, ROUNDS, cv2.GC_INIT_WITH_MASK
-        )
-    mask = labels % 2 == 1
+    window = Window.fitted(clipped(grown(box, SURROUND * size + 2), frame.size), size, BOX_PIXELS)
+    view, inside = View(frame, window), box_level(box, window)
+    barrier = barrier_distance(view.smooth, inside <= 0)
+    usual = quantile_where(barrier, inside > 0, 1, 1 - USUAL_FILL)
+    prior = log_odds(barrier, usual, BARRIER_FLOOR, MOST_BARRIER) + inside / max(inside.max(), 1)
+    if (surface := _surface(scene, window, inside > inside.max() / 2)) is not None:
+        prior += np.float32(SURFACE_WEIGHT) * blurred(surface.astype(np.float32), BINOMIAL_5)
+    mask, odds = (inside > 0) & (prior > USUAL_FILL), prior
+    for _ in range(ROUNDS):
+        densities = kernel_density(view.bins, mask), kernel_density(view.bins, ~mask)
+        odds = prior + np.float32(COLOUR_WEIGHT) * colour_odds(*densities, view.bins)
+        odds[inside <= 0] = NEVER
+        mask = blurred(odds, BINOMIAL_5) > 0
+    mask = evolve(odds, np.zeros_like(odds), view, None) > 0
     if np.count_nonzero(mask) < LEAST_FILL * np.count_nonzero(inside > 0):
         mask = inside > inside.max() / 3
     return _shape(window, mask)
@@ -79,14 +92,14 @@ def _surface(scene: SceneMotion, window: Window, core: np.ndarray) -> np.ndarray
     frame, change = scene.frame, scene.depth
     if change is None or frame.inverse_depth is None:
         return None
-    inverse = window.take(frame.inverse_depth, frame.grid, None, nearest=True)
-    standing = inverse * ~change.on(window)[0]
+    inverse = nearest(frame.inverse_depth, frame.grid, window)
+    standing = inverse * (nearest(change.flags, change.grid, window) & FLOOR == 0)
     values = standing[core & (standing > 0)]
     if len(values) <= np.count_nonzero(core) / 3:
         return None
     middle = median(values[values >= quantile(values, 0.3)])
     standing *= np.abs(standing - middle) < THICKNESS * middle + change.tolerance(middle)
-    labels = surfaces(standing, change.tolerance(standing) / 2)
+    labels = surfaces(standing, *change.surface_step)[0]
     own = labels == np.bincount(labels[core & (labels > 0)]).argmax()
     return own.astype(int) - ((inverse > 0) & (standing == 0))
 

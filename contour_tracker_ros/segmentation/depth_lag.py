@@ -4,17 +4,21 @@ Few cameras expose both at once, and their stamps seldom say so. The lag shifts 
 own path, so the depth is slid along that path until it covers the object's colours best.
 """
 
+import math
+
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.transforms import mapped
+from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.segmentation.prediction import Prediction
 from contour_tracker_ros.segmentation.search import Search
+from contour_tracker_ros.vision.compiled import f32, kernel
 from contour_tracker_ros.vision.statistics import clamp
 
 LAGS = np.arange(-0.5, 1.6, 0.25)  # frames
 LEAST_STEP = 2.0  # pixels; a slower object is shifted by less than the width of a depth edge
 COST = 0.2  # log-odds that each pixel which changes sides has to gain
+STRIDE = 2  # between the rows that vote
 
 
 def depth_offset(
@@ -25,16 +29,42 @@ def depth_offset(
     `colour` is each pixel's log-odds of being the object, by the image alone.
     """
     window, centre = search.now.window, prediction.visible.centre
-    step = mapped(search.motion.affine, centre) - centre
-    length = np.hypot(*step) / window.scale
+    step = search.motion.affine(centre) - centre
+    length = math.hypot(*step) / window.scale
     if frame.inverse_depth is None or not prediction.depths or length < LEAST_STEP:
         return np.zeros(2)
-    near, far = prediction.depths
-    within = ((frame.inverse_depth < 1 / near) & (frame.inverse_depth > 1 / far)).view(np.uint8)
-    votes = clamp(colour, -1, 1) * (search.reach > -LAGS[-1] * length - LEAST_STEP)
-    gains = [
-        np.vdot(votes, window.moved(lag * step).take(within, frame.grid, None, nearest=True))
-        for lag in LAGS
-    ]
-    swept = np.abs(LAGS) * length * prediction.visible.size / window.scale
-    return LAGS[np.argmax(gains - COST * swept)] * step
+    voters = search.reach > -LAGS[-1] * length - LEAST_STEP
+    gains = _gains(frame.inverse_depth, frame.grid, window, step, prediction.depths, colour, voters)
+    swept = np.abs(LAGS) * (length * prediction.visible.size / window.scale)
+    return LAGS[(gains - COST * swept).argmax()] * step
+
+
+@kernel
+def _gains(
+    inverse: np.ndarray,
+    grid: Window,
+    window: Window,
+    step: np.ndarray,
+    depths: tuple[float, float],
+    colour: np.ndarray,
+    voters: np.ndarray,
+) -> np.ndarray:
+    """For each lag, the summed votes of the pixels that it puts within the object's depths."""
+    gains, columns = np.zeros(len(LAGS)), np.empty(window.width, np.uint32)
+    near, far, zoom = (
+        f32(1 / depths[0]),
+        f32(1 / depths[1]),
+        window.scale / grid.scale,
+    )
+    for n, lag in enumerate(LAGS):
+        x = (window.x + lag * step[0] - grid.x) / grid.scale + 0.5
+        y = (window.y + lag * step[1] - grid.y) / grid.scale + 0.5
+        for u in range(window.width):
+            columns[u] = np.int32(clamp(x + u * zoom, 0, grid.width - 1))
+        for v in range(0, window.height, STRIDE):
+            row, summed = inverse[int(clamp(y + v * zoom, 0, grid.height - 1))], f32(0)
+            for u in range(window.width):
+                within = (row[columns[u]] < near) & (row[columns[u]] > far) & voters[v, u]
+                summed += clamp(colour[v, u], -1, 1) * f32(within)
+            gains[n] += STRIDE * summed
+    return gains

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
 
 Opinions = dict[str, np.ndarray]
 
@@ -17,12 +17,12 @@ WEIGHTS = {
     "flow": (0.6, 0.0),
     "match": (0.48, 0.15),
     "change": (0.0, 0.55),
-    "company": (0.5, 0.75),
+    "smoothed_motion": (0.5, 0.75),
     "uncovered": (0.45, 0.0),
     "hull": (0.5, 0.4),
     "prompt": (2.7, 3.4),
     "shadow": (3.3, 0.0),
-    "stayed": (5.0, 0.0),
+    "past_motion": (5.0, 0.0),
     "contrast": (8.0, 8.0),
     "surface": (4.0, 2.5),
     "rival": (1.0, 0.0),
@@ -45,23 +45,28 @@ def pool(opinions: Opinions, reliability: float | None, newborn: bool) -> np.nda
     prior = DEPTH_PRIOR
     if reliability is not None:
         prior = PRIOR - MOTION_BAR * reliability - NEWBORN_BAR * newborn
-    odds = np.full_like(next(iter(opinions.values())), prior)
+    odds = np.full(next(iter(opinions.values())).shape, prior, np.float32)
     for cue, opinion in opinions.items():
         against, in_favour = WEIGHTS[cue]
         if newborn and cue in SELF_TAUGHT:
             against *= NEWBORN_TRUST
-        _add(odds.reshape(-1), opinion.reshape(-1), np.float32(against), np.float32(in_favour))
+        _add(odds, opinion, against, in_favour)
     return odds
 
 
 def with_depth(odds: np.ndarray, surface: np.ndarray) -> np.ndarray:
     """Depth adds its opinion, and where it is sure the images count for less."""
-    odds = odds * (1 - np.float32(DEPTH_DISCOUNT) * np.abs(surface))
-    _add(odds.reshape(-1), surface.reshape(-1), *map(np.float32, WEIGHTS["surface"]))
-    return odds
+    return _with_depth(odds, surface, *WEIGHTS["surface"])
+
+
+@pixelwise
+def _with_depth(odds: float, surface: float, against: float, in_favour: float) -> float:
+    say = f32(1) - f32(DEPTH_DISCOUNT) * abs(surface)
+    return odds * say + surface * (in_favour if surface > 0 else against)
 
 
 @kernel
 def _add(odds: np.ndarray, opinion: np.ndarray, against: float, in_favour: float) -> None:
-    for k in range(len(odds)):
-        odds[k] += opinion[k] * (in_favour if opinion[k] > 0 else against)
+    sums, values = odds.ravel(), opinion.ravel()
+    for k in range(len(sums)):
+        sums[k] += values[k] * f32(in_favour if values[k] > 0 else against)

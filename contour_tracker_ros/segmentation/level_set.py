@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import signed_distance
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
+from contour_tracker_ros.vision.planes import cropped, padded, repeat_edges
+from contour_tracker_ros.vision.statistics import clamp
 
 BAND = 4.0  # pixels each side of the contour that are updated
 ROUNDS = 2  # of STEPS iterations, each with a fresh band
@@ -20,10 +22,8 @@ def evolve(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> np.ndar
     `speed` is the outward speed of the data and shape terms.
     `stiffness`, in 0..1, is the price of the contour's length, which is low on image edges.
     """
-    phi = phi.copy()
-    stiffness = stiffness * np.float32(CURVATURE)
     for _ in range(ROUNDS):
-        settled = _advance(phi, speed, stiffness)
+        phi, settled = _advance(phi, speed, stiffness)
         phi = signed_distance(phi)
         if settled:
             break
@@ -31,44 +31,76 @@ def evolve(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> np.ndar
 
 
 @kernel
-def _advance(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> bool:
-    """Iterate in place, and say whether the contour came to rest."""
-    height, width = phi.shape
-    rows, columns = np.nonzero(np.abs(phi) < BAND)
-    fastest = 1e-6
-    for k in range(len(rows)):
-        fastest = max(fastest, abs(speed[rows[k], columns[k]]) + 2 * stiffness[rows[k], columns[k]])
-    step = np.float32(max(COURANT / fastest, LEAST_STEP))
-    limit, zero, half = np.float32(COURANT), np.float32(0), np.float32(0.5)
-    changes = np.empty(len(rows), np.float32)
+def _advance(phi: np.ndarray, speed: np.ndarray, stiffness: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The level set after a round, and whether the contour came to rest.
+
+    The rows that hold the band are updated as one, which is quicker than visiting the band alone.
+    """
+    one = np.int64(1)
+    levels, width = padded(phi, one), phi.shape[1] + 2
+    band, first, last = _band(levels)
+    start, band = (first - 1) * width - 1, band[first : last + 1].ravel()
+    if not len(band):
+        return phi.copy(), True
+    # Each of these begins a row and a pixel before the first that is updated.
+    around, prices = levels.ravel()[start + 1 :], padded(stiffness, one).ravel()[start + 1 :]
+    band, speeds = band[1:-1], padded(speed, one).ravel()[start + width + 2 :]
+    own, here, fastest, size = prices[width + 1 :], around[width + 1 :], f32(1e-6), 0
+    for k in range(len(band)):
+        fastest = max(fastest, (abs(speeds[k]) + f32(2 * CURVATURE) * own[k]) * band[k])
+        size += band[k] > 0
+    step, changes = f32(max(COURANT / fastest, LEAST_STEP)), np.empty_like(band)
     for iteration in range(STEPS):
-        for k in range(len(rows)):
-            y, x = rows[k], columns[k]
-            up, down = max(y - 1, 0), min(y + 1, height - 1)
-            left, right = max(x - 1, 0), min(x + 1, width - 1)
-            here = phi[y, x]
-            west, east = phi[y, left] - here, phi[y, right] - here
-            north, south = phi[up, x] - here, phi[down, x] - here
-            dx, dy = (east - west) * half, (south - north) * half
-            cross = (phi[down, right] - phi[down, left] - phi[up, right] + phi[up, left]) * half
-            bend = (west + east) * dy * dy - cross * dx * dy + (north + south) * dx * dx
-            bend /= dx * dx + dy * dy + np.float32(0.05)
-            slide = (stiffness[y, right] - stiffness[y, left]) * dx
-            slide += (stiffness[down, x] - stiffness[up, x]) * dy
-            # Upwind: a growing contour takes its slope from higher neighbours, and the reverse.
-            push = min(max(step * speed[y, x], -limit), limit)
-            side = np.float32(1) if push > 0 else np.float32(-1)
-            across, along = (
-                max(side * west, side * east, zero),
-                max(side * north, side * south, zero),
-            )
-            changes[k] = push * np.sqrt(across * across + along * along)
-            changes[k] += min(step * stiffness[y, x], half) * bend + step * slide * half
-        crossed = 0
-        for k in range(len(rows)):
-            before = phi[rows[k], columns[k]]
-            phi[rows[k], columns[k]] = before + changes[k]
-            crossed += (before > 0) != (before + changes[k] > 0)
-        if crossed <= SETTLED * len(rows) and iteration > 1:
-            return True
-    return False
+        _changes(changes, around, prices, speeds, width, step)
+        crossed = np.int32(0)
+        for k in range(len(band)):
+            after = here[k] + changes[k] * band[k]
+            crossed = np.int32(crossed + np.int32((here[k] > 0) != (after > 0)))
+            here[k] = after
+        repeat_edges(levels, one)
+        if crossed <= SETTLED * size and iteration > 1:
+            return cropped(levels, one, phi.shape), True
+    return cropped(levels, one, phi.shape), False
+
+
+@kernel
+def _band(levels: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """1 on the band of a padded level set, and the first and the last row that it has."""
+    band, first, last = np.zeros_like(levels), len(levels), 0
+    for y in range(1, len(levels) - 1):
+        row, out, found = levels[y, 1:], band[y, 1:-1], f32(0)
+        for x in range(len(out)):
+            out[x] = near = f32(abs(row[x]) < f32(BAND))
+            found += near
+        if found:
+            first, last = min(first, y), y
+    return band, first, last
+
+
+@subroutine
+def _changes(
+    changes: np.ndarray,
+    phi: np.ndarray,
+    prices: np.ndarray,
+    speeds: np.ndarray,
+    width: int,
+    step: float,
+) -> None:
+    above, row, below = phi, phi[width:], phi[2 * width :]
+    price, lower_price = prices[width:], prices[2 * width :]
+    zero, half, weight = f32(0), f32(0.5), step * f32(CURVATURE)
+    for k in range(len(changes)):
+        here = row[k + 1]
+        west, east = row[k] - here, row[k + 2] - here
+        north, south = above[k + 1] - here, below[k + 1] - here
+        dx, dy = (east - west) * half, (south - north) * half
+        cross = (below[k + 2] - below[k] - above[k + 2] + above[k]) * half
+        bend = (west + east) * dy * dy - cross * dx * dy + (north + south) * dx * dx
+        bend /= dx * dx + dy * dy + f32(0.05)
+        slide = (price[k + 2] - price[k]) * dx + (lower_price[k + 1] - prices[k + 1]) * dy
+        # Upwind: a growing contour takes its slope from higher neighbours, and the reverse.
+        push = clamp(step * speeds[k], -COURANT, COURANT)
+        side = f32(1) if push > 0 else f32(-1)
+        across, along = max(side * west, side * east, zero), max(side * north, side * south, zero)
+        change = push * np.sqrt(across * across + along * along) + weight * slide * half
+        changes[k] = change + min(weight * price[k + 1], half) * bend

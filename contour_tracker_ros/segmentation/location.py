@@ -1,20 +1,22 @@
 """Where an outlined object is in metres: from depth, or from its foot on the ground."""
 
+import math
+
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.transforms import inverse, mapped
-from contour_tracker_ros.geometry.window import clipped, grown
+from contour_tracker_ros.geometry.window import Window, clipped, grown
 from contour_tracker_ros.models.metric import Location
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
-from contour_tracker_ros.segmentation.prediction import DepthRange
-from contour_tracker_ros.vision.statistics import median, quantile
+from contour_tracker_ros.vision.compiled import kernel, pixelwise, subroutine
+from contour_tracker_ros.vision.planes import interpolate, sample_of
+from contour_tracker_ros.vision.statistics import clamp, quantile_where, select, share_of
 
-SAMPLES = 500
+SAMPLES = 400
 FEWEST_SAMPLES = 5
 LEAST_MEASURED = 0.15  # share of the outline that must have a depth where one is expected
 LEAST_MEASURED_AT_FIRST = 0.4
@@ -27,6 +29,7 @@ MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
 RIM = 3.0  # pixels on each side of the contour
 COVERED = 0.08  # share of the rim
 RIGID = 0.25  # pixels by which the flow of a rigid object may leave its affine motion
+SAME_SURFACE = 0.25  # share by which a point's inverse depth may change in a frame
 
 
 def by_depth(
@@ -44,51 +47,44 @@ def by_depth(
     """
     if frame.camera is None or not shape.area:
         return None
-    pixels = _sample(shape)
-    near = _at(frame, inverse_depth, pixels + evidence.offset if evidence else pixels)
-    good = near > 0
-    if evidence:
-        good &= evidence.own[shape.mask][:: _stride(shape)]
-    least = LEAST_MEASURED_AT_FIRST if first else LEAST_MEASURED
-    if np.count_nonzero(good) < max(least * len(near), min(FEWEST_SAMPLES, len(near))):
+    own, offset = (evidence.own, evidence.offset) if evidence else (shape.mask, np.zeros(2))
+    pixels = sample_of(shape.mask, SAMPLES)
+    centroid, points, middle = _surface(
+        pixels, own, shape.window, offset, frame.grid, inverse_depth, frame.rays, first
+    )
+    if not len(points):
         return None
-    depths = 1 / np.maximum(near, 1e-6)
-    middle = median(depths[good])
-    deviations = np.abs(depths - middle)
-    if first:
-        good &= deviations < OUTLIER * median(deviations[good]) + LEAST_THICKNESS
-    points = _points(frame.camera, pixels, np.where(good, depths, depths[good].mean()))
-    along = noise * middle**2 / DEPTH_PATCHES**0.5
-    return _location(frame.camera, shape, points, along, points[good])
+    return _location(frame.camera, shape, centroid, noise * middle**2 / DEPTH_PATCHES**0.5, points)
 
 
 def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
     """For an upright object that stands on the ground, with its foot in view."""
-    frame, lowest = scene.frame, foot(scene.frame, shape)
-    if frame.camera is None or scene.ground is None or lowest is None:
+    frame = scene.frame
+    if frame.camera is None or scene.ground is None or (lowest := foot(frame, shape)) is None:
         return None
     if (depth := scene.ground_depth(lowest)) is None:
         return None
-    nearness = np.linalg.norm(scene.ground)  # one over the camera's height
+    nearness = math.hypot(*scene.ground)  # one over the camera's height
     error = FOOT_ERROR / frame.working_camera.focal_length * nearness * depth**2
     if error > MOST_FOOT_ERROR * depth:
         return None
     down = scene.ground / nearness
     ahead = np.array([0, 0, 1]) - down[2] * down
-    rays = _points(frame.camera, np.vstack([lowest, _sample(shape)]), np.ones(1))
+    pixels = np.vstack([lowest, shape.window.to_input(sample_of(shape.mask, SAMPLES))])
+    rays = np.column_stack([frame.camera.rays(pixels), np.ones(len(pixels))])
     reaches = np.maximum(rays @ ahead, 0.1)
     points = (rays * (depth * reaches[0] / reaches)[:, None])[1:]
-    return _location(frame.camera, shape, points, float(error), points)
+    return _location(frame.camera, shape, points.mean(axis=0), error, points)
 
 
 def foot(frame: Frame, shape: Silhouette) -> np.ndarray | None:
     """The middle of the outline's lowest part, or None if the image's edge cuts it off."""
-    bottom = shape.box[3]
-    if not shape.area or bottom > frame.size[1] - 1 - 2 * shape.window.scale:
+    window, bottom = shape.window, shape.box[3]
+    if not shape.area or bottom > frame.size[1] - 1 - 2 * window.scale:
         return None
-    rows, columns = np.nonzero(shape.mask)
-    lowest = columns[rows >= rows[-1] - 1].mean()
-    return np.array([shape.window.x + lowest * shape.window.scale, bottom])
+    end = round((bottom - window.y) / window.scale + 0.5)
+    columns = shape.mask[max(end - 2, 0) : end].nonzero()[1]
+    return np.array([window.x + columns.sum() / len(columns) * window.scale, bottom])
 
 
 def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> bool:
@@ -96,84 +92,160 @@ def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> 
     box = grown(shape.box, 2 * shape.window.scale)
     if clipped(box, frame.size) != box:
         return True
-    rim = (shape.phi < 0) & (shape.phi > -RIM)
-    return depth is not None and depth.nearer[rim].sum() > COVERED * rim.sum()
+    return depth is not None and share_of(_is_rim(shape.phi), depth.nearer) > COVERED
 
 
-def is_rigid(shape: Silhouette, motion: LocalMotion, depth: DepthEvidence) -> bool:
-    rows, columns = _inner(shape, motion, depth)
-    strain = np.hypot(*(motion.free[:, rows, columns] - motion.rigid[:, rows, columns]))
-    return quantile(strain, 0.75) < RIGID
+def inner_surface(shape: Silhouette, motion: LocalMotion, depth: DepthEvidence) -> np.ndarray:
+    """A mask of the object's surface, away from its edge in both frames."""
+    return _is_inner(shape.phi, motion.carried, depth.own, min(RIM, float(shape.phi.max()) / 2))
+
+
+def is_rigid(inner: np.ndarray, motion: LocalMotion) -> bool:
+    return quantile_where(motion.off_rigid, inner, 2, 0.75) < RIGID
 
 
 def scene_flow(
-    scene: SceneMotion, shape: Silhouette, motion: LocalMotion, depth: DepthEvidence
+    scene: SceneMotion, window: Window, inner: np.ndarray, motion: LocalMotion, offset: np.ndarray
 ) -> np.ndarray | None:
     """Metres that the surface moved over the static scene, from the flow and two depth images."""
-    frame, previous, camera = scene.frame, scene.previous, scene.frame.camera
-    if previous is None or camera is None or scene.transform is None:
+    frame, previous = scene.frame, scene.previous
+    if previous is None or frame.camera is None or scene.transform is None:
         return None
     if frame.inverse_depth is None or previous.inverse_depth is None:
         return None
-    rows, columns = _inner(shape, motion, depth)
-    pixels = mapped(shape.window.to_input, np.column_stack([columns, rows]))
-    earlier = mapped(motion.past.to_input, motion.free[:, rows, columns].T)
-    now = _at(frame, frame.inverse_depth, pixels + depth.offset)
-    then = _at(frame, previous.inverse_depth, earlier + depth.offset)
-    good = np.abs(now - then) < 0.25 * now
-    if np.count_nonzero(good) < 4 * FEWEST_SAMPLES:
+    windows, depths = (
+        (window, motion.past, frame.grid),
+        (frame.inverse_depth, previous.inverse_depth),
+    )
+    pixels = sample_of(inner, SAMPLES)
+    step, count = _scene_flow(
+        pixels, motion.free, *windows, offset, *depths, frame.rays, scene.transform
+    )
+    return step if count >= 4 * FEWEST_SAMPLES else None
+
+
+def median_depth(inverse_depth: np.ndarray, mask: np.ndarray) -> float | None:
+    """Of a mask, or None if too little of it was measured."""
+    measured = inverse_depth > 0
+    if share_of(mask, measured) <= LEAST_MEASURED_AT_FIRST:
         return None
-    before = mapped(inverse(scene.transform), _points(camera, earlier[good], 1 / then[good]))
-    steps = np.sort(_points(camera, pixels[good], 1 / now[good]) - before, axis=0)
-    quarter = len(steps) // 4
-    return steps[quarter:-quarter].mean(axis=0)
-
-
-def median_depth(frame: Frame, mask: np.ndarray) -> float | None:
-    """Of a mask at the working resolution, or None if too little of it was measured."""
-    if frame.inverse_depth is None:
-        return None
-    near = frame.inverse_depth[mask]
-    measured = near[near > 0]
-    return 1 / median(measured) if len(measured) > LEAST_MEASURED_AT_FIRST * len(near) else None
-
-
-def depth_range(points: np.ndarray) -> DepthRange:
-    return quantile(points[:, 2], 0.08), quantile(points[:, 2], 0.92)
-
-
-def _inner(
-    shape: Silhouette, motion: LocalMotion, depth: DepthEvidence
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of a sample of the surface, away from its edge in both frames."""
-    margin = min(RIM, shape.phi.max() / 2)
-    inner = np.flatnonzero((shape.phi > margin) & (motion.carried > margin) & depth.own)
-    return np.divmod(inner[:: len(inner) // SAMPLES + 1], shape.window.width)
-
-
-def _stride(shape: Silhouette) -> int:
-    return int(np.count_nonzero(shape.mask)) // SAMPLES + 1
-
-
-def _sample(shape: Silhouette) -> np.ndarray:
-    rows, columns = np.divmod(np.flatnonzero(shape.mask)[:: _stride(shape)], shape.window.width)
-    return mapped(shape.window.to_input, np.column_stack([columns, rows]))
-
-
-def _at(frame: Frame, plane: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    x, y = np.rint(mapped(frame.grid.from_input, pixels)).astype(int).T
-    return plane[y.clip(0, plane.shape[0] - 1), x.clip(0, plane.shape[1] - 1)].astype(float)
-
-
-def _points(camera: Camera, pixels: np.ndarray, depths: np.ndarray) -> np.ndarray:
-    return np.column_stack([camera.rays(pixels), np.ones(len(pixels))]) * depths[:, None]
+    return 1 / quantile_where(inverse_depth, mask & measured, 1, 0.5)
 
 
 def _location(
-    camera: Camera, shape: Silhouette, points: np.ndarray, along: float, surface: np.ndarray
+    camera: Camera, shape: Silhouette, centroid: np.ndarray, along: float, surface: np.ndarray
 ) -> Location:
     """`along` is the error of the range."""
-    centroid = points.mean(axis=0)
     across = (JITTER * shape.size + 0.5) * centroid[2] / camera.focal_length
-    ray = centroid / centroid[2]
-    return Location(centroid, across**2 * np.eye(3) + along**2 * np.outer(ray, ray), surface)
+    ray = centroid * (along / centroid[2])
+    covariance = ray[:, None] * ray
+    covariance.flat[::4] += across**2
+    return Location(centroid, covariance, surface)
+
+
+@pixelwise
+def _is_rim(phi: float) -> bool:
+    return (phi < 0) & (phi > -RIM)
+
+
+@pixelwise
+def _is_inner(phi: float, carried: float, own: bool, margin: float) -> bool:
+    return (min(phi, carried) > margin) & own
+
+
+@subroutine
+def _point(
+    u: float,
+    v: float,
+    window: Window,
+    offset: np.ndarray,
+    grid: Window,
+    inverse: np.ndarray,
+    rays: np.ndarray,
+) -> tuple[float, float, float]:
+    """The ray and the inverse depth at a place in a window."""
+    x = (window.x + u * window.scale - grid.x) / grid.scale
+    y = (window.y + v * window.scale - grid.y) / grid.scale
+    column = np.uint32(clamp(x + offset[0] / grid.scale + 0.5, 0, grid.width - 1))
+    row = np.uint32(clamp(y + offset[1] / grid.scale + 0.5, 0, grid.height - 1))
+    return interpolate(rays[0], x, y), interpolate(rays[1], x, y), inverse[row, column]
+
+
+@kernel
+def _surface(
+    pixels: np.ndarray,
+    own: np.ndarray,
+    window: Window,
+    offset: np.ndarray,
+    grid: Window,
+    inverse: np.ndarray,
+    rays: np.ndarray,
+    first: bool,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The centroid, the measured points and their median depth. Too few points count as none."""
+    total, count = len(pixels), 0
+    points, depths, centroid = np.empty((total, 3)), np.empty(total, np.float32), np.zeros(3)
+    for k in range(total):
+        u, v = pixels[k, 0], pixels[k, 1]
+        points[k, 0], points[k, 1], near = _point(u, v, window, offset, grid, inverse, rays)
+        points[k, 2] = depths[count] = 1 / near if near > 0 and own[v, u] else 0.0
+        count += points[k, 2] > 0
+    least = LEAST_MEASURED_AT_FIRST if first else LEAST_MEASURED
+    if count < max(least * total, min(FEWEST_SAMPLES, total)):
+        return centroid, points[:0], 0.0
+    middle, reach = select(depths[:count].copy(), count, 0.5), 1e9
+    if first:
+        for k in range(count):
+            depths[k] = abs(depths[k] - middle)
+        reach = OUTLIER * select(depths, count, 0.5) + LEAST_THICKNESS
+    count, across, down = 0, 0.0, 0.0  # the others' rays, which are taken at the mean depth
+    for k in range(total):
+        x, y, z = points[k, 0], points[k, 1], points[k, 2]
+        if z > 0 and abs(z - middle) < reach:
+            points[count, 0], points[count, 1], points[count, 2] = x * z, y * z, z
+            for axis in range(3):
+                centroid[axis] += points[count, axis]
+            count += 1
+        else:
+            across, down = across + x, down + y
+    depth = centroid[2] = centroid[2] / count
+    centroid[0], centroid[1] = (
+        (centroid[0] + across * depth) / total,
+        (centroid[1] + down * depth) / total,
+    )
+    return centroid, points[:count], middle
+
+
+@kernel
+def _scene_flow(
+    pixels: np.ndarray,
+    free: np.ndarray,
+    window: Window,
+    past: Window,
+    grid: Window,
+    offset: np.ndarray,
+    inverse: np.ndarray,
+    past_inverse: np.ndarray,
+    rays: np.ndarray,
+    transform: np.ndarray,
+) -> tuple[np.ndarray, int]:
+    """The interquartile mean of the points' steps, and their number."""
+    steps, mean, t, count = np.empty((3, len(pixels)), np.float32), np.zeros(3), transform, 0
+    for k in range(len(pixels)):
+        u, v = pixels[k, 0], pixels[k, 1]
+        x, y, near = _point(u, v, window, offset, grid, inverse, rays)
+        a, b, was = _point(free[0, v, u], free[1, v, u], past, offset, grid, past_inverse, rays)
+        if abs(near - was) < SAME_SURFACE * near:
+            now = np.float64(x / near), np.float64(y / near), 1 / np.float64(near)
+            a, b, c = a / was - t[0, 3], b / was - t[1, 3], 1 / was - t[2, 3]
+            for i in range(3):
+                steps[i, count] = now[i] - (a * t[0, i] + b * t[1, i] + c * t[2, i])
+            count += 1
+    for i in range(3 if count else 0):
+        row, kept = steps[i, :count], 0
+        low, high = select(row.copy(), count, 0.25), select(row.copy(), count, 0.75)
+        for step in row:
+            within = (low <= step) & (step <= high)
+            mean[i], kept = mean[i] + step * within, kept + within
+        mean[i] /= kept
+    return mean, count

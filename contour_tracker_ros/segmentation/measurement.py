@@ -1,22 +1,24 @@
 """Find one object's contour in a new frame."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
-from contour_tracker_ros.geometry.transforms import mapped
-from contour_tracker_ros.geometry.window import Field, meet
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.geometry.resampling import Field, bilinear
+from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.models.shape_memory import ShapeMemory, normalised, shape_window
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import cues, evidence, level_set, parts
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence, by_depth
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
+from contour_tracker_ros.segmentation.motion_cues import by_motion, by_past_motion
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
+from contour_tracker_ros.segmentation.rival_cues import by_rivals
 from contour_tracker_ros.segmentation.search import Search, prepare_search
+from contour_tracker_ros.vision.compiled import f32, pixelwise
+from contour_tracker_ros.vision.planes import BINOMIAL_5, blurred
 from contour_tracker_ros.vision.statistics import clamp
 
 INERTIA = 0.75  # log-odds for each pixel of depth in the last contour, at the start only
@@ -27,6 +29,8 @@ SHAPE_WEIGHT = 0.3  # log-odds for a recalled shape that matches perfectly
 STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another object
 POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere spot
 FADED = 0.05  # of a prompt's opinion; less is forgotten
+EDGE_CONTRAST = 5.4  # colour change a pixel at which the contour's length costs half
+ANY_GAP = 1e3
 NEVER = -10.0  # log-odds
 
 
@@ -43,6 +47,7 @@ class Measurement:
     foreign: np.ndarray  # what belongs to other objects, or is ignored
     depth: DepthEvidence | None
     history: PixelHistory  # for the next prediction
+    textured: bool  # the cues of texture and motion were consulted
 
 
 def measure(
@@ -61,34 +66,40 @@ def measure(
     if spot:
         opinions = cues.by_contrast(search)
     else:
-        opinions = cues.by_colour(search, prediction) | cues.by_rivals(search, prediction)
+        opinions = {"colour": prediction.appearance.colour_opinion(view)}
+        opinions |= by_rivals(search, prediction)
         opinions |= cues.by_prompt(search, prediction, scene.frame.step)
     depth = by_depth(scene, prediction, search, opinions["contrast" if spot else "colour"])
     decided = spot or (depth is not None and depth.decides)
+    if not spot:
+        opinions |= cues.by_band(search, depth.opinion if depth and decided else None)
     if not decided:
-        opinions |= cues.by_surface(search, prediction) | cues.by_motion(search)
-        stayed, moved = cues.by_past_motion(
-            search, prediction, opinions["company"], scene.frame.step
+        opinions |= cues.by_surface(search, prediction) | by_motion(search)
+        past_motion, moved = by_past_motion(
+            search, prediction, opinions["smoothed_motion"], scene.frame.step
         )
-        opinions |= stayed
+        opinions |= past_motion
 
     last, mobility = motion.carried, max(motion.reliability, prediction.reliability)
     if occluded and "band" in opinions:
         # The last frame saw nothing of the hidden part, so it has no say against its return.
-        say = 1 - np.float32(mobility) * ((search.expected > 0) & (last < 0))
+        say = 1 - f32(mobility) * ((search.expected > 0) & (last < 0))
         opinions["band"], last = opinions["band"] * say, last * say
     reliability = mobility if occluded else motion.reliability
     odds = evidence.pool(opinions, None if decided else reliability, prediction.newborn)
     if depth:
         odds = evidence.with_depth(odds, depth.opinion)
-        mobility = np.maximum(np.abs(depth.opinion), np.float32(mobility))
-    ignored = scene.frame.ignored_on(view.window)
-    odds[ignored] = NEVER
+    foreign = scene.frame.ignored_on(view.window)
+    if scene.frame.ignored is not None:
+        odds[foreign] = NEVER
 
-    phi = evolve(odds, last, mobility, view, None if occluded or decided else prediction.memory)
-    if depth and prediction.depths:
-        phi = parts.linked(phi, depth.nearer)
-    phi = parts.attached(phi, search.reach, np.inf if occluded else STRAY)
+    # An object that stands still shows no motion to hold its outline, so the outline holds itself.
+    held = _held(odds, last, depth.opinion if depth else 0.0, mobility)
+    phi = evolve(held, last, view, None if occluded or decided else prediction.memory)
+    # Without depth anything may hide a joint, but a new track must first be of one piece.
+    unknown = np.zeros(odds.shape, bool) if prediction.newborn else None
+    occluders = depth.nearer if depth and prediction.depths else unknown
+    phi = parts.own_parts(phi, search.reach, ANY_GAP if occluded else STRAY, occluders)
     visible = Silhouette(view.window, phi)
     if occluded and _is_of_a_rival(search, prediction, visible):
         visible = visible.without(visible.mask)
@@ -101,9 +112,10 @@ def measure(
         visible,
         search.expected,
         search.was_object,
-        ignored | (opinions.get("taken", 0) < 0),
+        foreign | (opinions["taken"] < 0) if "taken" in opinions else foreign,
         depth,
         PixelHistory(motion.drift, moved, prompt),
+        textured=not decided,
     )
 
 
@@ -111,39 +123,53 @@ def _is_of_a_rival(search: Search, prediction: Prediction, seen: Silhouette) -> 
     """Whether the little that shows of a hidden object moves as another object does."""
     if not search.rivals or not 0 < seen.area < prediction.whole.area / 2:
         return False
-    was = mapped(search.motion.affine, seen.centre)
+    was = search.motion.affine(seen.centre)
     own, *others = (
-        np.hypot(*(mapped(each.affine, seen.centre) - was)) for each in (prediction, *search.rivals)
+        np.hypot(*(each.affine(seen.centre) - was)) for each in (prediction, *search.rivals)
     )
     return bool(own > 2 * min(others) + seen.window.scale)
 
 
 def evolve(
-    odds: np.ndarray, last: np.ndarray, reliability: Any, view: View, memory: ShapeMemory | None
+    odds: np.ndarray, last: np.ndarray, view: View, memory: ShapeMemory | None
 ) -> np.ndarray:
     """Run the level set from the `last` one, pulled by the odds and the recalled shape, (33)."""
-    # An object that stands still shows no motion to hold its outline, so the outline holds itself.
-    held = odds + clamp(last, -1, 1) * (REST_WEIGHT * (1 - reliability) ** 2)
+    start = signed_distance(_start(blurred(odds, BINOMIAL_5), last))
+    so_far = Silhouette(view.window, start) if memory else None
+    if memory and so_far and so_far.area and (recalled := memory.recall(normalised(so_far))):
+        grid, weight = shape_window(so_far.centre, so_far.size), SHAPE_WEIGHT * recalled.match**4
+        odds = odds + bilinear(recalled.shape - f32(0.5), grid, view.window, -0.5, 2 * weight)
+    return level_set.evolve(start, odds, _stiffness(view.gradient))
 
-    # A contour cannot make a hole or a separate part by moving, so clear evidence starts those.
-    start = cv2.GaussianBlur(held, (5, 5), 0) + clamp(last * INERTIA, -NEW_PART, NEW_HOLE)
-    so_far = Silhouette(view.window, signed_distance(start))
-    if recalled := memory.recall(normalised(so_far)) if memory and so_far.area else None:
-        shape = view.window.take(recalled.shape, shape_window(so_far.centre, so_far.size), 0)
-        held += (2 * shape - 1) * (SHAPE_WEIGHT * recalled.match**4)
-    return level_set.evolve(so_far.phi, held, view.stiffness)
+
+@pixelwise
+def _held(odds: float, last: float, by_depth: float, mobility: float) -> float:
+    rest = f32(1) - max(abs(by_depth), mobility)
+    return odds + clamp(last, -1, 1) * f32(REST_WEIGHT) * rest * rest
+
+
+@pixelwise
+def _start(odds: float, last: float) -> float:
+    """A contour cannot make a hole or a separate part by moving, so clear evidence starts those."""
+    return odds + clamp(last * f32(INERTIA), -NEW_PART, NEW_HOLE)
+
+
+@pixelwise
+def _stiffness(gradient: float) -> float:
+    return f32(EDGE_CONTRAST**2) / (f32(EDGE_CONTRAST**2) + gradient * gradient)
 
 
 def compete(measurements: list[Measurement]) -> list[Measurement]:
     """Give each pixel that two contours claim to the one with the better evidence."""
     settled = []
     for own in measurements:
-        window, lost = own.visible.window, np.zeros(own.odds.shape, bool)
+        window, lost = own.visible.window, None
         for other in measurements:
-            if other is not own and meet(own.visible.box, other.visible.box):
-                theirs = window.take(other.odds, other.visible.window, NEVER)
-                lost |= own.visible.mask & (other.visible.on(window) > 0) & (theirs > own.odds)
-        if lost.any():
+            if other is not own and own.visible.overlap(other.visible):
+                theirs = bilinear(other.odds, other.visible.window, window, NEVER, 1.0)
+                won = own.visible.mask & (other.visible.on(window) > 0) & (theirs > own.odds)
+                lost = won if lost is None else lost | won
+        if lost is not None and lost.any():
             own = replace(own, visible=own.visible.without(lost), foreign=own.foreign | lost)
         settled.append(own)
     return settled

@@ -7,8 +7,9 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.window import clipped, grown
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.geometry.window import Window, clipped, grown
+from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
+from contour_tracker_ros.vision.planes import bounding_box
 
 COLOUR_NOISE = 300.0  # squared BGR distance below which two sides cannot be told apart
 
@@ -23,7 +24,7 @@ class PixelMask:
 
     @classmethod
     def of_mask(cls, mask: np.ndarray) -> "PixelMask":
-        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        left, top, width, height = bounding_box(mask)
         return cls(left, top, mask[top : top + height, left : left + width].copy())
 
     @property
@@ -48,14 +49,13 @@ class PixelMask:
 def sharpen(silhouette: Silhouette, frame: Frame, crop: np.ndarray) -> PixelMask:
     """Enlarge the silhouette. Near the contour, each pixel joins the side that it looks like.
 
-    `crop` holds the colours of the silhouette's window.
+    `crop` holds the planes of blue, green and red on the silhouette's window.
     """
     window = silhouette.window
     left, top, right, bottom = map(round, clipped(grown(silhouette.box, window.scale), frame.size))
     mask = np.zeros((bottom - top + 1, right - left + 1), bool)
     if silhouette.area:
-        grid = float(window.x), float(window.y), float(window.scale), float(frame.gain)
-        _sharpen(mask, left, top, frame.image, silhouette.phi, crop, *grid)
+        _sharpen(mask, left, top, frame.image, frame.gain, silhouette.phi, crop, window)
     return PixelMask(left, top, mask)
 
 
@@ -65,45 +65,72 @@ def _sharpen(
     left: int,
     top: int,
     image: np.ndarray,
+    gain: float,
     phi: np.ndarray,
     crop: np.ndarray,
-    x0: float,
-    y0: float,
-    scale: float,
-    gain: float,
+    window: Window,
 ) -> None:
-    height, width = phi.shape
-    # The input's pixels between each pair of window pixels; the outer cells reach the edge.
-    columns = np.empty(width, np.int64)
-    rows = np.empty(height, np.int64)
-    for u in range(width):
-        columns[u] = min(max(int(np.ceil(x0 + u * scale)) - left, 0), mask.shape[1])
-    for v in range(height):
-        rows[v] = min(max(int(np.ceil(y0 + v * scale)) - top, 0), mask.shape[0])
-    columns[0], columns[-1], rows[0], rows[-1] = 0, mask.shape[1], 0, mask.shape[0]
-    for v in range(height - 1):
-        for u in range(width - 1):
-            a, b, c, d = phi[v, u], phi[v, u + 1], phi[v + 1, u], phi[v + 1, u + 1]
-            if max(a, b, c, d) <= 0:
+    columns = _cell_edges(window.x, window.scale, window.width, left, mask.shape[1])
+    rows = _cell_edges(window.y, window.scale, window.height, top, mask.shape[0])
+    pixels, zoom = image[top:, left:], f32(1 / window.scale)
+    x0, y0 = f32(left - window.x) * zoom, f32(top - window.y) * zoom
+    say = f32(1 - 1 / max(window.scale, 1.0))  # of the colours, against the level set
+    for v in range(window.height - 1):
+        upper, lower, inside_from = phi[v], phi[v + 1], -1
+        for u in range(window.width if rows[v] < rows[v + 1] else 0):
+            last = u == window.width - 1
+            a, b, c, d = upper[u], upper[u + 1 - last], lower[u], lower[u + 1 - last]
+            if min(a, b, c, d) > 0 and not last:
+                inside_from = u if inside_from < 0 else inside_from
                 continue
-            whole = min(a, b, c, d) > 0
-            inner, outer = (v, u), (v, u)
-            if not whole:
-                for i in range(max(v - 1, 0), min(v + 3, height)):
-                    for j in range(max(u - 1, 0), min(u + 3, width)):
-                        inner = (i, j) if phi[i, j] > phi[inner] else inner
-                        outer = (i, j) if phi[i, j] < phi[outer] else outer
+            if inside_from >= 0:
+                for y in range(rows[v], rows[v + 1]):
+                    run = mask[y, columns[inside_from] : columns[u]]
+                    for x in range(len(run)):
+                        run[x] = True
+                inside_from = -1
+            if last or max(a, b, c, d) <= 0:
+                continue
+            inner, outer = _sides(phi, crop, u, v)
             for y in range(rows[v], rows[v + 1]):
+                down = y0 + f32(y) * zoom - f32(v)
+                start, end = a + (c - a) * down, b + (d - b) * down
                 for x in range(columns[u], columns[u + 1]):
-                    if whole:
-                        mask[y, x] = True
-                        continue
-                    across, down = (x + left - x0) / scale - u, (y + top - y0) / scale - v
-                    level = (a + (b - a) * across) * (1 - down) + (c + (d - c) * across) * down
-                    to_inner, to_outer = 0.0, 0.0
+                    level = start + (end - start) * (x0 + f32(x) * zoom - f32(u))
+                    to_inner = to_outer = f32(0)
                     for channel in range(3):
-                        value = min(image[y + top, x + left, channel] * gain, 255.0)
-                        to_inner += (value - crop[inner[0], inner[1], channel]) ** 2
-                        to_outer += (value - crop[outer[0], outer[1], channel]) ** 2
-                    vote = (to_outer - to_inner) / (to_outer + to_inner + COLOUR_NOISE)
-                    mask[y, x] = level + vote * (1 - 1 / max(scale, 1.0)) > 0
+                        value = f32(pixels[np.uint64(y), np.uint64(x), channel])
+                        value = min(value * f32(gain), f32(255))
+                        to_inner += (value - inner[channel]) ** 2
+                        to_outer += (value - outer[channel]) ** 2
+                    vote = (to_outer - to_inner) / (to_outer + to_inner + f32(COLOUR_NOISE))
+                    mask[np.uint64(y), np.uint64(x)] = level + vote * say > 0
+
+
+@kernel
+def _cell_edges(start: float, scale: float, count: int, first: int, size: int) -> np.ndarray:
+    """The first of the input's pixels after each window pixel; the outer cells reach the edge."""
+    edges = np.empty(count, np.int64)
+    for k in range(count):
+        edges[k] = min(max(int(np.ceil(start + k * scale)) - first, 0), size)
+    edges[0], edges[-1] = 0, size
+    return edges
+
+
+@subroutine
+def _sides(phi: np.ndarray, crop: np.ndarray, u: int, v: int) -> tuple[tuple, tuple]:
+    """The colours of the innermost and of the outermost pixel round a cell."""
+    most = least = phi[v, u]
+    y = i = np.uint64(v)
+    x = j = np.uint64(u)
+    for row in range(max(v - 1, 0), min(v + 3, phi.shape[0])):
+        for column in range(max(u - 1, 0), min(u + 3, phi.shape[1])):
+            a, b = np.uint64(row), np.uint64(column)
+            level = phi[a, b]
+            y, x, most = a if level > most else y, b if level > most else x, max(level, most)
+            i, j, least = a if level < least else i, b if level < least else j, min(level, least)
+    return (crop[0, y, x], crop[1, y, x], crop[2, y, x]), (
+        crop[0, i, j],
+        crop[1, i, j],
+        crop[2, i, j],
+    )

@@ -1,11 +1,12 @@
 """What a track expects of a new frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from contour_tracker_ros.geometry.affine import Affine
+from contour_tracker_ros.geometry.resampling import Field
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.window import Field
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.shape_memory import ShapeMemory
 from contour_tracker_ros.segmentation.local_motion import Drift
@@ -21,14 +22,6 @@ class PixelHistory:
     moved: Field | None = None  # whether it moved when the object last did, from -1 to 1
     prompt: Field | None = None  # what is left of seeds and prompts, from -1 to 1
 
-    def shifted(self, step: np.ndarray) -> "PixelHistory":
-        drift, moved, prompt = self.drift, self.moved, self.prompt
-        return PixelHistory(
-            drift and replace(drift, window=drift.window.moved(step)),
-            moved and replace(moved, window=moved.window.moved(step)),
-            prompt and replace(prompt, window=prompt.window.moved(step)),
-        )
-
     def prompted(self, said: Field) -> "PixelHistory":
         """A new prompt replaces the earlier ones where it has an opinion."""
         if self.prompt:
@@ -43,7 +36,7 @@ class Prediction:
     whole: Silhouette  # with its hidden parts; the same object if there are none
     appearance: Appearance
     memory: ShapeMemory
-    affine: np.ndarray  # its expected map from this frame to the last one
+    affine: Affine  # its expected map from this frame to the last one
     reliability: float = 1.0  # of its motion, when it last showed whole
     newborn: bool = False  # it may be a mere part of its object
     depths: DepthRange | None = None  # where its surface may be in this frame

@@ -1,13 +1,12 @@
 """The crops and the local motion in which one object is looked for."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
 
-import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
-from contour_tracker_ros.geometry.transforms import mapped
+from contour_tracker_ros.geometry.affine import Affine
+from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import (
     Window,
     box_area,
@@ -19,14 +18,9 @@ from contour_tracker_ros.geometry.window import (
 )
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation.local_motion import (
-    LocalMotion,
-    dense_flow,
-    fetch,
-    measure_motion,
-)
+from contour_tracker_ros.segmentation.local_motion import LocalMotion, measure_motion
 from contour_tracker_ros.segmentation.prediction import Prediction
-from contour_tracker_ros.vision.statistics import median
+from contour_tracker_ros.vision.planes import fetch
 
 MARGIN = 0.33  # of the object's box, searched on each side
 WITH_DEPTH = 0.6  # share of the margin and the pixels; depth needs little background to go by
@@ -41,18 +35,12 @@ class Search:
     before: View
     motion: LocalMotion
     past: np.ndarray  # the object, on the last frame's window
-    taken: np.ndarray | None  # the other objects there
+    taken: np.ndarray | None  # the other objects, moved by the flow
     rivals: list[Prediction]  # those objects
     hull: np.ndarray | None  # the bootstrapper's region
     expected: np.ndarray  # the last whole shape, moved as one piece
     reach: np.ndarray  # wherever the object may be: carried, expected, or in the hull
     was_object: np.ndarray  # a mask of where the object hid the background in the last frame
-
-
-class Carried(NamedTuple):
-    view: View
-    visible: Silhouette
-    step: np.ndarray  # in the input's pixels
 
 
 def prepare_search(
@@ -67,10 +55,12 @@ def prepare_search(
     now, before = _views(scene, camera, prediction, region, pixels)
     past = prediction.visible.on(before.window)
     rivals = [each for each in others if meet(each.whole.box, before.window.box)]
-    taken = np.max([each.visible.on(before.window) for each in rivals], axis=0) if rivals else None
+    taken = (
+        reduce(np.maximum, [each.visible.on(before.window) for each in rivals]) if rivals else None
+    )
     hull = region.on(now.window) if region else None
     guesses = camera, prediction.affine
-    motion = measure_motion(
+    motion, taken = measure_motion(
         scene.frame, now, before, past, taken, hull, guesses, prediction.history.drift
     )
     whole = prediction.whole.on(before.window) if prediction.occluded else past
@@ -80,24 +70,9 @@ def prepare_search(
     return Search(now, before, motion, past, taken, rivals, hull, expected, reach, was_object)
 
 
-def carry(scene: SceneMotion, prediction: Prediction, pixels: float) -> Carried | None:
-    """The last outline, moved by the dense flow alone. It costs a fifth of a measurement."""
-    camera = scene.affine_at(prediction.whole.centre)
-    now, before = _views(scene, camera, prediction, None, pixels)
-    places = dense_flow(now, before, (camera, prediction.affine))
-    phi = cv2.medianBlur(fetch(prediction.visible.on(before.window), places), 3)
-    rows, columns = (each[::7] for each in np.nonzero(phi > 0))
-    if not len(rows):
-        return None
-    was = mapped(before.window.to_input, places[:, rows, columns].T)
-    steps = mapped(now.window.to_input, np.column_stack([columns, rows])) - was
-    step = np.array([median(axis) for axis in steps.T])
-    return Carried(now, Silhouette(now.window, signed_distance(phi)), step)
-
-
 def _views(
     scene: SceneMotion,
-    camera: np.ndarray,
+    scene_map: Affine,
     prediction: Prediction,
     hull: Silhouette | None,
     pixels: float,
@@ -105,9 +80,7 @@ def _views(
     """Crops of this frame and the last, at one scale."""
     assert scene.previous
     whole, size = prediction.whole, scene.frame.size
-    own, camera = (
-        mapped(each, whole.centre) - whole.centre for each in (prediction.affine, camera)
-    )
+    own, camera = (each(whole.centre) - whole.centre for each in (prediction.affine, scene_map))
     box = spanning(whole.box, shifted(whole.box, -own), (hull or whole).box)
     extent = box_area(box) ** 0.5
     share = WITH_DEPTH if scene.depth and prediction.depths else 1

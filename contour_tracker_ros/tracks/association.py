@@ -1,15 +1,12 @@
 """Which regions, prompts and fragments belong to which track."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, box_overlap, meet
-from contour_tracker_ros.segmentation.location import depth_range
+from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
 
 CLAIM = 0.25  # share of the smaller that a track and a region or seed must share to be one object
@@ -23,15 +20,6 @@ HEADWAY = 0.06  # s more at their speed; two vehicles keep further apart than th
 BORDER = 0.4  # of the smaller one's size
 FOOTPRINT = 0.45  # m
 LIMB = 0.25  # share of an object's area below which a fragment may move as it likes
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """One of the bootstrapper's regions, brought to this frame."""
-
-    id: int
-    shape: Silhouette
-    depth: float | None  # m
 
 
 def agree(a: Silhouette, b: Silhouette) -> bool:
@@ -69,8 +57,10 @@ def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
     overlaps = np.array([[box_overlap(a, b) for b in known] for a in boxes])
     if not overlaps.size:
         return {}
+    from scipy.sparse import csgraph, csr_matrix  # late, since it costs 10 MB
+
     costs = csr_matrix(2 - overlaps * (overlaps > SAME_BOX))  # a zero would be no edge
-    pairs = zip(*min_weight_full_bipartite_matching(costs), strict=True)
+    pairs = zip(*csgraph.min_weight_full_bipartite_matching(costs), strict=True)
     return {int(row): int(column) for row, column in pairs if overlaps[row, column] > SAME_BOX}
 
 
@@ -117,7 +107,7 @@ def apart_in_depth(a: TrackedObject, b: TrackedObject) -> bool:
     first, second = a.ranging.filter, b.ranging.filter
     if first is None or second is None:
         return False
-    (near, far), (other_near, other_far) = depth_range(first.points), depth_range(second.points)
+    (near, far), (other_near, other_far) = first.depth_range, second.depth_range
     gap = max(near, other_near) - min(far, other_far)
     smaller, larger = sorted(each.ranging.largest**2 for each in (a, b))
     allowed = DEPTH_GAP * max(near, other_near) + LIMB_LENGTH * (smaller < LIMB * larger)

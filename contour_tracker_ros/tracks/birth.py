@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.transforms import translation
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import shift_of
 from contour_tracker_ros.segmentation.measurement import measure
@@ -40,7 +40,7 @@ def grow(
     for _ in range(ROUNDS):
         past = track.visible.moved(shift)
         prediction = replace(
-            track.expectation(scene), visible=past, whole=past, affine=translation(shift)
+            track.expectation(scene), visible=past, whole=past, affine=Affine.translation(shift)
         )
         measurement = measure(scene, prediction, others, region, pixels)
         confirmed = (

@@ -12,8 +12,10 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.segmentation.local_motion import fetch
-from contour_tracker_ros.vision import flow
+from contour_tracker_ros.vision.flow import dense_flow
+from contour_tracker_ros.vision.planes import fetch
+from contour_tracker_ros.vision.point_flow import common_step
+from contour_tracker_ros.vision.pyramid import Pyramid, depth, pyramid
 
 DURATION = 2.0  # s; older seeds, prompts and regions are dropped
 MOST_FRAMES = 120
@@ -36,17 +38,20 @@ class History:
     def __init__(self) -> None:
         self._frames: deque[_Entry] = deque()
         self._scale, self._full = 1.0, False
+        self._pyramids: dict[int, list[Pyramid]] = {}  # for this frame's prompts, by their age
 
     def add(self, frame: Frame) -> None:
         self._frames.append(_Entry(frame.fingerprint, frame.stamp, frame.time, frame.grey))
-        self._scale = frame.scale
+        self._scale, self._pyramids = frame.scale, {}
         while frame.time - self._frames[0].time > DURATION or len(self._frames) > MOST_FRAMES:
             self._frames.popleft()
             self._full = True
 
     def regions(self, proposals: Proposals) -> np.ndarray | None:
         """The regions in the newest frame, or None if their own frame cannot be placed."""
-        if proposals.regions.shape != self._frames[-1].grey.shape or not proposals.regions.any():
+        if proposals.regions.shape != self._frames[-1].grey.shape or not cv2.countNonZero(
+            proposals.regions
+        ):
             return None
         for back, entry in enumerate(reversed(self._frames)):
             if entry.fingerprint == proposals.fingerprint:
@@ -66,7 +71,9 @@ class History:
         x, y, width, height = prompt.box or (*(prompt.point or ()), 0, 0)
         spread = np.maximum([width, height], 2 * POINT_PATCH * self._scale) / 2
         points = (np.array([x + width / 2, y + height / 2]) + LATTICE * spread) / self._scale
-        x, y = np.array([x, y]) + _shift(points, _pyramids(self._stops(back))) * self._scale
+        if back not in self._pyramids:
+            self._pyramids[back] = _pyramids(self._stops(back))
+        x, y = np.array([x, y]) + _shift(points, self._pyramids[back]) * self._scale
         return (
             replace(prompt, box=(x, y, width, height))
             if prompt.box
@@ -91,8 +98,8 @@ def _warped(labels: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
     """Move labels with the dense flow, from the last of the images to the first."""
     if len(greys) == 1:
         return labels
-    pyramids = _pyramids(greys)[::-1]
-    hops = (flow.dense_flow(*pair, np.eye(2, 3)[None]) for pair in pairwise(pyramids))
+    levels, images = depth(greys[0].shape), [each.astype(np.float32) for each in greys]
+    hops = (dense_flow(*pair, levels, np.eye(2, 6)[None]) for pair in pairwise(images))
     places = next(hops)
     for hop in hops:
         places = np.stack([fetch(plane, places) for plane in hop])
@@ -120,13 +127,13 @@ def _shifted(regions: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
     return moved
 
 
-def _pyramids(greys: list[np.ndarray]) -> list[flow.Pyramid]:
+def _pyramids(greys: list[np.ndarray]) -> list[Pyramid]:
     """The oldest first."""
-    return [flow.pyramid(grey, flow.depth(grey.shape)) for grey in reversed(greys)]
+    return [pyramid(grey, depth(grey.shape)) for grey in reversed(greys)]
 
 
-def _shift(points: np.ndarray, pyramids: list[flow.Pyramid]) -> np.ndarray:
+def _shift(points: np.ndarray, pyramids: list[Pyramid]) -> np.ndarray:
     shift = np.zeros(2)
     for earlier, later in pairwise(pyramids):
-        shift += flow.common_step(earlier, later, points + shift)
+        shift += common_step(earlier, later, points + shift)
     return shift

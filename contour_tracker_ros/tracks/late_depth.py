@@ -11,7 +11,7 @@ from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import inverse, mapped
 from contour_tracker_ros.intake import inverse_depth
 from contour_tracker_ros.result import Problem
-from contour_tracker_ros.scene_motion.depth_change import roughness
+from contour_tracker_ros.scene_motion.depth_noise import roughness
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import location
 from contour_tracker_ros.tracks.track import TrackedObject

@@ -9,16 +9,16 @@ import numpy as np
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import grown, meet
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation.local_motion import moving_with
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association
-from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.birth import grow
+from contour_tracker_ros.tracks.completion import moving_with
 from contour_tracker_ros.tracks.identity import recognise
 from contour_tracker_ros.tracks.life import Event, State
+from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 
-WINDOW_PIXELS = 18_000  # for a lone object
+WINDOW_PIXELS = 15_000  # for a lone object
 CROWDING = 0.75  # each of n objects gets the share n to the minus this, so a crowd stays affordable
 TOUCH = 3.0  # working pixels
 WEAK = 0.3  # confidence below which a track gives its place to a newcomer

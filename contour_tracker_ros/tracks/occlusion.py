@@ -4,14 +4,18 @@ Zoom is no occlusion, since the measured motion scales the expected size. Nor is
 since an occluder must also swallow what moves under it, and leave a thick piece missing.
 """
 
+import math
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
+from contour_tracker_ros.geometry.resampling import Field
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.window import Field
-from contour_tracker_ros.segmentation.local_motion import fetch
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.tracks.recovery import Recovery, recover
+from contour_tracker_ros.vision.compiled import Byte, f32, pixelwise
+from contour_tracker_ros.vision.planes import fetch
 
 ONSET = 0.13  # share of the object that is hidden when an occlusion begins
 END = 0.08
@@ -41,28 +45,34 @@ class AmodalShape:
         measurement: Measurement,
         shift: np.ndarray,
         zoom: float,
-        shapes: np.ndarray,
+        shapes: Callable[[], np.ndarray],
         seconds: float,
     ) -> None:
-        """Move by `shift` and `zoom`, then compare with what was seen. `shapes` are known poses."""
-        visible, expected = measurement.visible, self.whole.moved(shift)
+        """Move by `shift` and `zoom`, and compare with what shows. `shapes` gives known poses."""
+        visible, last = measurement.visible, self.whole
         self.centre, self.size = self.centre + shift, self.size * zoom
-        self.largest = max(self.largest * zoom * np.exp(-seconds / LARGEST_TIME), self.size)
+        self.largest = max(self.largest * zoom * math.exp(-seconds / LARGEST_TIME), self.size)
         if not visible.area:
-            self.whole, self.occluded, self._ground = expected, True, None
+            self.whole, self.occluded, self._ground = last.moved(shift), True, None
             return
         if self.occluded:
-            share = self._refuted(measurement, expected) * visible.window.scale**2 / self.size**2
+            share = (
+                self._refuted(measurement, last.moved(shift))
+                * visible.window.scale**2
+                / self.size**2
+            )
             self.size *= 1 - max(min(share, 1) - POSE_ERROR, 0) * _rate(seconds, GROWING) / 2
         else:
             self._ground = None
         missing = 1 - visible.area / self.size**2
-        lost = missing if self.occluded else min(missing, self._swallow(measurement, shift))
+        lost = missing
         if missing <= 0:  # nothing can have gone under anything
             self._swallowed = None
+        elif not self.occluded:
+            lost = min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET
         if lost > bar:
-            found = recover(visible, expected, self.centre, self.size, shapes)
+            found = recover(visible, last.moved(shift), self.centre, self.size, shapes())
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)
                 return
@@ -74,9 +84,9 @@ class AmodalShape:
         rate = _rate(seconds, WARY if wary else SHRINKING if missing > 0 else GROWING)
         self.size += (visible.size - self.size) * rate
 
-    def carry(self, shift: np.ndarray, whole: Silhouette | None = None) -> None:
-        """Move without a measurement; in one piece, unless the new shape is given."""
-        self.whole, self.centre = whole or self.whole.moved(shift), self.centre + shift
+    def carry(self, shift: np.ndarray) -> None:
+        """Move in one piece, without a measurement."""
+        self.whole, self.centre = self.whole.moved(shift), self.centre + shift
 
     def _hide(self, found: Recovery, visible: Silhouette, seconds: float) -> None:
         self.whole, self.centre, self.occluded = found.whole, found.centre, True
@@ -108,17 +118,42 @@ class AmodalShape:
         window, under = measurement.visible.window, measurement.expected
         if self._swallowed:
             under = np.maximum(under, self._swallowed.moved(shift).on(window))
-        # Where the object was a frame ago, what shows is uncovered background, not an occluder.
-        free = measurement.was_object & ~measurement.foreign
-        # Nor is there one ahead of a limb that folds: the edge of still scenery does not advance.
-        retreat = free & (measurement.expected > 0.5) & (measurement.visible.phi < -0.5)
-        free |= cv2.dilate(retreat.view(np.uint8), RETREAT_REACH).view(bool) & ~measurement.foreign
-        if depth := measurement.depth:
-            free = (free & ~depth.nearer) | depth.farther
-        free |= measurement.visible.mask
-        self._swallowed = Silhouette(window, np.where(free, np.minimum(under, -0.5), under))
+        seen, was_object, foreign = (
+            measurement.visible.phi,
+            measurement.was_object,
+            measurement.foreign,
+        )
+        retreat = cv2.dilate(
+            _retreats(was_object, foreign, measurement.expected, seen), RETREAT_REACH
+        )
+        depth, none = measurement.depth, np.zeros(window.shape, bool)
+        nearer, farther = (depth.nearer, depth.farther) if depth else (none, none)
+        phi = _hidden(under, seen, was_object, retreat, foreign, nearer, farther)
+        self._swallowed = Silhouette(window, phi)
         return self._swallowed.area / self.size**2
 
 
+@pixelwise
+def _retreats(was_object: bool, foreign: bool, expected: float, seen: float) -> Byte:
+    return was_object & (not foreign) & (expected > 0.5) & (seen < -0.5)
+
+
+@pixelwise
+def _hidden(
+    under: float,
+    seen: float,
+    was_object: bool,
+    retreat: int,
+    foreign: bool,
+    nearer: bool,
+    farther: bool,
+) -> float:
+    """The level set of what may be under something, less where there is no occluder."""
+    # Where the object was a frame ago, what shows is uncovered background. Nor is there an
+    # occluder ahead of a limb that folds: the edge of still scenery does not advance.
+    free = (was_object | (retreat > 0)) & (not foreign) & (not nearer)
+    return min(under, f32(-0.5)) if free | farther | (seen > 0) else under
+
+
 def _rate(seconds: float, time_constant: float) -> float:
-    return float(-np.expm1(-seconds / time_constant))
+    return -math.expm1(-seconds / time_constant)

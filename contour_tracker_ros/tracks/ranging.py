@@ -1,11 +1,12 @@
 """Keep a track's metric state while its range comes and goes."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
+from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.transforms import translation
 from contour_tracker_ros.models.metric import Location, MetricFilter
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation import location
@@ -22,6 +23,7 @@ PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
 WHOLE = 0.8  # share of an object that must show for its centroid and its foot to be its own
+_IDENTITY = np.eye(3)
 
 
 class Ranging:
@@ -38,8 +40,8 @@ class Ranging:
         """The speed in m/s, less its error."""
         if self.filter is None:
             return 0.0
-        error = np.trace(self.filter.velocity_covariance) ** 0.5
-        return max(float(np.linalg.norm(self.filter.velocity) - error / 2), 0.0)
+        error = math.sqrt(self.filter.velocity_covariance.trace())
+        return max(math.hypot(*self.filter.velocity.tolist()) - error / 2, 0.0)
 
     @property
     def at_rest(self) -> bool:
@@ -60,14 +62,14 @@ class Ranging:
             self.depths = min(earlier[0], self.depths[0]), max(earlier[1], self.depths[1])
         if camera and self.from_depth and min(before[2], after[2]) > NEAREST:
             pixels = camera.project([before, after])
-            self._predicted = pixels[1] - pixels[0], before[2] / after[2]
+            self._predicted = pixels[1] - pixels[0], float(before[2] / after[2])
 
-    def expected(self, centre: np.ndarray) -> np.ndarray | None:
+    def expected(self, centre: np.ndarray) -> Affine | None:
         """The affine map from this frame to the last one, where the object was at `centre`."""
         if self._predicted is None:
             return None
         shift, zoom = self._predicted
-        return translation(centre) @ np.diag([1 / zoom, 1 / zoom, 1]) @ translation(-centre - shift)
+        return Affine(xx=1 / zoom, yy=1 / zoom).through(centre + shift, centre)
 
     def update(
         self,
@@ -87,17 +89,19 @@ class Ranging:
         # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.
         step, motion = None, measurement.motion
         cut_off = growing or shown < WHOLE or location.is_cut_off(scene.frame, shape, depth)
-        if depth and (cut_off or location.is_rigid(shape, motion, depth)):
-            step = location.scene_flow(scene, shape, motion, depth)
+        if depth:
+            inner = location.inner_surface(shape, motion, depth)
+            if cut_off or location.is_rigid(inner, motion):
+                step = location.scene_flow(scene, shape.window, inner, motion, depth.offset)
         if step is not None:
-            covariance = found.covariance + (PARTIAL_ERROR * max(1 - shown, 0)) ** 2 * np.eye(3)
-            found = replace(found, velocity=step / scene.frame.step, covariance=covariance)
+            covariance = found.covariance + (PARTIAL_ERROR * max(1 - shown, 0)) ** 2 * _IDENTITY
+            found = Location(found.centroid, covariance, found.points, step / scene.frame.step)
             if self.filter is None:  # the flow says where it was, so it starts with a velocity
                 self.filter = MetricFilter(replace(found, centroid=found.centroid - step))
                 self.filter.predict(np.eye(4), scene.frame.step)
         elif scene.down is not None:
-            bob = (GAIT * np.ptp(found.points @ scene.down)) ** 2 * np.outer(scene.down, scene.down)
-            found = replace(found, covariance=found.covariance + bob)
+            bob = scene.down * (GAIT * found.extent(scene.down))
+            found = Location(found.centroid, found.covariance + bob[:, None] * bob, found.points)
         if self.filter and found.velocity is None and shown < VELOCITY_SHOWN:
             self._unranged_for = 0.0
             self.filter.relocate(found)
@@ -125,7 +129,7 @@ class Ranging:
 
     def take(self, found: Location, age: float = 0.0) -> None:
         self._unranged_for = age
-        self.largest = max(self.largest, float(found.points[:, :2].var(axis=0).sum() ** 0.5))
+        self.largest = max(self.largest, found.radius)
         if self.filter is None:
             self.filter = MetricFilter(found)
         else:
@@ -140,8 +144,8 @@ class Ranging:
 
     def _expect_depths(self) -> None:
         if self.filter and self.from_depth:
-            near, far = location.depth_range(self.filter.points)
-            error = 2 * self.filter.position_covariance[2, 2] ** 0.5
+            near, far = self.filter.depth_range
+            error = 2 * math.sqrt(self.filter.position_covariance[2, 2])
             doubt = REACH + min(error, MOST_DOUBT * abs(far))
             self.depths = max(near - doubt, NEAREST / 4), max(far + doubt, NEAREST / 2)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
-from contour_tracker_ros.models.shape_memory import CELLS_ACROSS, GRID, cover, dice, shape_window
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.models.shape_memory import CELLS_ACROSS, GRID, cover, shape_window
+from contour_tracker_ros.vision.compiled import f32, kernel
 
 # The poses that are tried: cells to the right and down, and the logarithm of a zoom.
 NUDGES = np.array(
@@ -38,17 +40,30 @@ def recover(
     seen = cover(phi)
     missing = _thick((expected.on(window) > 0) & (seen < 0.5))
     # The occluder is taken to cover whatever lies nearer to a missing piece than to a seen one.
-    behind = signed_distance(missing - np.float32(0.5)) > phi + 0.5
+    behind = signed_distance(missing - f32(0.5)) > phi + 0.5
     judged = (~(behind & (seen < 0.5) & missing.any())).astype(np.float32)
-    fits = np.array([dice(shapes * _nudged(judged, n), _nudged(seen, n)) for n in NUDGES])
+    fits = np.array([_dice_where(shapes, _nudged(seen, n), _nudged(judged, n)) for n in NUDGES])
     weights = np.exp((fits - fits.max()) / SELECTIVITY)
     weights /= weights.sum()
     x, y, zoom = weights.sum(axis=1) @ NUDGES * SLIP
     centre, size = centre + window.scale * np.array([x, y]), size * float(np.exp(zoom))
     blend = np.einsum("i,ijk->jk", weights.sum(axis=0).astype(np.float32), shapes)
-    whole = Silhouette(shape_window(centre, size), signed_distance(blend - np.float32(0.5)))
+    whole = Silhouette(shape_window(centre, size), signed_distance(blend - f32(0.5)))
     hidden = _thick(whole.mask & (visible.on(whole.window) < 0)).sum() / CELLS_ACROSS**2
     return Recovery(whole, centre, size, float(fits.max()), float(hidden))
+
+
+@kernel
+def _dice_where(shapes: np.ndarray, seen: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """The overlap of what is seen with the judged part of each shape."""
+    overlaps, cells, weights = np.empty(len(shapes)), seen.ravel(), judged.ravel()
+    for n in range(len(shapes)):
+        shape, both, squares = shapes[n].ravel(), f32(0), f32(1e-6)
+        for k in range(len(cells)):
+            part = shape[k] * weights[k]
+            both, squares = both + part * cells[k], squares + part * part + cells[k] * cells[k]
+        overlaps[n] = 2 * both / squares
+    return overlaps
 
 
 def _thick(mask: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
 """Turn tracks into what the caller sees."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
-import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
@@ -11,12 +11,12 @@ from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import Window, clipped, grown, spanning
 from contour_tracker_ros.models.metric import MetricFilter
-from contour_tracker_ros.result import Track, Vector
+from contour_tracker_ros.result import Track
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.tracks.life import State
 from contour_tracker_ros.tracks.track import TrackedObject
-
-STRAY = 0.01  # share of a surface's points, at each end of an axis, that its size leaves out
+from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.planes import bounding_box
 
 
 def paint(frame: Frame, tracks: Sequence[TrackedObject]) -> np.ndarray:
@@ -24,9 +24,9 @@ def paint(frame: Frame, tracks: Sequence[TrackedObject]) -> np.ndarray:
     labels = np.zeros(frame.image.shape[:2], np.uint16)
     for track in tracks:
         mask = track.mask(frame)
-        np.copyto(labels[mask.place], np.uint16(track.id), where=mask.mask)
+        _paint(labels, mask.mask, mask.left, mask.top, track.id)
     if frame.ignored is not None:
-        labels[frame.ignored > 0] = 0
+        labels *= frame.ignored == 0
     return labels
 
 
@@ -34,12 +34,13 @@ def describe(
     track: TrackedObject, frame: Frame, labels: np.ndarray, pose: np.ndarray | None
 ) -> Track:
     mask = track.mask(frame)
-    seen = replace(mask, mask=labels[mask.place] == track.id)
+    seen = PixelMask(mask.left, mask.top, labels[mask.place] == track.id)
     whole = _whole_mask(track, frame) if track.amodal.occluded else mask
     area = np.count_nonzero(seen.mask)
     whole_area = track.whole.area if track.amodal.occluded else np.count_nonzero(mask.mask)
     (x, y), (rightward, downward) = track.whole.centre.tolist(), track.motion.own_velocity.tolist()
-    described = Track(
+    metric = track.ranging.filter
+    return Track(
         id=track.id,
         state="occluded" if track.life.state is State.OCCLUDED else "tracking",
         confidence=track.confidence,
@@ -51,31 +52,28 @@ def describe(
         visible_box=_box(seen) if area else (0.0, 0.0, 0.0, 0.0),
         visible_fraction=float(min(area / max(whole_area, 1), 1)),
         label=track.label,
-    )
-    metric = track.ranging.filter
-    return (
-        _in_metres(described, metric, np.eye(4) if pose is None else pose) if metric else described
+        **(_in_metres(metric, np.eye(4) if pose is None else pose) if metric else {}),
     )
 
 
-def _in_metres(track: Track, metric: MetricFilter, pose: np.ndarray) -> Track:
-    turn = pose[:3, :3]
-    points = np.sort(metric.points @ turn.T, axis=0)
-    strays = int(STRAY * len(points))
-    return replace(
-        track,
-        position=_vector(mapped(pose, metric.position)),
-        linear_velocity=_vector(turn @ metric.velocity),
-        size=_vector(points[-1 - strays] - points[strays]),
-        position_covariance=turn @ metric.position_covariance @ turn.T,
-        velocity_covariance=turn @ metric.velocity_covariance @ turn.T,
-        range=float(np.linalg.norm(metric.position)),
-    )
+def _in_metres(metric: MetricFilter, pose: np.ndarray) -> dict[str, Any]:
+    turn = pose[:3, :3].copy()
+    return {
+        "position": tuple(mapped(pose, metric.position).tolist()),
+        "linear_velocity": tuple((turn @ metric.velocity).tolist()),
+        "size": tuple(metric.extent(turn)),
+        "position_covariance": turn @ metric.position_covariance @ turn.T,
+        "velocity_covariance": turn @ metric.velocity_covariance @ turn.T,
+        "range": math.hypot(*metric.position.tolist()),
+    }
 
 
-def _vector(values: np.ndarray) -> Vector:
-    x, y, z = values.tolist()
-    return x, y, z
+@kernel
+def _paint(labels: np.ndarray, mask: np.ndarray, left: int, top: int, id: int) -> None:
+    for y in range(len(mask)):
+        row, flags = labels[top + y, left:], mask[y]
+        for x in range(len(flags)):
+            row[x] = np.uint16(id) if flags[x] else row[x]
 
 
 def _whole_mask(track: TrackedObject, frame: Frame) -> PixelMask:
@@ -83,9 +81,9 @@ def _whole_mask(track: TrackedObject, frame: Frame) -> PixelMask:
     box, scale = spanning(whole.box, (visible if visible.area else whole).box), visible.window.scale
     window = Window.over(clipped(grown(box, 2 * scale), frame.size), scale)
     both = Silhouette(window, np.maximum(whole.on(window), visible.on(window)))
-    return sharpen(both, frame, np.zeros((*window.shape, 3), np.uint8))
+    return sharpen(both, frame, np.zeros((3, *window.shape), np.float32))
 
 
 def _box(mask: PixelMask) -> tuple[float, float, float, float]:
-    left, top, width, height = cv2.boundingRect(mask.mask.view(np.uint8))
+    left, top, width, height = bounding_box(mask.mask)
     return float(left + mask.left), float(top + mask.top), float(width), float(height)

@@ -1,14 +1,16 @@
 """All that is known of one object. Others give it measurements; it alone changes its state."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.affine import Affine
+from contour_tracker_ros.geometry.resampling import Field
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.transforms import inverse, mapped
-from contour_tracker_ros.geometry.window import Field, Window, box_area, clipped, grown, meet
+from contour_tracker_ros.geometry.window import Window, box_area, clipped, grown, meet
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.motion import MotionModel
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
@@ -19,7 +21,7 @@ from contour_tracker_ros.segmentation.location import foot
 from contour_tracker_ros.segmentation.measurement import POINT_SCALE, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
-from contour_tracker_ros.segmentation.search import LEAST_MARGIN, Carried
+from contour_tracker_ros.segmentation.search import LEAST_MARGIN
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import presence
 from contour_tracker_ros.tracks.life import Event, Life, Observation
@@ -28,7 +30,7 @@ from contour_tracker_ros.tracks.ranging import Ranging
 
 YOUTH = 0.15  # s in which a track grows freely, unless a seed gave its outline
 SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
-LEARNING_PERIOD = 0.06  # s; neither appearance nor shape changes more quickly
+FIRST_WORTH = 0.06  # s of later outlines
 GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it has left
@@ -54,7 +56,6 @@ class TrackedObject:
         self.memory, self._model = ShapeMemory(settings.memory_capacity), ShapeModel()
         self.motion, self.ranging = MotionModel(), Ranging()
         self.confidence = 1.0
-        self.carried_for = 0.0  # s since it was last measured
         self.measurement: Measurement | None = None  # the last one
         self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
@@ -63,7 +64,7 @@ class TrackedObject:
         self._exact = False  # a seed gave its outline
         self._shapes_turn = False  # to learn
         self._place(scene, shape, pixels)
-        self.appearance.object.learn(self._view, self.visible.mask, LEARNING_PERIOD)
+        self.appearance.object.learn(self._view, self.visible.mask, FIRST_WORTH)
 
     @property
     def whole(self) -> Silhouette:
@@ -133,13 +134,13 @@ class TrackedObject:
         seconds, seen = scene.frame.step, measurement.visible
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
-        self.carried_for, self._history = 0.0, measurement.history
+        self._history = measurement.history
         if seen.area and not self.settled:
             self.amodal = AmodalShape(seen)
         else:
-            self.amodal.update(measurement, shift, zoom, self._known_shapes(), seconds)
+            self.amodal.update(measurement, shift, zoom, self._known_shapes, seconds)
         self.ranging.update(scene, measurement, self.whole, self.shown, not self.settled)
-        rate = -np.expm1(-seconds / CONFIDENCE_TIME)
+        rate = -math.expm1(-seconds / CONFIDENCE_TIME)
         self.confidence += float((confidence_of(measurement) - self.confidence) * rate)
         self._view, self._surround = measurement.view, (seen.phi < -1) & ~measurement.foreign
         self._vanished = self.amodal.occluded and (self._vanished or self.shown < VANISHED)
@@ -156,21 +157,6 @@ class TrackedObject:
         )
         self.life.observe(observation, seconds, settings)
 
-    def carry(
-        self, scene: SceneMotion, carried: Carried, supported: bool, settings: Settings
-    ) -> None:
-        """Move with the flow, in a frame in which others have their turn to be measured."""
-        self._view, self.visible, step = carried
-        self._update_motion(scene, self.visible, self.visible.centre - step)
-        self.amodal.carry(step, self.visible)
-        self._mask, self.measurement = None, None
-        self._history = self._history.shifted(step)
-        self.carried_for += scene.frame.step
-        observation = Observation(
-            supported=supported, moving=self.moving, at_rest=self.ranging.at_rest
-        )
-        self.life.observe(observation, scene.frame.step, settings)
-
     def start(self, scene: SceneMotion, measurement: Measurement) -> None:
         """Take the first velocities from the measurement that found the object."""
         self.ranging = Ranging()
@@ -184,20 +170,19 @@ class TrackedObject:
         self.measurement, self._history = None, PixelHistory()
         self.ranging.predict(scene, coasting=False)
         centre = np.clip(self.whole.centre, 0, scene.frame.size)
-        self.amodal.carry(mapped(inverse(scene.affine_at(centre)), centre) - centre)
+        self.amodal.carry(scene.affine_at(centre).inverse()(centre) - centre)
 
     def learn(self, frame: Frame) -> None:
-        """At a high frame rate, a settled track's appearance and shape take turns."""
-        if self.carried_for:
-            return
-        both = self.life.age <= SETTLING or frame.step > LEARNING_PERIOD
+        """A settled track's appearance and shape take turns."""
+        both = self.life.age <= SETTLING
+        textured = self.measurement is None or self.measurement.textured
         self._shapes_turn = not self._shapes_turn
         if both or not self._shapes_turn:
             seconds = frame.step if both else 2 * frame.step
-            self.appearance.surround.learn(self._view, self._surround, seconds)
+            self.appearance.surround.learn(self._view, self._surround, seconds, textured)
             # Without motion or depth nothing checks the outline: errors would teach themselves.
             if not self.amodal.occluded and (self.moving or self.ranging.from_depth):
-                self.appearance.object.learn(self._view, self.visible.phi > 0.5, seconds)
+                self.appearance.object.learn(self._view, self.visible.phi > 0.5, seconds, textured)
         if (both or self._shapes_turn) and not self.amodal.occluded:
             shape = normalised(self.visible)
             self.memory.learn(shape)
@@ -286,9 +271,9 @@ class TrackedObject:
         self.ranging.relocate(scene, self.visible)
         self._mask = None
         self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
-        self._vanished, self.measurement, self.carried_for = False, None, 0.0
+        self._vanished, self.measurement = False, None
 
-    def _expected(self, scene: SceneMotion) -> np.ndarray:
+    def _expected(self, scene: SceneMotion) -> Affine:
         centre, hidden = self.whole.centre, not self.visible.area
         if hidden and (affine := self.ranging.expected(centre)) is not None:
             return affine
@@ -298,29 +283,25 @@ class TrackedObject:
         """Update the motion model, and return the whole object's shift and zoom."""
         area, seconds = min(measurement.visible.area, self.visible.area), scene.frame.step
         measurable = area > GLIMPSE * self.amodal.size**2
-        forward = inverse(measurement.motion.affine if measurable else self._expected(scene))
+        forward = (measurement.motion.affine if measurable else self._expected(scene)).inverse()
         anchor = self.visible.centre if measurable else self.whole.centre
-        zoom = _zoom(forward)
+        zoom = forward.zoom
         if measurable:
             self._measure_motion(scene, measurement)
         if measurable and not self.amodal.occluded:
             self._reliability = measurement.motion.reliability
         else:  # a part's stretch says little about the whole, and a still part may be the occluder
-            self.motion.update_warp(np.eye(3), seconds)
+            self.motion.update_warp(Affine(), seconds)
             by_range = self.ranging.expected(anchor)
-            zoom = 1 / _zoom(scene.affine_at(anchor) if by_range is None else by_range)
-        most = np.exp(MOST_ZOOM * seconds)
-        return mapped(forward, anchor) - anchor, float(min(max(zoom, 1 / most), most))
+            zoom = 1 / (scene.affine_at(anchor) if by_range is None else by_range).zoom
+        most = math.exp(min(MOST_ZOOM * seconds, MOST_ZOOM))
+        return forward(anchor) - anchor, min(max(zoom, 1 / most), most)
 
     def _measure_motion(self, scene: SceneMotion, measurement: Measurement) -> None:
-        seen, affine = measurement.visible, measurement.motion.affine
-        self._update_motion(scene, seen, mapped(affine, seen.centre))
-        self.motion.update_warp(affine, scene.frame.step)
-
-    def _update_motion(self, scene: SceneMotion, seen: Silhouette, was: np.ndarray) -> None:
-        """`was` is where the centre of what is seen lay in the last frame."""
-        centre, seconds, still = seen.centre, scene.frame.step, None
-        dominant = mapped(scene.affine_at(centre), centre)
+        seen, affine, seconds = measurement.visible, measurement.motion.affine, scene.frame.step
+        centre, still = seen.centre, None
+        dominant, was = scene.affine_at(centre)(centre), affine(centre)
+        self.motion.update_warp(affine, seconds)
         if self.ranging.filter and self.ranging.from_depth:
             still = scene.still_point(centre, self.ranging.filter.position[2])
         elif (lowest := foot(scene.frame, seen)) is not None:
@@ -342,7 +323,3 @@ class TrackedObject:
         if depth and not self.life.prompted:
             return presence.is_off_surface(seen, depth)
         return presence.is_stranger(measurement, self.appearance)
-
-
-def _zoom(affine: np.ndarray) -> float:
-    return float(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5)

@@ -5,24 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, Result
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation.location import median_depth
 from contour_tracker_ros.segmentation.measurement import compete, measure
-from contour_tracker_ros.segmentation.search import carry
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import association, report
-from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.history import History
 from contour_tracker_ros.tracks.late_depth import LateDepth
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.prompting import Prompting
-from contour_tracker_ros.tracks.scheduling import resting
-
-REGION_PIXELS = 2_500
+from contour_tracker_ros.tracks.regions import Region, regions_of
 
 
 class Tracker:
@@ -97,16 +91,7 @@ class Tracker:
     def _regions(self, frame: Frame, proposals: Proposals | None) -> list[Region]:
         """The bootstrapper's regions in this frame, the largest first."""
         labels = self._history.regions(proposals) if proposals else None
-        if labels is None:
-            return []
-        ids, areas = np.unique(labels[labels != 0], return_counts=True)
-        largest = ids[np.argsort(-areas, kind="stable")[: 2 * self.settings.max_tracks]].tolist()
-        regions = []
-        for key in largest:
-            mask = labels == key
-            shape = Silhouette.of_mask(mask, frame.grid, REGION_PIXELS)
-            regions.append(Region(key, shape, median_depth(frame, mask)))
-        return [each for each in regions if each.shape.area]
+        return [] if labels is None else regions_of(labels, frame, 2 * self.settings.max_tracks)
 
     def _follow(
         self, motion: SceneMotion, regions: list[Region], proposals: Proposals | None
@@ -118,29 +103,27 @@ class Tracker:
             track.wait(motion, self.settings)
         predictions = {each: each.predict(motion) for each in tracks}
         guides = dict(zip(tracks, association.guides(tracks, regions), strict=True))
-        turns = {
-            t: carry(motion, predictions[t], pixels) for t in resting(tracks, motion.frame.step)
-        }
-        carried, measured = {track: outline for track, outline in turns.items() if outline}, {}
-        for track in (each for each in tracks if each not in carried):
+        measured = {}
+        for track in tracks:
             others = [predictions[each] for each in tracks if each is not track]
             measurement = measure(motion, predictions[track], others, guides[track], pixels)
             measured[track] = track.screened(motion.frame, measurement)
+        cut_out = (
+            regions_of(proposals.shapes, motion.frame, len(regions))
+            if proposals and regions
+            else []
+        )
+        shapes = {each.id: each for each in cut_out}
         for track, measurement in zip(measured, compete(list(measured.values())), strict=True):
             region = association.support(track, measurement.visible, regions)
             track.update(motion, measurement, region is not None, self.settings)
-            if region and proposals and (shape := proposals.shapes == region.id).any():
-                track.remember(Silhouette.of_mask(shape, motion.frame.grid, REGION_PIXELS))
-        for track, outline in carried.items():
-            region = association.support(track, outline.visible, regions)
-            track.carry(motion, outline, region is not None, self.settings)
+            if region and region.id in shapes:
+                track.remember(shapes[region.id].shape)
 
     def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
         frame, tracks = motion.frame, self._manager.published
-        # What was measured covers what was carried, and this frame's seeds show as given.
-        labels = report.paint(
-            frame, sorted(tracks, key=lambda each: (each in prompting.seeded, not each.carried_for))
-        )
+        # This frame's seeds show as given.
+        labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         return Result(
             labels,
             tuple(report.describe(each, frame, labels, motion.pose) for each in tracks),

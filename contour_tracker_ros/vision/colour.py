@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import Short, f32, kernel, pixelwise
+from contour_tracker_ros.vision.statistics import clamp
 
 BINS = (34, 24, 24)  # the outermost ones stay empty, so that the kernel can spread into them
 BIN_WIDTH = 4.0
@@ -18,50 +19,65 @@ _KERNEL /= _KERNEL.sum()
 @kernel
 def opponent_planes(bgr: np.ndarray) -> np.ndarray:
     """Lightness (0..128) and two chroma planes. Lightness counts less, since shading moves it."""
-    height, width = bgr.shape[:2]
-    planes = np.empty((3, height * width), np.float32)
-    pixels = bgr.reshape(-1)
-    for k in range(height * width):
-        blue, green = np.float32(pixels[3 * k]), np.float32(pixels[3 * k + 1])
-        red = np.float32(pixels[3 * k + 2])
-        planes[0, k] = (blue + green + green + red) * np.float32(0.125)
-        planes[1, k] = (red - green) * np.float32(RED_GAIN)
-        planes[2, k] = ((red + green) * np.float32(0.5) - blue) * np.float32(YELLOW_GAIN)
-    return planes.reshape(3, height, width)
+    planes = np.empty_like(bgr)
+    blue, green, red = bgr[0].ravel(), bgr[1].ravel(), bgr[2].ravel()
+    light, redness, yellowness = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
+    for k in range(len(blue)):
+        b, g, r = blue[k], green[k], red[k]
+        light[k] = (b + g + g + r) * f32(0.125)
+        redness[k] = (r - g) * f32(RED_GAIN)
+        yellowness[k] = ((r + g) * f32(0.5) - b) * f32(YELLOW_GAIN)
+    return planes
+
+
+@pixelwise
+def grey_level(blue: float, green: float, red: float) -> float:
+    return f32(0.114) * blue + f32(0.587) * green + f32(0.299) * red
+
+
+@pixelwise
+def colour_bins(light: float, red: float, yellow: float) -> Short:
+    """A colour's index into a flat histogram."""
+    zoom, grey = f32(1 / BIN_WIDTH), f32(BINS[1] / 2 + 0.5)
+    first = np.floor(clamp(light * zoom + f32(1), 1, BINS[0] - 2))
+    second = np.floor(clamp(red * zoom + grey, 1, BINS[1] - 2))
+    third = np.floor(clamp(yellow * zoom + grey, 1, BINS[2] - 2))
+    return int(np.int32((first * f32(BINS[1]) + second) * f32(BINS[2]) + third))
 
 
 @kernel
-def colour_bins(planes: np.ndarray) -> np.ndarray:
-    """Each pixel's index into a flat histogram."""
-    values = planes.reshape(3, -1)
-    bins = np.empty(values.shape[1], np.int32)
-    zoom, grey = np.float32(1 / BIN_WIDTH), np.float32(BINS[1] / 2 + 0.5)
+def histogram(bins: np.ndarray, chosen: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The bins that the chosen pixels fall in, and the share of the pixels in each."""
+    indices, flags = bins.ravel(), chosen.ravel()
+    counts, used = np.zeros(length, np.uint32), np.empty(len(indices) + 1, np.uint16)
+    found = total = 0
+    for k in range(len(indices)):
+        if flags[k]:
+            used[np.uint64(found)] = indices[k]
+            found, total = found + (counts[indices[k]] == 0), total + 1
+            counts[indices[k]] += 1
+    shares = np.empty(found, np.float32)
+    for k in range(found):
+        shares[k] = counts[used[k]] / total
+    return used[:found], shares
+
+
+@kernel
+def blend_kernel_density(
+    density: np.ndarray, bins: np.ndarray, shares: np.ndarray, rate: float
+) -> None:
+    """Move a density towards a histogram that is spread by the Epanechnikov kernel (Yilmaz 2.1)."""
+    kept = f32(1 - rate)
+    for k in range(len(density)):
+        # Without the floor, old colours would fade into denormal numbers, which are slow.
+        density[k] = max(density[k] * kept, f32(1e-20))
     for k in range(len(bins)):
-        light = min(int(values[0, k] * zoom) + 1, BINS[0] - 2)
-        red = min(max(int(values[1, k] * zoom + grey), 1), BINS[1] - 2)
-        yellow = min(max(int(values[2, k] * zoom + grey), 1), BINS[2] - 2)
-        bins[k] = (light * BINS[1] + red) * BINS[2] + yellow
-    return bins.reshape(planes.shape[1:])
+        weight = shares[k] * f32(rate)
+        for n in range(len(_OFFSETS)):
+            density[np.uint32(bins[k] + _OFFSETS[n])] += weight * _KERNEL[n]
 
 
-@kernel
-def histogram(bins: np.ndarray, chosen: np.ndarray, length: int) -> np.ndarray:
-    """The chosen pixels' shares of each bin; all zero if there are none."""
-    shares, count = np.zeros(length, np.float32), 0
-    for y in range(bins.shape[0]):
-        for x in range(bins.shape[1]):
-            if chosen[y, x]:
-                shares[bins[y, x]] += 1
-                count += 1
-    return shares * np.float32(1 / max(count, 1))
-
-
-@kernel
-def kernel_density(shares: np.ndarray) -> np.ndarray:
-    """A colour histogram spread by the Epanechnikov kernel (Yilmaz 2.1)."""
-    density, margin = np.zeros(len(shares), np.float32), _OFFSETS[-1]
-    for index in range(margin, len(shares) - margin):
-        if shares[index] > 0:
-            for k in range(len(_OFFSETS)):
-                density[np.uint32(index + _OFFSETS[k])] += shares[index] * _KERNEL[k]
+def kernel_density(bins: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    density = np.zeros(BIN_COUNT, np.float32)
+    blend_kernel_density(density, *histogram(bins, chosen, BIN_COUNT), 1.0)
     return density

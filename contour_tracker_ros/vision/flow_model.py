@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.statistics import quantile
+from contour_tracker_ros.vision.compiled import f32, kernel
+from contour_tracker_ros.vision.linear import normal_equations, solve
+from contour_tracker_ros.vision.planes import sample_of
+from contour_tracker_ros.vision.statistics import select
 
 AFFINE, QUADRATIC = 3, 6  # terms
 FEWEST_PIXELS = 6
-SAMPLES = 250
+SAMPLES = 200
 STARTS = 8  # pixels whose own motion is tried as a start
 CORE = 0.35  # share of the pixels that a fit must explain; the rest may be another layer
 LEAST_SCATTER = 0.05  # pixels
@@ -16,69 +18,70 @@ ROUNDS = 3
 SHRINKAGE = np.array([0.4, 0.4, 1e-9, 4e3, 4e3, 4e3])
 
 
-def of_affine(affine: np.ndarray) -> np.ndarray:
-    return np.hstack([affine[:2], np.zeros((2, 3))])
-
-
+@kernel
 def fit(places: np.ndarray, chosen: np.ndarray, guess: np.ndarray, terms: int) -> np.ndarray:
     """Refit the guess's first terms to the largest consistent part of the chosen pixels."""
-    indices = np.flatnonzero(chosen)
-    if len(indices) < FEWEST_PIXELS:
-        return guess
-    y, x = np.divmod(indices[:: len(indices) // SAMPLES + 1], chosen.shape[1])
-    basis = np.array([x, y, np.ones(len(x)), x * x, x * y, y * y])
-    excess = np.ascontiguousarray(places[:, y, x] - guess @ basis)
-    starts = excess[:, :: len(x) // STARTS + 1]
-    squares = ((excess[:, None] - starts[..., None]) ** 2).sum(axis=0)
-    rank = int(CORE * len(x))
-    best = np.partition(squares, rank)[:, rank].argmin()
-    squares, model = squares[best].copy(), guess.copy()
-    for _ in range(ROUNDS):
-        scatter = (quantile(squares, CORE) / CORE / 2) ** 0.5 + LEAST_SCATTER
-        change = _regress(basis[:terms], excess, squares, scatter)
-    model[:, :terms] += change
-    return model
+    pixels, model = sample_of(chosen, np.int64(SAMPLES)), guess.copy()
+    count = len(pixels)
+    if count < FEWEST_PIXELS:
+        return model
+    rows = np.empty((terms + 2, count))  # the terms, and then what the guess leaves of x and y
+    us, vs = rows[terms], rows[terms + 1]
+    for k in range(count):
+        x, y = np.float64(pixels[k, 0]), np.float64(pixels[k, 1])
+        basis = x, y, 1.0, x * x, x * y, y * y
+        us[k], vs[k] = places[0, pixels[k, 1], pixels[k, 0]], places[1, pixels[k, 1], pixels[k, 0]]
+        for i in range(6):
+            us[k], vs[k] = us[k] - guess[0, i] * basis[i], vs[k] - guess[1, i] * basis[i]
+        for i in range(terms):
+            rows[i, k] = basis[i]
 
+    squares, weights, least, u, v = np.empty(count), np.empty(count), 1e30, 0.0, 0.0
+    for start in range(0, count, count // STARTS + 1):
+        nearer = 0
+        for k in range(count):
+            squares[k] = (us[k] - us[start]) ** 2 + (vs[k] - vs[start]) ** 2
+            nearer += squares[k] < least
+        if nearer > CORE * count:
+            least, u, v = select(squares, count, CORE), us[start], vs[start]
 
-@kernel
-def _regress(
-    basis: np.ndarray, excess: np.ndarray, squares: np.ndarray, scatter: float
-) -> np.ndarray:
-    """One round of least squares, weighted by the last `squares` of error, which it updates."""
-    terms, count = basis.shape
     system = np.zeros((terms, terms + 2))
-    for n in range(count):
-        weight = 1 / (1 + squares[n] / scatter**2) ** 2
-        for i in range(terms):
-            system[i, i] += weight * SHRINKAGE[i]
-            for j in range(terms + 2):
-                other = basis[j, n] if j < terms else excess[j - terms, n]
-                system[i, j] += weight * basis[i, n] * other
-    for i in range(terms):  # Gauss-Jordan; the system is positive definite, so needs no pivoting
-        for k in range(terms):
-            factor = system[k, i] / system[i, i] * (k != i)
-            for j in range(terms + 2):
-                system[k, j] -= factor * system[i, j]
-    change = np.empty((2, terms))
-    for i in range(terms):
+    system[2, terms], system[2, terms + 1] = u, v
+    left = np.empty((2, count))
+    for _ in range(ROUNDS):
         for axis in range(2):
-            change[axis, i] = system[i, terms + axis] / system[i, i]
-    for n in range(count):
-        x, y = excess[0, n], excess[1, n]
+            for k in range(count):
+                left[axis, k] = rows[terms + axis, k]
+            for i in range(terms):
+                change = system[i, terms + axis]
+                for k in range(count):
+                    left[axis, k] -= change * rows[i, k]
+        for k in range(count):
+            squares[k] = weights[k] = left[0, k] ** 2 + left[1, k] ** 2
+        scatter, total = np.sqrt(select(weights, count, CORE) / CORE / 2) + LEAST_SCATTER, 0.0
+        for k in range(count):
+            weights[k] = 1 / (1 + squares[k] / scatter**2) ** 2
+            total += weights[k]
+        system = normal_equations(rows, weights, terms)
         for i in range(terms):
-            x, y = x - change[0, i] * basis[i, n], y - change[1, i] * basis[i, n]
-        squares[n] = x * x + y * y
-    return change
+            system[i, i] += total * SHRINKAGE[i]
+        solve(system)
+    for i in range(terms):
+        model[0, i], model[1, i] = guess[0, i] + system[i, -2], guess[1, i] + system[i, -1]
+    return model
 
 
 @kernel
 def evaluate(model: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Each pixel's place, as planes of x and y."""
-    places = np.empty((2, *shape), np.float32)
+    places = np.empty((2, shape[0], shape[1]), np.float32)
     for axis in range(2):
-        a, b, c, d, e, f = model[axis]
+        m = model[axis]
+        bend = f32(m[3])
         for y in range(shape[0]):
-            base, slope = np.float32(c + y * (b + f * y)), np.float32(a + e * y)
+            base, slope = f32(m[2] + y * (m[1] + m[5] * y)), f32(m[0] + m[4] * y)
+            row = places[axis, y]
             for x in range(shape[1]):
-                places[axis, y, x] = base + np.float32(x) * (slope + np.float32(d) * np.float32(x))
+                across = f32(np.int32(x))
+                row[x] = base + across * (slope + bend * across)
     return places

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel, subroutine
+from contour_tracker_ros.vision.compiled import kernel
 
 ITERATIONS = 15
 LEAST_VARIANCE = 0.4  # in bins squared; a component may not collapse on to one bin
@@ -32,7 +32,7 @@ def fit_mixture(points: np.ndarray, shares: np.ndarray, count: int) -> np.ndarra
                     second += share * points[n, axis] ** 2
                 mixture[0, k, axis], mixture[1, k, axis] = weight / mass, first / weight
                 mixture[2, k, axis] = max(second / weight - (first / weight) ** 2, LEAST_VARIANCE)
-        claims = _component_densities(mixture, points)
+        claims = component_densities(mixture, points)
         for n in range(len(points)):
             summed = claims[n].sum() + 1e-30
             for k in range(count):
@@ -43,11 +43,6 @@ def fit_mixture(points: np.ndarray, shares: np.ndarray, count: int) -> np.ndarra
 @kernel
 def component_densities(mixture: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Each component's weighted density at each point, as (points, components)."""
-    return _component_densities(mixture, points)
-
-
-@subroutine
-def _component_densities(mixture: np.ndarray, points: np.ndarray) -> np.ndarray:
     densities = np.empty((len(points), mixture.shape[1]))
     for k in range(mixture.shape[1]):
         peak = mixture[0, k, 0]

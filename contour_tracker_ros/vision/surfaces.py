@@ -1,29 +1,69 @@
-"""Connected surfaces in a depth image."""
+"""Connected surfaces in a depth image, and connected parts of a mask."""
 
 import numpy as np
 
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
 
 
 @kernel
-def surfaces(inverse: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Label the pixels joined by steps in inverse depth of under `step`. Zeros get the label 0."""
+def surfaces(inverse: np.ndarray, absolute: float, relative: float) -> tuple[np.ndarray, int]:
+    """Labels from 1 for the pixels that small steps of inverse depth join, and their number plus 1.
+
+    A step is small if it is under `absolute` plus the `relative` share. Zeros get the label 0.
+    """
     height, width = inverse.shape
-    labels, stack = np.zeros((height, width), np.int32), np.empty((height * width, 2), np.int32)
-    count = 0
-    for row in range(height):
-        for column in range(width):
-            if inverse[row, column] <= 0 or labels[row, column]:
-                continue
-            count, top = count + 1, 1
-            labels[row, column], stack[0, 0], stack[0, 1] = count, row, column
-            while top:
-                top -= 1
-                y, x = np.int64(stack[top, 0]), np.int64(stack[top, 1])
-                for v, u in ((y, x + 1), (y, x - 1), (y + 1, x), (y - 1, x)):
-                    if not (0 <= v < height and 0 <= u < width) or labels[v, u]:
-                        continue
-                    if inverse[v, u] > 0 and abs(inverse[v, u] - inverse[y, x]) < step[y, x]:
-                        labels[v, u], stack[top, 0], stack[top, 1] = count, v, u
-                        top += 1
-    return labels
+    labels, parents = np.zeros((height, width), np.uint32), np.empty(inverse.size + 1, np.uint32)
+    parents[0], count = 0, 1
+    for y in range(height):
+        row, above, upper = inverse[y], inverse[max(y - 1, 0)], labels[max(y - 1, 0)]
+        label, joined, left = np.uint32(0), np.uint32(0), f32(0)
+        for x in range(width):
+            here = row[x]
+            if here > 0:
+                step = f32(absolute) + f32(relative) * here
+                if left <= 0 or abs(here - left) >= step:
+                    label = parents[count] = np.uint32(count)
+                    count, joined = count + 1, np.uint32(0)
+                if upper[x] != joined and upper[x] and abs(here - above[x]) < step:
+                    joined = upper[x]
+                    join(parents, label, joined)
+                labels[y, x] = label
+            left = here
+    found = 1
+    for run in range(1, count):  # a parent comes before its children
+        is_root = parents[run] == run
+        parents[run] = found if is_root else parents[parents[run]]
+        found += is_root
+    flat = labels.ravel()
+    for k in range(len(flat)):
+        flat[k] = parents[flat[k]]
+    return labels, found
+
+
+@subroutine
+def join(parents: np.ndarray, a: int, b: int) -> None:
+    """Unite two sets of a union-find forest, under the lower root."""
+    first, second = a, b
+    while parents[first] != first or parents[second] != second:
+        first, second = parents[first], parents[second]
+    parents[max(first, second)] = parents[a] = parents[b] = min(first, second)
+
+
+@kernel
+def looked_up(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Each pixel's entry in a table."""
+    plane = np.empty(labels.shape, table.dtype)
+    indices, values = labels.ravel(), plane.ravel()
+    for k in range(len(indices)):
+        values[k] = table[indices[k]]
+    return plane
+
+
+@kernel
+def cross_table(first: np.ndarray, rows: int, second: np.ndarray, columns: int) -> np.ndarray:
+    """How many pixels have each pair of labels, but for those whose first label is 0."""
+    table, a, b = np.zeros((rows, columns), np.int64), first.ravel(), second.ravel()
+    for k in range(len(a)):
+        if a[k]:
+            table[a[k], b[k]] += 1
+    return table

@@ -26,12 +26,12 @@ from commands import (
     write_clip,
 )
 from contour_tracker_ros import ContourTracker, Settings
-from contour_tracker_ros.frame import MAX_SIDE
 from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bags import stamp_ns
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.io.records import track_record
 from contour_tracker_ros.io.sources import open_source
+from contour_tracker_ros.limits import MAX_SIDE
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.geometry.silhouette import Silhouette, signed_distance
+from contour_tracker_ros.geometry.distance import signed_distance
+from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.intake import Intake
 
@@ -32,7 +33,7 @@ def rectangle(shape, left, top, width, height):
 
 
 def silhouette(mask):
-    grid = Window(0, 0, 1, *mask.shape[::-1])
+    grid = Window(0.0, 0.0, 1.0, *mask.shape[::-1])
     return Silhouette(grid, signed_distance(mask.astype(np.float32) - 0.5))
 
 

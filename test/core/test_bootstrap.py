@@ -13,7 +13,7 @@ from contour_tracker_ros import Settings
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.bootstrap.clusters import Cluster
-from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull
+from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, groups_of
 from contour_tracker_ros.bootstrap.regions import Regions, dice
 from contour_tracker_ros.evaluation.metrics import jaccard
 from contour_tracker_ros.proposals import Proposals
@@ -29,7 +29,7 @@ DISC = disc(SHAPE, (150, 70), 24)
 def mesh():
     lattice = np.argwhere(np.ones((17, 23)))[:, ::-1] * 10 + 10
     jitter = np.random.default_rng(0).uniform(-2, 2, lattice.shape)
-    return Mesh((lattice + jitter).astype(np.float32))
+    return Mesh.of((lattice + jitter).astype(np.float32))
 
 
 def layers(*moving, count=6):
@@ -62,7 +62,9 @@ def test_features_keep_their_ids_and_measure_the_shift():
     kept = np.isin(features.ids, first)
     assert kept.sum() > 0.9 * len(first) > 300
     assert np.median(features.steps, axis=0) == pytest.approx([3, -1], abs=0.02)
-    assert np.array_equal(features.inherited(first + 1), np.where(kept, features.ids + 1, 0))
+    assert np.array_equal(
+        features.inherited(first[:, None] + 1)[:, 0], np.where(kept, features.ids + 1, 0)
+    )
 
 
 def test_features_are_followed_into_a_blurred_frame():
@@ -88,7 +90,7 @@ def test_components_equal_those_of_a_sparse_graph(mesh):
         )
         groups = {tuple(np.flatnonzero(labels == label)) for label in range(count)}
         expected = {each for each in groups if len(each) >= 2}
-        assert {tuple(each) for each in mesh.components(joined, 2)} == expected
+        assert {tuple(each) for each in groups_of(mesh, joined, 2)} == expected
 
 
 def test_an_alpha_hull_keeps_a_notch_open(mesh):
@@ -158,7 +160,7 @@ class TestRegions:
     @pytest.mark.parametrize("rate", [30, 60, 120])
     def test_weak_evidence_takes_the_same_time_at_any_higher_frame_rate(self, rate):
         regions = Regions()
-        seen = [self.see(regions, range(10), 0.2, 1 / rate) for _ in range(rate // 2)]
+        seen = [self.see(regions, range(10), 0.15, 1 / rate) for _ in range(rate // 2)]
         assert (seen.index([1]) + 1) / rate == pytest.approx(0.24, abs=0.02)
 
     def test_a_region_that_stops_is_let_go(self):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.geometry.resampling import bilinear
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.models.appearance import Appearance
@@ -23,7 +24,7 @@ def towards(mask, strength=2.0):
 
 
 def view_of(image):
-    return View(frames_of([image])[0], Window(0, 0, 1, *image.shape[1::-1]))
+    return View(frames_of([image])[0], Window(0.0, 0.0, 1.0, *image.shape[1::-1]))
 
 
 def test_the_distance_to_a_straight_contour_is_exact():
@@ -90,7 +91,7 @@ def test_the_band_energy_judges_a_colour_by_its_own_neighbourhood():
     # Each colour is the object's in one half of the image, and the background's in the other.
     colour = view_of(((inside ^ (rows < 32)) * 200).astype(np.uint8)).colour
     places = np.float32([columns, rows])
-    own, other = window_densities(colour, places, colour, silhouette(inside).phi)
+    own, other = window_densities(colour, places, colour, silhouette(inside).phi, rows >= 0)
     for half in np.s_[:16], np.s_[48:]:
         assert np.array_equal((own > other)[half], inside[half])
 
@@ -113,8 +114,8 @@ def test_a_coarse_contour_snaps_to_the_edge_and_keeps_holes_and_parts():
     shape = 200, 200
     truth = disc(shape, (80, 100), 60) & ~disc(shape, (80, 100), 20) | disc(shape, (170, 100), 15)
     frame = frames_of([np.where(truth, 220, 30).astype(np.uint8)])[0]
-    window = Window(1.5, 1.5, 4, 50, 50)
-    coarse = window.take(truth.astype(np.float32), Window(0, 0, 1, 200, 200), 0) - 0.5
+    window = Window(1.5, 1.5, 4.0, 50, 50)
+    coarse = bilinear(truth.astype(np.float32), frame.grid, window, 0.0, 1.0) - 0.5
     stencil = sharpen(
         Silhouette(window, level_set.signed_distance(coarse)), frame, frame.crop(window)
     )

@@ -10,7 +10,7 @@ ROOT = Path(contour_tracker_ros.__file__).parent
 LAYERS = [  # from the lowest up
     "vision",
     "geometry",
-    "clock settings result prompt proposals frame intake",
+    "clock limits settings result prompt proposals frame intake",
     "scene_motion",
     "bootstrap",
     "models",

@@ -188,7 +188,8 @@ def signatures():
 
 warm_up(Settings(), print)
 assert len(kernels()) > 20
-assert not (cold := [k.__name__ for k in kernels() if not k.signatures]), cold
+inner = {name for k in kernels() for name in k.py_func.__code__.co_names}  # load with their callers
+assert not (cold := {k.__name__ for k in kernels() if not k.signatures} - inner), cold
 ready, tracker = signatures(), ContourTracker()
 for index, shot in enumerate(scenes.render("crossing", frames=50)):
     tracker.settings = Settings(shape_extraction="mb_fb" if index % 2 else "sb_fb")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid, translation
+from contour_tracker_ros.geometry.affine import Affine
+from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
 from contour_tracker_ros.models.metric import Location, MetricFilter
 from contour_tracker_ros.models.motion import MotionModel
 
@@ -47,8 +48,8 @@ def test_velocities_are_in_pixels_a_second_from_the_first_step(steps):
 @STEPS
 @pytest.mark.parametrize("coasting", [False, True])
 def test_the_prediction_adds_the_objects_step_to_the_cameras(steps, coasting):
-    affine = moving(steps).predict(translation([4, 0]), CENTRE, 0.1, coasting)
-    assert mapped(inverse(affine), CENTRE) == pytest.approx((50 - 4 + 9, 40 - 3), abs=0.01)
+    affine = moving(steps).predict(Affine(x=4.0), CENTRE, 0.1, coasting)
+    assert affine.inverse()(CENTRE) == pytest.approx((50 - 4 + 9, 40 - 3), abs=0.01)
 
 
 @pytest.mark.parametrize("rate", [25, 50, 100])
@@ -65,9 +66,9 @@ def test_a_glimpse_that_is_not_trusted_hardly_changes_the_velocity():
 
 def test_half_of_the_last_zoom_is_expected_again_about_the_centre():
     model = MotionModel()
-    model.update_warp(np.diag([0.96, 0.96, 1]), 0.1)
-    affine = model.predict(np.eye(3), CENTRE, 0.2)
-    assert mapped(affine, CENTRE + (10, 0)) == pytest.approx(CENTRE + (9.6, 0))
+    model.update_warp(Affine(xx=0.96, yy=0.96), 0.1)
+    affine = model.predict(Affine(), CENTRE, 0.2)
+    assert affine(CENTRE + (10, 0)) == pytest.approx(CENTRE + (9.6, 0))
 
 
 @STEPS
@@ -103,7 +104,7 @@ def test_a_standing_object_has_no_speed_however_the_camera_moves():
 
 def test_a_turn_of_the_camera_turns_the_velocity_and_the_surface():
     metric = walking([0.1] * 10)
-    metric.predict(rigid(np.array([0, np.pi / 2, 0, 0, 0, 0])), 0)  # to the right
+    metric.predict(rigid(np.array([0, np.pi / 2, 0, 0, 0, 0])), 0.0)  # to the right
     assert metric.velocity == pytest.approx((0.5, 0, 1), abs=1e-3)
     assert metric.points[1] == pytest.approx((-3.5, 1, 1.7), abs=1e-3)
 

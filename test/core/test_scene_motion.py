@@ -11,7 +11,8 @@ from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.scene_motion.egomotion import fit_egomotion
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.scene_motion.ground import fit_ground
-from contour_tracker_ros.scene_motion.rigid import _fit
+from contour_tracker_ros.scene_motion.homography import fit_homography
+from contour_tracker_ros.scene_motion.rigid import fit_rigid
 from room import CAMERA, RATE, Board, film
 
 SPEED = 1.2  # m/s, with the floor 1 m below the camera
@@ -152,6 +153,19 @@ def test_a_pose_that_is_a_little_wrong_does_not_bias_the_camera_s_motion(seed):
     rays, depths = random.uniform(-0.5, 0.5, (200, 2)), random.uniform(1.5, 5, 200)
     points = mapped(truth, np.column_stack([rays, np.ones(200)]) * depths[:, None])
     seen = points[:, :2] / points[:, 2:] + random.normal(0, 0.001, (200, 2))
-    matches, weights = np.column_stack([rays, 1 / depths, seen]), np.full(200, 1 / 200)
-    alone, misled = (_fit(matches, weights, 0.002, prior, truth) for prior in (None, np.eye(4)))
+    matches, weights = np.float32([*rays.T, 1 / depths, *seen.T]), np.full(200, 1 / 200)
+    alone, misled = (
+        fit_rigid(matches, weights, 0.002, prior, truth) for prior in (None, np.eye(4))
+    )
     assert alone == pytest.approx(truth, abs=0.002) and misled == pytest.approx(alone, abs=3e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_homography_is_found_although_half_of_the_matches_are_wrong(seed):
+    random = np.random.default_rng(seed)
+    truth = np.eye(3) + random.normal(size=(3, 3)) * [[0.02, 0.02, 5]] * [[1], [1], [1e-3]]
+    source = random.uniform(0, 400, (200, 2)).astype(np.float32)
+    target = cv2.perspectiveTransform(source[None], truth)[0]
+    target[:100] += random.uniform(2, 20, (100, 2)).astype(np.float32)
+    found = cv2.perspectiveTransform(source[None], fit_homography(source, target, 0.4))[0]
+    assert found[100:] == pytest.approx(target[100:], abs=0.01)

@@ -32,7 +32,7 @@ def test_recall_aligns_position_size_and_a_small_turn():
         memory.learn(shape_of(mask))
     asked = shape_of(bar(102, length=45, centre=(50, 70)))
     recalled = memory.recall(asked)
-    assert recalled.match > 0.96 and dice(recalled.shape[None], asked) > 0.96
+    assert recalled.match > 0.96 and dice(recalled.shape[None], asked[None]) > 0.96
     assert np.array_equal(memory.shapes[recalled.index], shape_of(bar(90)))
 
 
@@ -58,7 +58,7 @@ def test_after_an_hour_at_15_hz_the_memory_is_finite_takes_new_shapes_and_forget
         memory.learn(blots[frame // 50 % 200] if frame % 50 == 0 else gait[frame % 3])
     assert len(memory.shapes) == 20 and np.isfinite(memory.priorities).all()
     assert memory.status().forgotten > 1000
-    assert all(dice(memory.shapes[memory.order()[:3]], each).max() > 0.99 for each in gait)
+    assert all(dice(memory.shapes[memory.order()[:3]], each[None]).max() > 0.99 for each in gait)
     assert memory.recall(blots[20]).match < 0.9
     novelty = shape_of(bar(130) | bar(40))
     for _ in range(60):

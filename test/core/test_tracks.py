@@ -1,4 +1,4 @@
-"""Association, merging, identity, scheduling and occlusion, on tracks that are put in place."""
+"""Association, merging, identity and occlusion, on tracks that are put in place."""
 
 from dataclasses import fields, replace
 from types import SimpleNamespace
@@ -13,12 +13,11 @@ from contour_tracker_ros.models.shape_memory import normalised
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.tracks import association
-from contour_tracker_ros.tracks.association import Region
 from contour_tracker_ros.tracks.identity import reachable, recognise
 from contour_tracker_ros.tracks.life import Event, Observation, State
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.occlusion import AmodalShape
-from contour_tracker_ros.tracks.scheduling import resting
+from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 from synthetic import rectangle, silhouette, texture
 
@@ -218,30 +217,6 @@ def test_over_the_limit_prompted_tracks_stay_and_then_the_visible_and_confident(
     assert strong.life.state is State.LOST
 
 
-CROWD = [block(35 * k + 10) for k in range(10)]
-
-
-@pytest.mark.parametrize(
-    ("count", "rate", "most"), [(3, 60, 3), (4, 30, 3), (10, 15, 10), (10, 30, 5), (10, 60, 4)]
-)
-def test_a_crowd_takes_turns_and_each_is_measured_within_70_ms(count, rate, most):
-    tracks, loads = [track_on(shape, 1) for shape in CROWD[:count]], []
-    for _ in range(24):
-        carried = resting(tracks, 1 / rate)
-        loads.append(count - len(carried))
-        for track in tracks:
-            track.carried_for = track.carried_for + 1 / rate if track in carried else 0.0
-            assert track.carried_for + 1 / rate < 0.07
-    assert min(loads) >= 3 and np.mean(loads) <= most
-
-
-def test_tentative_young_and_occluded_tracks_are_measured_in_every_frame():
-    tentative, young, occluded, *steady = [track_on(s, k) for k, s in enumerate(CROWD[:5])]
-    young.life.restart()
-    seen_as(occluded.amodal, None)
-    assert resting([tentative, young, occluded, *steady], 1 / 60) == steady
-
-
 def seen_as(amodal, visible, shift=(0, 0), zoom=1.0):
     """Update the whole shape with what a frame shows of it, without depth."""
     visible = visible or block(0, width=0)
@@ -254,7 +229,7 @@ def seen_as(amodal, visible, shift=(0, 0), zoom=1.0):
         motion=SimpleNamespace(past=visible.window, still=STILL_CAMERA),
     )
     shapes = normalised(block(0, 40, 40, 40))[None]
-    amodal.update(measurement, np.array(shift, float), zoom, shapes, 1 / 30)
+    amodal.update(measurement, np.array(shift, float), zoom, lambda: shapes, 1 / 30)
     return amodal
 
 
