@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
-from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.camera import Camera
+from contour_tracker_ros.geometry.transforms import quaternion_of
 from contour_tracker_ros.io.drawing import draw_memory
 from contour_tracker_ros.io.records import full_covariance, status_values
 from contour_tracker_ros.io.sensors import BLINDING
@@ -85,7 +85,7 @@ def _metric_messages(step: Step, image_header: Any) -> Messages:
     located = [track for track in result.tracks if track.position is not None and not is_blind]
     if result.pose is not None:
         header = _new("std_msgs/Header", header.stamp, step.fixed_frame)
-        rotation = Rotation.from_matrix(result.pose[:3, :3].copy()).as_quat()
+        rotation = quaternion_of(result.pose)
         camera = _transform(header, image_header.frame_id, result.pose[:3, 3], rotation)
         # Every viewer can draw a frame, while Rerun draws neither detections nor odometry.
         movers = [_transform(header, _frame(each), each.position, _NO_ROTATION) for each in located]

@@ -15,7 +15,7 @@ from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
 from contour_tracker_ros.ros.camera_node import CameraNode
 from contour_tracker_ros.ros.health import Event, Level
 from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.process import POLL_PERIOD
+from contour_tracker_ros.ros.process import POLL_PERIOD, release_freed_memory
 from contour_tracker_ros.ros.sensors import Readings, Sensors
 from contour_tracker_ros.ros.subscription import MatchedSubscription, Received, wait_for_any
 from contour_tracker_ros.ros.timing import BACKLOG
@@ -45,6 +45,7 @@ class FrameLoop:
     def work(self, stopping: threading.Event) -> None:
         log = self._host.get_logger()
         warm_up(self._host.settings.current, lambda text: log.info(text))
+        release_freed_memory()
         gc.freeze()  # or each full collection would spend several frames on numba's objects
         self._check()  # the other inputs go first, so that the first frame has them
         self._last_arrival = checked = time.monotonic()
@@ -90,7 +91,7 @@ class FrameLoop:
             if prepared := self._prepare(image):
                 self._process(nodes, *prepared)
                 for node in nodes:
-                    node.health.processed(time.monotonic() - image.arrival)
+                    node.health.processed(time.monotonic() - image.times.arrival)
         except Exception:  # a robot is better served by fresh tracks than by a dead node
             self._count("failed")
             self._complain("processing", f"starting afresh\n{traceback.format_exc()}", "ERROR")
@@ -114,7 +115,7 @@ class FrameLoop:
             message = received.message()
             image = decode_image(message)
             size = image.shape[1], image.shape[0]
-            readings = self._sensors.read(message.header, size, received.arrival)
+            readings = self._sensors.read(message.header, size, received.times)
             frame = self._pipeline.prepare(
                 image,
                 seconds(message.header.stamp),

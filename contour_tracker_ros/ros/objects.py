@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
 from nav_msgs.msg import Odometry
-from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 from vision_msgs.msg import (
     Detection2D,
@@ -15,6 +14,7 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
+from contour_tracker_ros.geometry.transforms import quaternion_of
 from contour_tracker_ros.io.records import full_covariance
 from contour_tracker_ros.result import Track
 
@@ -67,7 +67,7 @@ def vector(values: Iterable[float] | None) -> Vector3:
 
 
 def quaternion(rotation: np.ndarray) -> Quaternion:
-    x, y, z, w = Rotation.from_matrix(rotation).as_quat().tolist()
+    x, y, z, w = quaternion_of(rotation)
     return Quaternion(x=x, y=y, z=z, w=w)
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Protocol
 
 import cv2
@@ -27,6 +28,8 @@ POLL_PERIOD = 0.25  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
 LOG_PERIOD = 5.0  # s between warnings about the same subject
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+LOCAL_PROFILES = "DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"
 MALLOC_OPTIONS = {
     -1: 256 * 2**20,  # M_TRIM_THRESHOLD: bytes that may lie free; several 4K images
     -3: 32 * 2**20,  # M_MMAP_THRESHOLD: the largest block that is reused; glibc allows no more
@@ -87,6 +90,7 @@ def run(make_job: Callable[[], Job]) -> int:
         signal.signal(number, lambda received, _: signals.append(received))
     cv2.setNumThreads(1)
     _keep_freed_memory()
+    _enlarge_shared_memory()
     arguments = [sys.argv[0], *_log_arguments(), *sys.argv[1:]]
     try:
         # rclpy's own handlers would shut ROS down under the working thread.
@@ -124,6 +128,21 @@ def _spin(job: Job, signals: list[int]) -> None:
         rclpy.try_shutdown()
         os._exit(0)
     work.result()
+
+
+def _enlarge_shared_memory() -> None:
+    """Fast DDS's own segment is smaller than a VGA mask. A robot's own profile is left alone."""
+    if not any(map(os.environ.get, PROFILE_VARIABLES)) and not any(
+        map(os.path.exists, LOCAL_PROFILES)
+    ):
+        profile = Path(__file__).with_name("fastdds_profile.xml")
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
+
+
+def release_freed_memory() -> None:
+    """For after the start, which needs more than the work does."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _keep_freed_memory() -> None:

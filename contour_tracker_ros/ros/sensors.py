@@ -36,7 +36,7 @@ from contour_tracker_ros.ros.subscription import (
     is_remapped,
     wait_for_any,
 )
-from contour_tracker_ros.ros.timing import BACKLOG, StampedQueue, Waiter
+from contour_tracker_ros.ros.timing import BACKLOG, StampedQueue, Times, Waiter
 
 # A lost transform is interpolated over and not sent again. The queue must last for a slow frame.
 TF_QOS = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -131,31 +131,31 @@ class Sensors:
             with suppress(ValueError):
                 message = received.message()
                 self._depths.put(seconds(message.header.stamp), message)
-                self._depth_waiter.notify(received.arrival)
+                self._depth_waiter.notify(received.times.arrival)
         for topic in self._tf_static, *self._tf:
             for received in topic.take():
                 try:
                     self._transforms.add(received.data, static=topic is self._tf_static)
                 except ValueError as error:
                     self._complain("skipped a transform", str(error))
-                self._pose_waiter.notify(received.arrival)
+                self._pose_waiter.notify(received.times.arrival)
         for message in self._ignore.messages():
             if self._ignores and not seconds(self._ignores[-1].header.stamp):
                 self._ignores.clear()
             self._ignores.append(message)
 
-    def read(self, header: Any, size: tuple[int, int], arrival: float) -> Readings:
+    def read(self, header: Any, size: tuple[int, int], times: Times) -> Readings:
         """Waits for the image's depth and pose, at most until a timeout after its arrival."""
         options, stamp = self._options.current, seconds(header.stamp)
         calibration, camera = self._calibrate(size)
         view = View(self._optical_frame or header.frame_id, size, calibration)
         depth = pose = None
         if camera:
-            deadline, tolerance = arrival + options.sensor_timeout, options.depth_tolerance
-            if self._depth.has_publisher and self._depths.is_due(stamp, tolerance):
-                has_depth = partial(self._depths.has_reached, stamp, tolerance)
-                self._depth_waiter.wait(has_depth, deadline)
-            pose = self._await_pose(view, stamp, deadline) if self._fixed_frame else None
+            tolerance = options.depth_tolerance
+            has_depth = partial(self._depths.has_reached, stamp, tolerance)
+            if self._depth.has_publisher and (has_depth() or self._depths.is_due(stamp, tolerance)):
+                self._depth_waiter.wait(has_depth, times, options.sensor_timeout)
+            pose = self._await_pose(view, stamp, times) if self._fixed_frame else None
             depth = self.take_depth(header, view)
         return Readings(header, view, camera, depth, pose, self._ignore_mask(stamp, size))
 
@@ -224,7 +224,7 @@ class Sensors:
         self._calibration_error = ""
         return calibration, camera
 
-    def _await_pose(self, view: View, stamp: float, deadline: float) -> np.ndarray | None:
+    def _await_pose(self, view: View, stamp: float, times: Times) -> np.ndarray | None:
         pose = None
 
         def is_settled() -> bool:
@@ -239,7 +239,7 @@ class Sensors:
                 self._pose_error = f"{error}; fixed_frame is {self._fixed_frame}"
             return True
 
-        self._pose_waiter.wait(is_settled, deadline)
+        self._pose_waiter.wait(is_settled, times, self._options.current.sensor_timeout)
         self._poses_used += pose is not None
         return pose
 

@@ -18,6 +18,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from contour_tracker_ros.ros.messages import deserialise
+from contour_tracker_ros.ros.timing import Times
 
 
 class NeverExecuted(ReentrantCallbackGroup):
@@ -30,7 +31,7 @@ class NeverExecuted(ReentrantCallbackGroup):
 class Received(NamedTuple):
     data: bytes  # serialised
     kind: type
-    arrival: float  # on the monotonic clock
+    times: Times
 
     def message(self) -> Any:
         """Raises ValueError if the data is damaged."""
@@ -78,9 +79,13 @@ class Subscription:
             self._emptied = now
             return None
         self._was_heard = True
-        # Not every middleware says when a message came, and the system's clock may have been set.
-        arrival = time.monotonic() - time.time() + taken[1]["received_timestamp"] / 1e9
-        return Received(taken[0], kind, arrival if self._emptied - 1 < arrival < now else now)
+        # Not every middleware gives these times, and the system's clock may have been set.
+        data, info = taken
+        offset = time.monotonic() - time.time()
+        arrival = offset + info["received_timestamp"] / 1e9
+        arrival = arrival if self._emptied - 1 < arrival < now else now
+        sent = offset + info["source_timestamp"] / 1e9 if info["source_timestamp"] else arrival
+        return Received(data, kind, Times(sent, arrival))
 
 
 def wait_for_any(subscriptions: Sequence[Subscription], timeout: float) -> None:

@@ -4,44 +4,75 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from statistics import median
-from typing import Generic, TypeVar
+from statistics import median, quantiles
+from typing import Generic, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 
 VAIN_WAITS = 3  # in a row, after which a source counts as late or dead
+LAG_SAMPLES = 15  # frames from which a source's usual lag is taken
+MARGIN = 0.003  # s beyond the usual lags
 BACKLOG = 8  # depth images that may come before their frames
 RATE_SAMPLES = 5  # intervals from which the time of the next depth image is predicted
 
 
+class Times(NamedTuple):
+    """Of a message, on the monotonic clock."""
+
+    sent: float  # off by a constant, if the sender's clock is
+    arrival: float
+
+
+class _Wait(NamedTuple):
+    has_arrived: Callable[[], bool]
+    sent: float
+    limit: float
+
+
 class Waiter:
-    """Lets frames wait for a source only while that tends to pay."""
+    """Lets frames wait for a source only while that tends to pay, and as long as it usually takes.
+
+    A frame that waited longer for a message that was lost would hold up the next ones too.
+    """
 
     def __init__(self, receive: Callable[[float], None]) -> None:
         """`receive` waits at most so many seconds for the source, and takes what it has sent."""
         self._receive = receive
         self._misses = 0
-        self._missed: tuple[Callable[[], bool], float] | None = None
+        self._lags: deque[float] = deque(maxlen=LAG_SAMPLES)
+        self._missed: _Wait | None = None
 
     @property
     def is_expecting(self) -> bool:
         """Whether what the last frame went without could still come in time."""
-        return self._missed is not None and time.monotonic() < self._missed[1]
+        return self._missed is not None and time.monotonic() < self._missed.limit
 
-    def wait(self, has_arrived: Callable[[], bool], deadline: float) -> None:
-        self._missed = None
+    def wait(self, has_arrived: Callable[[], bool], frame: Times, timeout: float) -> None:
+        limit, ready, self._missed = frame.arrival + timeout, frame.arrival, None
+        deadline = min(frame.sent + self._longest_usual_lag(), limit)
         while not has_arrived():
-            timeout = deadline - time.monotonic()
-            if timeout <= 0 or self._misses >= VAIN_WAITS:
-                self._misses, self._missed = self._misses + 1, (has_arrived, deadline)
+            left = deadline - time.monotonic()
+            if left <= 0 or self._misses >= VAIN_WAITS:
+                self._misses, self._missed = self._misses + 1, _Wait(has_arrived, frame.sent, limit)
                 return
-            self._receive(timeout)
+            self._receive(left)
+            ready = max(time.monotonic(), ready)
         self._misses = 0
+        self._lags.append(ready - frame.sent)
 
     def notify(self, arrival: float) -> None:
         """The source has sent something. If waiting would have paid, the next frame waits again."""
-        if self._missed and arrival < self._missed[1] and self._missed[0]():
+        missed = self._missed
+        if missed and arrival < missed.limit and missed.has_arrived():
+            self._lags.append(arrival - missed.sent)
             self._misses, self._missed = 0, None
+
+    def _longest_usual_lag(self) -> float:
+        """From the sending of a frame. It covers an even spread of lags, but no outlier."""
+        if len(self._lags) < LAG_SAMPLES // 2:
+            return math.inf
+        _, middle, upper = quantiles(self._lags)
+        return upper + 2 * (upper - middle) + MARGIN
 
 
 class StampedQueue(Generic[Item]):

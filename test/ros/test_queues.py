@@ -3,9 +3,18 @@
 import time
 from types import SimpleNamespace
 
+import pytest
+
 from contour_tracker_ros.ros.health import Health
 from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.timing import BACKLOG, VAIN_WAITS, StampedQueue, Waiter
+from contour_tracker_ros.ros.timing import (
+    BACKLOG,
+    LAG_SAMPLES,
+    VAIN_WAITS,
+    StampedQueue,
+    Times,
+    Waiter,
+)
 
 
 def about(*frames):
@@ -58,19 +67,40 @@ def test_frames_stop_waiting_for_a_dead_source_until_it_is_on_time_again():
     waits = []
     waiter, now = Waiter(waits.append), time.monotonic()
     for _ in range(VAIN_WAITS):
-        waiter.wait(lambda: False, now)
+        waiter.wait(lambda: False, Times(now, now), 0)
     arrived, never = [], now + 3600
-    waiter.wait(lambda: arrived, never)
+    waiter.wait(lambda: arrived, Times(now, now), 3600)
     assert waiter.is_expecting
     arrived.append(True)
     waiter.notify(never + 1)  # after its frame's deadline
-    waiter.wait(lambda: len(arrived) > 1, never)
+    waiter.wait(lambda: len(arrived) > 1, Times(now, now), 3600)
     assert not waits
     arrived.append(True)
     waiter.notify(never - 1)  # in time
     assert not waiter.is_expecting
-    waiter.wait(lambda: waits, never)
+    waiter.wait(lambda: waits, Times(now, now), 3600)
     assert len(waits) == 1
+
+
+def test_frames_wait_as_long_as_a_source_usually_takes_and_learn_that_it_got_slower():
+    waits, arrived = [], []
+    waiter, later = Waiter(waits.append), time.monotonic() + 1000  # so that the clock hardly counts
+
+    def patience():
+        waits.clear()
+        waiter.wait(lambda: waits, Times(later, later), 500)
+        return waits[0] - 1000
+
+    assert patience() == pytest.approx(500, abs=50)
+    for _ in range(LAG_SAMPLES):
+        waiter.wait(lambda: True, Times(later, later), 500)
+    assert patience() == pytest.approx(0, abs=20)
+    for _ in range(LAG_SAMPLES):
+        arrived.clear()
+        waiter.wait(lambda: arrived, Times(later - 1100, later - 1100), 500)
+        arrived.append(True)
+        waiter.notify(later - 1060)
+    assert patience() == pytest.approx(40, abs=20)
 
 
 def test_health_keeps_totals_and_starts_each_period_anew():
