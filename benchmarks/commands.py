@@ -29,13 +29,11 @@ from typing import Any
 from unittest.mock import patch
 
 import cv2
-import numpy as np
 
 from contour_tracker_ros import ContourTracker, cli, scenes
 from contour_tracker_ros.io.records import label_boxes
 from contour_tracker_ros.io.video import VideoWriter
-from contour_tracker_ros.scenes.catalogue import LARGEST_CROWD
-from footage import positive, prepare_process, print_table
+from footage import positive, prepare_process, print_table, walkers
 
 PARTS = "start", "commands", "sizes", "objects", "lengths"
 SMALL, ROBOT, HD = (320, 240), (640, 480), (1280, 720)
@@ -48,21 +46,6 @@ STARTS = 3  # of each process; the quickest counts
 COLUMNS = "Frames", "Wall ms a frame", "CPU ms a frame", "Tracking", "CPU / tracking"
 
 Size = tuple[int, int]
-
-
-def film(count: int, size: Size, frames: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Images and labels. More walkers than one scene holds are four scenes side by side."""
-    if count <= LARGEST_CROWD:
-        yield from ((shot.image, shot.visible) for shot in scenes.crowd(count, size, frames))
-        return
-    quarters = [film((count + k) // 4, (size[0] // 2, size[1] // 2), frames) for k in range(4)]
-    for shots in zip(*quarters, strict=True):
-        labels = [(each > 0) * (each + LARGEST_CROWD * k) for k, (_, each) in enumerate(shots)]
-        yield tiled([image for image, _ in shots]), tiled(labels)
-
-
-def tiled(quarters: list[np.ndarray]) -> np.ndarray:
-    return np.vstack([np.hstack(quarters[:2]), np.hstack(quarters[2:])])
 
 
 class Clip:
@@ -78,7 +61,7 @@ class Clip:
         self.truth.mkdir()
         rows = ["frame,x,y,width,height"]
         with contextlib.closing(VideoWriter(self.video, size, scenes.FPS)) as video:
-            for index, (image, labels) in enumerate(film(count, size, frames)):
+            for index, (image, labels) in enumerate(walkers(count, size, frames)):
                 cv2.imwrite(str(self.images / f"{index}.jpg"), image)
                 cv2.imwrite(str(self.truth / f"{index}.png"), labels)
                 video.write(image, index / scenes.FPS)

@@ -26,8 +26,9 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from contour_tracker_ros import Camera, ContourTracker, Result, Settings
+from contour_tracker_ros import Camera, ContourTracker, Result, Settings, scenes
 from contour_tracker_ros.io.sources import DEFAULT_FPS, open_source
+from contour_tracker_ros.scenes.catalogue import LARGEST_CROWD
 from contour_tracker_ros.warmup import warm_up
 
 STATIC, ROBOT = "static", "robot"  # the groups that are not under labelled/
@@ -183,3 +184,20 @@ def _read_image(path: Path) -> np.ndarray:
     if (image := cv2.imread(str(path), cv2.IMREAD_UNCHANGED)) is None:
         raise ValueError(f"{path} is not a readable image")
     return image
+
+
+def walkers(
+    count: int, size: tuple[int, int], frames: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Images and labels. More walkers than one scene holds are four scenes side by side."""
+    if count <= LARGEST_CROWD:
+        yield from ((shot.image, shot.visible) for shot in scenes.crowd(count, size, frames))
+        return
+    quarters = [walkers((count + k) // 4, (size[0] // 2, size[1] // 2), frames) for k in range(4)]
+    for shots in zip(*quarters, strict=True):
+        labels = [(each > 0) * (each + LARGEST_CROWD * k) for k, (_, each) in enumerate(shots)]
+        yield tiled([image for image, _ in shots]), tiled(labels)
+
+
+def tiled(quarters: list[np.ndarray]) -> np.ndarray:
+    return np.vstack([np.hstack(quarters[:2]), np.hstack(quarters[2:])])

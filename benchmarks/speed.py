@@ -1,12 +1,13 @@
 """What the tracker costs in time and memory, and how it compares with two simpler methods.
 
-    python benchmarks/speed.py [CLIPS] [--only frame objects sizes memory start baselines]
+    python benchmarks/speed.py [CLIPS] [--only frame objects sizes prompts memory start baselines]
 
 frame      `update` at 640x480 with depth and poses, in all and by stage: on the rendered demo
            scene with its three movers, and on the clip robot/crowd if CLIPS is given.
-objects    The cost of 0 to 10 rendered walkers. They are seeded, so that each row pays for all of
+objects    The cost of 0 to 30 rendered walkers. They are seeded, so that each row pays for all of
            them, and the columns "Tracks" and "J" show whether it did.
 sizes      The cost of one such walker at each image size.
+prompts    The cost of the walkers when a detector gives each one's box in every frame.
 memory     A fresh process that tracks the demo scene over and over. It needs Linux, as does start.
 start      The time to such a process's first result, with and without compiled kernels.
 baselines  Time and accuracy beside the methods of `baselines.py`, on the robot clips that have
@@ -32,7 +33,7 @@ import cv2
 import numpy as np
 
 from baselines import METHODS
-from contour_tracker_ros import Camera, ContourTracker, scenes
+from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings, scenes
 from contour_tracker_ros.evaluation.metrics import jaccard
 from footage import (
     ROBOT,
@@ -43,14 +44,15 @@ from footage import (
     positive,
     prepare_process,
     print_table,
+    walkers,
 )
 from robot_scores import COLUMNS, RobotScore, total_cells
 
-PARTS = "frame", "objects", "sizes", "memory", "start", "baselines"
+PARTS = "frame", "objects", "sizes", "prompts", "memory", "start", "baselines"
 ROBOT_SIZE = 640, 480
-WIDE_SIZE = 854, 480  # at which all ten walkers are in view
+WIDE_SIZE = 854, 480  # at which ten walkers are in view
 SIZES = (320, 240), ROBOT_SIZE, WIDE_SIZE, (1280, 720), (1920, 1080), (3840, 2160)
-COUNTS = 0, 1, 2, 3, 5, 10
+COUNTS = 0, 1, 2, 3, 5, 10, 30
 SETTLING_FRAMES = 10  # of the walkers, which are not timed
 WALKER_FRAMES = 50
 FLOW_PERIOD = 10  # frames between two timings of the DIS flow
@@ -103,21 +105,33 @@ def print_frame(title: str, footage: Footage) -> None:
     print_table([title, "Mean ms", "99th percentile"], rows)
 
 
-def cost(count: int, size: tuple[int, int], frames: int, sensors: str) -> Iterator[tuple]:
+def cost(
+    count: int, size: tuple[int, int], frames: int, sensors: str, boxes: bool
+) -> Iterator[tuple]:
     """A row for each frame: CPU seconds, tracks and J."""
-    tracker = ContourTracker()
-    for index, shot in enumerate(scenes.crowd(count, size, SETTLING_FRAMES + frames)):
-        seed = shot.visible if count and not index else None
-        inputs = rendered([shot]).inputs(0, sensors) if SENSORS[sensors] else {}
+    tracker = ContourTracker(Settings(max_tracks=max(count, Settings().max_tracks)))
+    frames += SETTLING_FRAMES
+    shots = ((*pair, {}) for pair in walkers(count, size, frames))
+    if SENSORS[sensors]:
+        filmed = scenes.crowd(count, size, frames)
+        shots = ((s.image, s.visible, rendered([s]).inputs(0, sensors)) for s in filmed)
+    for index, (image, truth, inputs) in enumerate(shots):
+        seed = truth if count and not index and not boxes else None
+        masks = [truth == label for label in np.unique(truth)[1:]] if boxes else []
+        prompts = [Prompt(cv2.boundingRect(each.view(np.uint8))) for each in masks]
         began = time.process_time()
-        result = tracker.update(shot.image, shot.stamp, seed, **inputs)
+        result = tracker.update(image, index / scenes.FPS, seed, prompts=prompts, **inputs)
         spent = time.process_time() - began
-        yield spent, len(result.tracks), jaccard(result.labels > 0, shot.visible > 0)
+        yield spent, len(result.tracks), jaccard(result.labels > 0, truth > 0)
 
 
-def print_costs(cases: list[tuple[int, tuple[int, int]]], frames: int, sensors: str) -> None:
+def print_costs(
+    cases: list[tuple[int, tuple[int, int]]], frames: int, sensors: str, boxes: bool = False
+) -> None:
     # The cases take turns frame by frame, since a shared machine's speed drifts.
-    turns = np.array(list(zip(*(cost(*case, frames, sensors) for case in cases), strict=True)))
+    turns = np.array(
+        list(zip(*(cost(*case, frames, sensors, boxes) for case in cases), strict=True))
+    )
     costs = dict(zip(cases, turns[SETTLING_FRAMES:].swapaxes(0, 1), strict=True))
     usual, rows = costs[1, WIDE_SIZE][:, 0].mean(), []
     for (count, (width, height)), by_frame in costs.items():
@@ -201,8 +215,11 @@ def main() -> None:
         for clip in (clip for clip in clips if clip.name == "crowd"):
             print_frame("Crowd clip", clip.load(frames))
     if "objects" in parts:
-        for sensors in "camera", "all":
-            print_costs([(count, WIDE_SIZE) for count in COUNTS], frames or WALKER_FRAMES, sensors)
+        for sensors, counts in ("camera", COUNTS), ("all", COUNTS[:-1]):  # one scene holds ten
+            print_costs([(count, WIDE_SIZE) for count in counts], frames or WALKER_FRAMES, sensors)
+    if "prompts" in parts:
+        cases = [(count, WIDE_SIZE) for count in (1, 3, 10, 20)]
+        print_costs(cases, frames or WALKER_FRAMES, "camera", boxes=True)
     if "sizes" in parts:
         print_costs([(1, size) for size in SIZES], frames or WALKER_FRAMES, "camera")
     if parts & {"memory", "start"}:

@@ -95,9 +95,12 @@ def test_the_launch_file_starts_one_process_unless_it_is_split(split, expected):
     assert list(started(ROOT / "launch/tracker.launch.xml", split)) == expected
 
 
-def test_the_fast_dds_profile_leaves_the_network_to_ros():
+@pytest.mark.parametrize(
+    "path", ["config/fastdds_large_images.xml", "contour_tracker_ros/ros/fastdds_profile.xml"]
+)
+def test_the_fast_dds_profiles_leave_the_network_to_ros(path):
     """A network transport of its own would escape ROS_LOCALHOST_ONLY."""
-    profile = ElementTree.parse(ROOT / "config/fastdds_large_images.xml")
+    profile = ElementTree.parse(ROOT / path)
     assert [each.text for each in profile.findall(".//{*}transport_descriptor/{*}type")] == ["SHM"]
     assert profile.find(".//{*}useBuiltinTransports") is None
 
