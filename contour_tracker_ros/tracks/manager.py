@@ -192,13 +192,13 @@ class TrackManager:
 
     def _is_alone(self, track: TrackedObject) -> bool:
         """A first outline is too rough to tell a neighbour from a part, or from one who returns."""
-        reaches = (grown(each.whole.box, LIMB_REACH * each.amodal.size) for each in self._tracks)
+        reaches = (grown(t.whole.box, LIMB_REACH * t.amodal.largest) for t in self._tracks)
         return not any(meet(track.visible.box, each) for each in reaches)
 
     def _may_be_a_limb(self, track: TrackedObject) -> bool:
         for body in self.published + self.lost:  # a foot may trail a body out of view
-            small = track.visible.area < association.LIMB * body.amodal.size**2
-            reach = (LIMB_REACH if small else APART) * body.amodal.size
+            small = track.visible.area < association.LIMB * body.amodal.largest**2
+            reach = (LIMB_REACH if small else APART) * body.amodal.largest
             near = meet(track.visible.box, grown(body.whole.box, reach))
             in_view = body.life.hidden_for < LIMB_WAIT
             if near and in_view and not association.apart_in_depth(body, track):

@@ -71,7 +71,8 @@ class AmodalShape:
         elif not self.occluded:
             lost = min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET
-        if lost > bar:
+        # What is swallowed proves an occluder but falls short of its extent, as limbs swing.
+        if math.sqrt(max(lost, 0) * max(missing, 0)) > bar:
             found = recover(visible, last.moved(shift), self.centre, self.size, shapes())
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)

@@ -84,23 +84,26 @@ def test_frames_stop_waiting_for_a_dead_source_until_it_is_on_time_again():
 
 def test_frames_wait_as_long_as_a_source_usually_takes_and_learn_that_it_got_slower():
     waits, arrived = [], []
-    waiter, later = Waiter(waits.append), time.monotonic() + 1000  # so that the clock hardly counts
+    waiter, now = Waiter(waits.append), time.monotonic()
 
     def patience():
         waits.clear()
-        waiter.wait(lambda: waits, Times(later, later), 500)
-        return waits[0] - 1000
+        waiter.wait(lambda: waits, Times(now, now), 5000)
+        return waits[0]
 
-    assert patience() == pytest.approx(500, abs=50)
-    for _ in range(LAG_SAMPLES):
-        waiter.wait(lambda: True, Times(later, later), 500)
-    assert patience() == pytest.approx(0, abs=20)
-    for _ in range(LAG_SAMPLES):
-        arrived.clear()
-        waiter.wait(lambda: arrived, Times(later - 1100, later - 1100), 500)
-        arrived.append(True)
-        waiter.notify(later - 1060)
-    assert patience() == pytest.approx(40, abs=20)
+    def arrive_after(lag):
+        """The frames are so old that none is waited for."""
+        sent = now - 10_000
+        for _ in range(LAG_SAMPLES):
+            arrived.clear()
+            waiter.wait(lambda: arrived, Times(sent, sent), 5000)
+            arrived.append(True)
+            waiter.notify(sent + lag)
+
+    assert patience() == pytest.approx(5000, abs=100)
+    for lag in 300, 2000:
+        arrive_after(lag)
+        assert patience() == pytest.approx(lag, abs=100)
 
 
 def test_health_keeps_totals_and_starts_each_period_anew():
