@@ -23,7 +23,7 @@ SPACING = 4.0  # working pixels between the patches of the search
 SUPPORT = 0.5  # log ratio by which a patch matches better at the object's depth than as ground
 CLEAR = 0.1  # the mean log ratio the other way that shows ground under the object
 POST = 0.1  # share of that mean below which a column of patches may hold a post
-EVIDENCE = 4.5  # a second, so that the proof takes about a third of one
+EVIDENCE = 3.5  # a second, so that the proof takes about a third of one
 MOST_SCORE = 0.45  # and never fewer than three frames
 
 
@@ -47,7 +47,10 @@ def floating_clusters(
         upright = high[0] - low[0] < WIDEST * (high[1] - low[1])
         if in_view and upright and HIGHEST * own < below[lowest] < FLOATING * own:
             floats = _floats(motion, view, ground, low, high, own)
-            clusters += [Cluster(members, members, score, Rejection.OVERHANG)] * floats
+            # A thin post shows only in some frames, so those count against the cluster.
+            clusters.append(
+                Cluster(members, members, score if floats else -score, Rejection.OVERHANG)
+            )
     return clusters
 
 

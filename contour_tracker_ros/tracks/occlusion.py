@@ -17,10 +17,10 @@ from contour_tracker_ros.tracks.recovery import Recovery, recover
 from contour_tracker_ros.vision.compiled import Byte, f32, pixelwise
 from contour_tracker_ros.vision.planes import fetch
 
-ONSET = 0.13  # share of the object that is hidden when an occlusion begins
+ONSET = 0.15  # share of the object that is hidden when an occlusion begins
 END = 0.08
 POSE_ERROR = 0.12  # share of a recovered shape that may be wrong
-RETREAT_REACH = np.ones((9, 9), np.uint8)
+RETREAT_REACH = np.ones((7, 7), np.uint8)
 SLIVER = 2.0  # pixels
 SUSPICION = 0.05  # from this share on, the expected size hardly follows the visible one
 WORST_FIT = 0.6  # a visible part that fits no known shape better is a new pose
@@ -71,8 +71,7 @@ class AmodalShape:
         elif not self.occluded:
             lost = min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET
-        # What is swallowed proves an occluder but falls short of its extent, as limbs swing.
-        if math.sqrt(max(lost, 0) * max(missing, 0)) > bar:
+        if lost > bar:
             found = recover(visible, last.moved(shift), self.centre, self.size, shapes())
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)
