@@ -24,7 +24,7 @@ from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation import evidence
-from contour_tracker_ros.tracks.tracker import Tracker
+from contour_tracker_ros.tracker import Tracker
 from footage import Clip, add_clip_arguments, find_clips, prepare_process, print_table
 from robot_scores import UNSCORED
 

@@ -16,9 +16,9 @@ from contour_tracker_ros.models.shape_memory import ShapeMemory
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.segmentation import evidence, level_set, measurement
-from contour_tracker_ros.tracks import association
+from contour_tracker_ros.tracker import Tracker
+from contour_tracker_ros.tracks.association import Overlaps
 from contour_tracker_ros.tracks.track import TrackedObject
-from contour_tracker_ros.tracks.tracker import Tracker
 from footage import Footage
 
 Variant = Callable[[], AbstractContextManager[Settings]]
@@ -67,7 +67,7 @@ def thresholded() -> Iterator[Settings]:
 @contextmanager
 def without_hull() -> Iterator[Settings]:
     """Hulls still start tracks, but no longer guide them."""
-    with patch.object(association, "guides", lambda tracks, _: [None] * len(tracks)):
+    with patch.object(Overlaps, "own_region", lambda *_: None):
         yield Settings()
 
 

@@ -11,6 +11,7 @@ from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.vision.pyramid import Pyramid
 
+INDEPENDENT = 1 / 30  # s
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
 GUESSED_FOCAL_LENGTH = 0.8  # of the image's longer side, where there is no calibration
 
@@ -46,6 +47,11 @@ class Frame:
     def scale(self) -> float:
         """Input pixels to a working pixel."""
         return self.image.shape[1] / self.grey.shape[1]
+
+    @property
+    def independence(self) -> float:
+        """What it is worth as evidence. Frames in quick succession share their errors."""
+        return min(self.step / INDEPENDENT, 1.0)
 
     @cached_property
     def grid(self) -> Window:

@@ -16,7 +16,7 @@ from contour_tracker_ros.result import Debug, FeatureReport, Result
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
-from contour_tracker_ros.tracks.tracker import Tracker
+from contour_tracker_ros.tracker import Tracker
 
 ProposalSource = Callable[[Frame, SceneMotion], Proposals | None]
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 Vector = tuple[float, float, float]
-Problem = Literal["dark", "frozen", "no_depth", "no_pose", "bad_pose"]
+Problem = Literal["dark", "frozen", "no_depth", "no_pose", "bad_pose", "too_many"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Track:
     position_covariance: np.ndarray | None = None  # 3x3
     velocity_covariance: np.ndarray | None = None
     range: float | None = None  # from the camera to `position`
+    existence: float = 1.0  # how sure it is that this is a real object
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,11 +30,13 @@ class Settings:
     )
     sensitivity: float = described(
         0.5,
-        "Higher values find fainter movers in the images, and start more false tracks.",
+        "Higher values find fainter movers, publish them sooner, and start more false tracks.",
         limits=(0, 1),
     )
     max_tracks: int = described(
-        10, "The most objects followed at once; the best ones are kept.", limits=(1, 100)
+        10,
+        "The most objects followed at once; chosen and near moving ones come first.",
+        limits=(1, 100),
     )
     occlusion_timeout: float = described(
         2.0, "How long a wholly hidden track coasts before it ends.", unit="s", limits=(0, 60)

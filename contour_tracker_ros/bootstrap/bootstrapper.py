@@ -5,9 +5,9 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder, Rejection
-from contour_tracker_ros.bootstrap.depth_regions import DepthRegions
+from contour_tracker_ros.bootstrap.depth_regions import moving_surfaces
 from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, neighbours
-from contour_tracker_ros.bootstrap.regions import Region, Regions
+from contour_tracker_ros.bootstrap.regions import FeatureRegion, Regions
 from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
 from contour_tracker_ros.bootstrap.standing import floating_clusters
 from contour_tracker_ros.frame import Frame
@@ -37,7 +37,7 @@ class Bootstrapper:
 
     def reset(self) -> None:
         self._residuals, self._finder = ResidualHistory(), ClusterFinder()
-        self._regions, self._depth_regions = Regions(), DepthRegions()
+        self._regions = Regions()
         self._features, self._scale = Features(), 1.0
         self._clusters: list[Cluster] = []
         self._moving = np.zeros(0, bool)
@@ -51,9 +51,7 @@ class Bootstrapper:
         if motion.previous:
             features = motion.features
             if motion.depth:
-                hulls = resized(
-                    self._depth_regions.update(motion, motion.depth), *hulls.shape[::-1]
-                )
+                hulls = resized(moving_surfaces(motion, motion.depth), *hulls.shape[::-1])
             self._features, self._scale, self._hulls = features, frame.scale, hulls
             self._moving = np.zeros(len(features.ids), bool)
             self._moving |= motion.rigid.moving if motion.rigid else False
@@ -114,7 +112,7 @@ class Bootstrapper:
     def _propose(
         self,
         frame: Frame,
-        region: Region,
+        region: FeatureRegion,
         points: np.ndarray,
         hulls: np.ndarray,
         shapes: np.ndarray,
@@ -130,7 +128,9 @@ class Bootstrapper:
             if due and (shape := self._admitted_shape(frame, region, hull)) is not None:
                 shapes[shape] = region.id
 
-    def _admitted_shape(self, frame: Frame, region: Region, hull: np.ndarray) -> np.ndarray | None:
+    def _admitted_shape(
+        self, frame: Frame, region: FeatureRegion, hull: np.ndarray
+    ) -> np.ndarray | None:
         """The region's shape, if it passes the consistency test."""
         shape = extraction.extract(frame.small, hull, self.settings.shape_extraction)
         if shape is None:
@@ -143,10 +143,10 @@ class Bootstrapper:
 
 
 def _whole_objects(
-    confirmed: list[tuple[Region, Cluster]], points: np.ndarray
-) -> list[tuple[Region, np.ndarray]]:
+    confirmed: list[tuple[FeatureRegion, Cluster]], points: np.ndarray
+) -> list[tuple[FeatureRegion, np.ndarray]]:
     """Each region with its core. A few features right beside many are a limb of the same object."""
-    objects: list[tuple[Region, np.ndarray, list[np.ndarray]]] = []
+    objects: list[tuple[FeatureRegion, np.ndarray, list[np.ndarray]]] = []
     for region, cluster in confirmed:
         separate = cluster.rejection is Rejection.OVERHANG
         gaps = [

@@ -40,7 +40,7 @@ CORE_GAIN = 0.9  # log ratio by which a member of the core may match worse than 
 SURE_GAIN = 3.0  # log ratio that is always enough
 WATER = 0.03  # share of the features that move without matching well, if water is in view
 PLAIN = 0.3  # share of its features that are coarse
-RELIEF_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
+STRUCTURE_TIME = 0.2  # s; a scene that showed depth a moment ago still has it
 UNTESTED = -1.9  # a score that is below the bar at any sensitivity
 
 
@@ -66,7 +66,7 @@ class ClusterFinder:
     """Finds each frame's clusters. It remembers how much parallax the scene itself shows."""
 
     def __init__(self) -> None:
-        self._relief: float | None = None  # working pixels a second
+        self._structure: float | None = None  # working pixels a second
 
     def find(
         self,
@@ -104,9 +104,9 @@ class ClusterFinder:
             else whole
             for members in groups
         ]
-        # The least relief is the one measured without the main mover.
-        reliefs = [each.relief for each in (whole, *scenes) if each]
-        past = self._remember(min(reliefs), motion.frame.step) if reliefs else 0.0
+        # The least parallax is the one measured without the main mover.
+        structures = [each.structure for each in (whole, *scenes) if each]
+        past = self._remember(min(structures), motion.frame.step) if structures else 0.0
         restless = residuals.violates & (residuals.gain_over_plane < TYPICAL_GAIN) & scenery
         restless &= residuals.off_plane > WAVES
         wavy = np.count_nonzero(restless) > WATER * len(restless) or (
@@ -121,7 +121,7 @@ class ClusterFinder:
             elif scene is None:
                 score, rejection = UNTESTED, Rejection.NO_SCENERY
             else:
-                scene = scene._replace(relief=max(scene.relief, past), flickers=flickers)
+                scene = scene._replace(structure=max(scene.structure, past), flickers=flickers)
                 score = motion_score(features, scene)
                 rejection = (
                     Rejection.FEW_FEATURES if len(members) < SMALL else Rejection.LIKE_SCENERY
@@ -129,10 +129,12 @@ class ClusterFinder:
             clusters.append(Cluster(members, core, score, rejection))
         return clusters
 
-    def _remember(self, relief: float, seconds: float) -> float:
-        last = relief / seconds if self._relief is None else self._relief
-        self._relief = last + (relief / seconds - last) * -math.expm1(-seconds / RELIEF_TIME)
-        return self._relief * seconds
+    def _remember(self, structure: float, seconds: float) -> float:
+        last = structure / seconds if self._structure is None else self._structure
+        self._structure = last + (structure / seconds - last) * -math.expm1(
+            -seconds / STRUCTURE_TIME
+        )
+        return self._structure * seconds
 
 
 @kernel
@@ -187,7 +189,7 @@ def _scene_features(
     return SceneFeatures(
         total=len(chosen),
         speed=quantile(residuals.speed[chosen], 0.5),
-        relief=quantile(off_plane, 0.9),
+        structure=quantile(off_plane, 0.9),
         scatter=quantile(residuals.violation[chosen], 0.7),
         flickers=False,
         forward=forward,

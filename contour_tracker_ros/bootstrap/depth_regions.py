@@ -1,8 +1,5 @@
 """Regions from 3-D evidence: connected surfaces that appeared, or whose features move."""
 
-import math
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -15,9 +12,8 @@ from contour_tracker_ros.scene_motion.depth_change import (
     on_own_surface,
 )
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.scene_motion.rigid import DEPTH_LIFE
 from contour_tracker_ros.vision.compiled import Byte, kernel, pixelwise
-from contour_tracker_ros.vision.surfaces import cross_table, looked_up, surfaces
+from contour_tracker_ros.vision.surfaces import looked_up, surfaces
 
 FEWEST_PIXELS = 30  # at half the working resolution
 APPEARED_SHARE = 0.15
@@ -27,25 +23,11 @@ MOVING_FEATURES = 3
 AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
 RIM = 2  # pixels
 THICK = np.ones((3, 3), np.uint8)
-SAME_PLACE = 0.2  # share of a surface that it must have in common with the last image's
-SAME_DEPTH = 0.3  # log ratio
-PROOF = 0.06  # s from the first sighting to the last
+FIRST_ID = 32768  # apart from the ids of the features' regions
 
 
-@dataclass(frozen=True, eq=False)
-class DepthRegion:
-    id: int
-    depth: float  # m
-    first_seen: float
-    last_seen: float
-
-    @property
-    def confirmed(self) -> bool:
-        return self.last_seen - self.first_seen >= PROOF
-
-
-def moving_surfaces(motion: SceneMotion, change: DepthChange) -> tuple[np.ndarray, list[float]]:
-    """Labels of the surfaces that move on their own, from the largest down, and their depths."""
+def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
+    """Labels of the surfaces that move on their own, at half the working resolution."""
     points = motion.features.points / 2
     none = np.zeros(len(points), bool)
     moving, still = (motion.rigid.moving, motion.rigid.still) if motion.rigid else (none, none)
@@ -55,12 +37,11 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> tuple[np.ndarra
     solid = cv2.morphologyEx(change.flags & APPEARED, cv2.MORPH_OPEN, THICK)
     labels, count = surfaces(change.inverse * free, *change.surface_step)
     movers, stills = _count_features(labels, count, points, moving, still)
-    sums = _sums(labels, count, change.inverse, solid, change.flags, change.approach)
+    sums = _sums(labels, count, solid, change.flags, change.approach)
     found = _moving(sums, movers, stills).nonzero()[0]
-    found = found[(-sums[found, 0]).argsort(kind="stable")]
     ranks = np.zeros(count, np.uint16)
-    ranks[found] = np.arange(1, len(found) + 1)
-    return looked_up(labels, ranks), (sums[found, 0] / sums[found, 1]).tolist()
+    ranks[found] = FIRST_ID + np.arange(len(found))
+    return looked_up(labels, ranks)
 
 
 @pixelwise
@@ -72,22 +53,20 @@ def _free(inverse: float, flags: int) -> Byte:
 def _sums(
     labels: np.ndarray,
     count: int,
-    inverse: np.ndarray,
     appeared: np.ndarray,
     flags: np.ndarray,
     approach: np.ndarray,
 ) -> np.ndarray:
-    """For each surface: its area, and its sums of inverse depth, appeared, stayed and approach."""
-    sums, surface = np.zeros((count, 5)), labels.ravel()
-    depths, new, bits, nearer = inverse.ravel(), appeared.ravel(), flags.ravel(), approach.ravel()
+    """For each surface: its area, and its sums of appeared, stayed and approach."""
+    sums, surface = np.zeros((count, 4)), labels.ravel()
+    new, bits, nearer = appeared.ravel(), flags.ravel(), approach.ravel()
     for k in range(len(surface)):
         label = surface[k]
         if label > 0:
             sums[label, 0] += 1
-            sums[label, 1] += depths[k]
-            sums[label, 2] += new[k] > 0
-            sums[label, 3] += bits[k] & STAYED > 0
-            sums[label, 4] += nearer[k]
+            sums[label, 1] += new[k] > 0
+            sums[label, 2] += bits[k] & STAYED > 0
+            sums[label, 3] += nearer[k]
     return sums
 
 
@@ -116,7 +95,7 @@ def _count_features(
 def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray) -> np.ndarray:
     found = np.zeros(len(sums), np.bool_)
     for k in range(1, len(sums)):
-        area, appeared, stayed, approach = sums[k, 0], sums[k, 2], sums[k, 3], sums[k, 4]
+        area, appeared, stayed, approach = sums[k, 0], sums[k, 1], sums[k, 2], sums[k, 3]
         by_depth = appeared > max(APPEARED_SHARE * area, FEWEST_PIXELS / 2)
         by_depth &= stills[k] <= 2 * movers[k] + 1
         by_features = movers[k] >= MOVING_FEATURES and movers[k] > 2 * stills[k]
@@ -126,38 +105,3 @@ def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray) -> np.ndar
         by_features &= movers[k] * AREA_A_FEATURE > area and stayed < STAYED_SHARE * area
         found[k] = (by_depth or by_features) and area >= FEWEST_PIXELS
     return found
-
-
-class DepthRegions:
-    """Follows moving surfaces from one depth image to the next, until they have lasted."""
-
-    def __init__(self) -> None:
-        self._regions: list[DepthRegion] = []
-        self._labels = np.zeros((0, 0), np.uint16)  # from 1, in their order
-        self._last_id = 0
-
-    def update(self, motion: SceneMotion, change: DepthChange) -> np.ndarray:
-        """The ids of the confirmed regions, at half the working resolution."""
-        time, earlier = motion.frame.time, self._regions
-        labels, depths = moving_surfaces(motion, change)
-        last = self._labels if earlier else np.zeros_like(labels)
-        table = cross_table(labels, len(depths) + 1, last, len(earlier) + 1).tolist()
-        self._regions, self._labels = [], labels
-        for depth, overlaps in zip(depths, table[1:], strict=True):
-            sources = [
-                each
-                for each, overlap in zip(earlier, overlaps[1:], strict=True)
-                if overlap > SAME_PLACE * sum(overlaps)
-                and abs(math.log(depth / each.depth)) < SAME_DEPTH
-                and time - each.last_seen <= DEPTH_LIFE
-            ]
-            source = min(sources, key=lambda each: each.first_seen, default=None)
-            if source is None or any(each.id == source.id for each in self._regions):
-                self._last_id = self._last_id % 32767 + 1
-                key = 32768 + self._last_id  # apart from the ids of the features' regions
-            else:
-                key = source.id
-            since = source.first_seen if source else time
-            self._regions.append(DepthRegion(key, depth, since, time))
-        ids = [0, *(each.id * each.confirmed for each in self._regions)]
-        return looked_up(labels, np.array(ids, np.uint16))

@@ -7,13 +7,13 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import Cluster
 from contour_tracker_ros.bootstrap.extraction import WITNESSES
+from contour_tracker_ros.frame import INDEPENDENT
 from contour_tracker_ros.scene_motion.features import PROCESS_NOISE, Features
 from contour_tracker_ros.vision.kalman import PointFilters
 from contour_tracker_ros.vision.statistics import median
 
 SAME_REGION = 0.15  # Dice of two feature sets, (2)
 MOST_GROWTH = 2.0  # of its features in a frame, before a region has to prove itself again
-INDEPENDENT = 1 / 30  # s; frames that come closer together than this count for less
 LONGEST_GAP = 0.05  # s for which a region has been missed, after which the next miss ends it
 PROOF = 1.0  # evidence that confirms a region
 MOST_A_FRAME = 0.99  # so that one frame proves nothing
@@ -22,7 +22,7 @@ CEILING = 2.0  # so that a region which stops moving is let go within a few fram
 
 
 @dataclass(eq=False)
-class Region:
+class FeatureRegion:
     id: int
     feature_ids: frozenset[int] = frozenset()
     cluster: Cluster | None = None  # this frame's; None if it was missed
@@ -53,10 +53,10 @@ def dice(a: frozenset[int], b: frozenset[int]) -> float:
 
 class Regions:
     def __init__(self) -> None:
-        self.all: list[Region] = []
+        self.all: list[FeatureRegion] = []
         self._last_id = 0
 
-    def confirmed(self) -> list[tuple[Region, Cluster]]:
+    def confirmed(self) -> list[tuple[FeatureRegion, Cluster]]:
         """The proven regions that this frame showed, with their clusters, the largest first."""
         return [(each, each.cluster) for each in self.all if each.confirmed and each.cluster]
 
@@ -98,7 +98,7 @@ class Regions:
                 region = replace(source, missed_for=0.0)
             else:
                 self._last_id = self._last_id % 32767 + 1
-                region = Region(self._last_id)
+                region = FeatureRegion(self._last_id)
                 region.filter.add(np.zeros((1, 2)))
             unclaimed -= set(parents)
             region.feature_ids, region.cluster = ids, cluster

@@ -101,9 +101,9 @@ def _excess(motion: SceneMotion, view: TwoView) -> np.ndarray:
     travel, allowed = motion.travel, view.along
     if travel.forward:
         farthest = 0 if travel.ground is None else np.maximum(view.nearness_of(travel.ground), 0)
-        allowed = np.maximum(allowed, (1 - SLOPE) * farthest * view.lever)
+        allowed = np.maximum(allowed, (1 - SLOPE) * farthest * view.parallax_gain)
     if travel.distance is not None and "bad_pose" not in motion.problems:
-        allowed = np.minimum(allowed, travel.distance / NEAREST * view.lever)
+        allowed = np.minimum(allowed, travel.distance / NEAREST * view.parallax_gain)
     return view.along - allowed
 
 

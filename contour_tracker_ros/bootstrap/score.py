@@ -13,7 +13,7 @@ LEAST_MOTION = 0.03  # working pixels; compression alone moves features this muc
 NO_EVIDENCE = -100.0
 STILL_SPEED = 0.3  # working pixels a step, at which a camera counts as half still
 
-RELIEF_RATIO = 7.0  # times the scene's parallax that a rigid thing needs to stand out
+STRUCTURE_RATIO = 7.0  # times the scene's parallax that a rigid thing needs to stand out
 PLANE_WITH_SPEED = 0.2  # and this share of the scene's speed, which one near thing may show
 DEFORMATION = 0.8  # weight of leaving the epipolar lines too, which near scenery does not
 RIGID = 0.05  # share of its parallax by which near scenery does leave them
@@ -48,7 +48,7 @@ class SceneFeatures(NamedTuple):
 
     total: int  # of all features in the image
     speed: float
-    relief: float  # the parallax that its nearer parts show
+    structure: float  # the parallax that its nearer parts show
     scatter: float  # of its features about the places that still points could have
     flickers: bool  # much of it moves without matching well
     forward: bool  # the camera travels along its axis
@@ -80,7 +80,7 @@ def motion_score(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
 @subroutine
 def _stands_out(cluster: ClusterFeatures, scene: SceneFeatures) -> float:
     """If it were still, it would be far nearer than anything else."""
-    allowed = RELIEF_RATIO * max(scene.relief, cluster.surroundings)
+    allowed = STRUCTURE_RATIO * max(scene.structure, cluster.surroundings)
     ratio = _log_ratio(
         min(cluster.off_plane, cluster.jump), allowed + PLANE_WITH_SPEED * scene.speed
     )

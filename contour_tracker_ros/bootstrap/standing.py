@@ -8,7 +8,7 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap.clusters import RIM, Cluster, Rejection
 from contour_tracker_ros.bootstrap.mesh import Mesh, groups_of
-from contour_tracker_ros.bootstrap.regions import INDEPENDENT
+from contour_tracker_ros.frame import INDEPENDENT
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.vision.point_flow import mismatches
@@ -33,10 +33,12 @@ def floating_clusters(
     ground = motion.travel.ground
     if ground is None or not motion.travel.forward:
         return []
-    nearness, below = view.along / view.lever, view.nearness_of(ground)
-    raised = FLOATING * view.along > np.maximum(below, 0) * view.lever + 2 * view.line_noise
+    nearness, below = view.along / view.parallax_gain, view.nearness_of(ground)
+    raised = FLOATING * view.along > np.maximum(below, 0) * view.parallax_gain + 2 * view.line_noise
     apart = np.abs(nearness[mesh.starts] - nearness[mesh.ends])
-    alike = apart < SAME_DEPTH * mesh.lesser(nearness) + view.line_noise / mesh.lesser(view.lever)
+    alike = apart < SAME_DEPTH * mesh.lesser(nearness) + view.line_noise / mesh.lesser(
+        view.parallax_gain
+    )
     score = min(EVIDENCE * max(motion.frame.step, INDEPENDENT), MOST_SCORE)
     clusters, size = [], np.array(motion.frame.grey.shape[::-1])
     for members in groups_of(mesh, alike & mesh.lesser(raised & eligible), FEWEST):

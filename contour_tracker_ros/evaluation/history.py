@@ -20,7 +20,7 @@ class Moment(NamedTuple):
     time: float
 
 
-class View(NamedTuple):
+class BestView(NamedTuple):
     """Where a track can be seen."""
 
     area: float
@@ -58,7 +58,7 @@ class TrackHistory:
     occluded: Intervals = field(default_factory=Intervals)
     ahead: float | None = None  # when it first covered the image's middle column
     nearest: Moment | None = None
-    best_view: View | None = None
+    best_view: BestView | None = None
     path: list[tuple[float, list[float]]] = field(default_factory=list)  # in the fixed frame
     _confidence_sum: float = 0.0
     _fastest: Moment | None = None  # of the finished windows
@@ -100,7 +100,7 @@ class TrackHistory:
     ) -> None:
         area = box[2] * box[3] * track.get("visible_fraction", 1) * track.get("confidence", 1)
         if self.best_view is None or area > self.best_view.area:
-            self.best_view = View(area, position, box)
+            self.best_view = BestView(area, position, box)
         if self.ahead is None and middle is not None and box[0] <= middle <= box[0] + box[2]:
             self.ahead = time
         if track.get("range") is not None:

@@ -38,6 +38,7 @@ PROBLEMS = {
     "no_depth": "Depth was missing",
     "no_pose": "The pose was missing",
     "bad_pose": "The pose disagreed with the pictures",
+    "too_many": "A mover had no track, because max_tracks was reached",
 }
 SENSORS = {
     "camera_info": "Calibration",

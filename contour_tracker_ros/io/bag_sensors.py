@@ -21,7 +21,7 @@ from contour_tracker_ros.io.bags import TF_TYPES, Bag, stamp_ns
 from contour_tracker_ros.io.calibration import (
     TRANSPORTS,
     Calibration,
-    View,
+    CameraView,
     align_depth,
     camera_info_topic,
     camera_pose,
@@ -33,8 +33,8 @@ from contour_tracker_ros.io.sensors import (
     DEPTH_TOLERANCE_NS,
     OFF,
     Gaps,
-    Readings,
     SensorOptions,
+    StoredReadings,
     measured,
 )
 from contour_tracker_ros.io.stamps import SECOND
@@ -156,7 +156,9 @@ class BagSensorReader:
         needs_tf = sensors.depth or sensors.fixed_frame
         self._transforms = Transforms(sensors.bag, sensors.tf_topics if needs_tf else [])
 
-    def read(self, moment: Moment, frame_id: str, time: float, size: tuple[int, int]) -> Readings:
+    def read(
+        self, moment: Moment, frame_id: str, time: float, size: tuple[int, int]
+    ) -> StoredReadings:
         sensors = self._sensors
         camera = depth = pose = None
         if sensors.camera_info:
@@ -165,8 +167,8 @@ class BagSensorReader:
                 calibration = Calibration.from_message(self._info.to(moment), rectified)
                 camera = calibration.camera_for(size)
         if camera is None:
-            return Readings()
-        view, stamp = View(frame_id, size, calibration), moment.stamp_ns / SECOND
+            return StoredReadings()
+        view, stamp = CameraView(frame_id, size, calibration), moment.stamp_ns / SECOND
         if sensors.depth:
             with self._gaps.reading("depth", time):
                 depth = measured(self._read_depth(sensors.depth, moment, view))
@@ -174,16 +176,16 @@ class BagSensorReader:
             with self._gaps.reading("pose", time):
                 buffer = self._transforms.until(sensors.fixed_frame, frame_id, moment)
                 pose = camera_pose(view, buffer, sensors.fixed_frame, stamp)
-        return Readings(camera, depth, pose)
+        return StoredReadings(camera, depth, pose)
 
-    def _read_depth(self, topic: str, moment: Moment, image: View) -> np.ndarray:
+    def _read_depth(self, topic: str, moment: Moment, image: CameraView) -> np.ndarray:
         message = self._depth.to(moment)
         if (offset := abs(stamp_ns(message) - moment.stamp_ns)) > DEPTH_TOLERANCE_NS:
             raise ValueError(f"the nearest message on {topic} is {offset / SECOND:.3f} s away")
         metres, calibration = decode_depth(message), None
         with suppress(ValueError):  # aligned depth does without
             calibration = Calibration.from_message(self._depth_info.to(moment), is_rectified(topic))
-        view = View(message.header.frame_id, (metres.shape[1], metres.shape[0]), calibration)
+        view = CameraView(message.header.frame_id, (metres.shape[1], metres.shape[0]), calibration)
         buffer = self._transforms.until(image.frame_id, view.frame_id, moment)
         return align_depth(metres, view, image, buffer, moment.stamp_ns / SECOND)
 

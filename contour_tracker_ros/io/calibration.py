@@ -137,7 +137,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class View:
+class CameraView:
     """What one image's message says of its place, with its camera's calibration if known."""
 
     frame_id: str
@@ -145,14 +145,20 @@ class View:
     calibration: Calibration | None
 
 
-def camera_pose(view: View, transforms: TransformBuffer, frame: str, stamp: float) -> np.ndarray:
+def camera_pose(
+    view: CameraView, transforms: TransformBuffer, frame: str, stamp: float
+) -> np.ndarray:
     """The 4x4 pose of the camera's optical frame in `frame`. Raises TransformError."""
     pose = transforms.lookup(frame, view.frame_id, stamp)
     return pose @ view.calibration.mount(view.frame_id) if view.calibration else pose
 
 
 def align_depth(
-    depth: np.ndarray, source: View, image: View, transforms: TransformBuffer, stamp: float
+    depth: np.ndarray,
+    source: CameraView,
+    image: CameraView,
+    transforms: TransformBuffer,
+    stamp: float,
 ) -> np.ndarray:
     """The depth as the image's camera sees it. Raises ValueError if that cannot be known.
 

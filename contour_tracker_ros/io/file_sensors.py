@@ -14,8 +14,8 @@ from contour_tracker_ros.io.sensors import (
     DEPTH_TOLERANCE_NS,
     OFF,
     Gaps,
-    Readings,
     SensorOptions,
+    StoredReadings,
     measured,
 )
 from contour_tracker_ros.io.stamps import SECOND, stamps_in
@@ -66,10 +66,10 @@ class FileSensors:
 
     def read(
         self, index: int, stamp_ns: int, time: float, size: tuple[int, int], gaps: Gaps
-    ) -> Readings:
+    ) -> StoredReadings:
         """Raises ValueError if the calibration or the depth is for another size of image."""
         if self._calibration is None:
-            return Readings()
+            return StoredReadings()
         try:
             camera = self._calibration.camera_for(size)
         except ValueError as error:
@@ -86,7 +86,7 @@ class FileSensors:
         if self._trajectory:
             with gaps.reading("pose", time):
                 pose = self._read_pose(self._trajectory, index, stamp_ns)
-        return Readings(camera, depth, pose)
+        return StoredReadings(camera, depth, pose)
 
     def _pair_depth(
         self, folder: Path, names: Sequence[str], stamps: Sequence[int] | None, unit: str | None

@@ -12,7 +12,7 @@ from contour_tracker_ros.io.folders import NameKey, natural_key, number_in
 from contour_tracker_ros.io.text import is_comment, naming, number, read_text
 from contour_tracker_ros.prompt import Prompt
 
-COLUMNS = ("frame", "time", "x", "y", "width", "height", "id", "positive", "label")
+COLUMNS = ("frame", "time", "x", "y", "width", "height", "id", "positive", "label", "score")
 DELIMITERS = ",;\t"
 _SHORT_NAMES = {"w": "width", "h": "height"}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -119,6 +119,7 @@ def _prompt(row: dict[str, str]) -> Prompt:
         id=None if track is None else int(track),
         positive=positive,
         label=row.get("label", ""),
+        score=min(max(_number(row, "score"), 0), 1) if "score" in row else None,
     )
 
 

@@ -41,6 +41,7 @@ def track_record(track: Track) -> Record:
         "id": int(track.id),
         "state": track.state,
         "confidence": _rounded(track.confidence, SHARE_DECIMALS),
+        "existence": _rounded(track.existence, SHARE_DECIMALS),
         "label": track.label,
         "box": _rounded(track.box, PIXEL_DECIMALS),
         "centre": _rounded(track.centre, PIXEL_DECIMALS),

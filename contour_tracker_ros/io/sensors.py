@@ -22,6 +22,7 @@ PROBLEMS = {  # of a result; whoever reads a sensor knows better why it is missi
     "dark": "the image is dark, or the lens is covered",
     "frozen": "the camera repeats one image",
     "bad_pose": "the pose disagrees with the images",
+    "too_many": "a mover has no track, because max_tracks is reached",
 }
 
 
@@ -40,7 +41,7 @@ class SensorOptions:
     depth_scale: float | None = None
 
 
-class Readings(NamedTuple):
+class StoredReadings(NamedTuple):
     camera: Camera | None = None
     depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the fixed one

@@ -14,7 +14,13 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.decoding import decode_file, decode_image
 from contour_tracker_ros.io.file_sensors import FileSensors
 from contour_tracker_ros.io.folders import IMAGE_SUFFIXES, bag_files, list_images
-from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF, Gaps, Readings, SensorOptions
+from contour_tracker_ros.io.sensors import (
+    DEFAULT_FIXED_FRAME,
+    OFF,
+    Gaps,
+    SensorOptions,
+    StoredReadings,
+)
 from contour_tracker_ros.io.stamps import SECOND, AmbiguousNames, Timeline, stamps_in
 
 DEFAULT_FPS = 30.0
@@ -115,7 +121,7 @@ class _Entry(NamedTuple):
     name: str
     stamp_ns: int | None  # None if even that is unreadable
     decode: Callable[[], np.ndarray]  # raises ValueError or OSError
-    read_sensors: Callable[[float, tuple[int, int]], Readings]  # takes the time and the size
+    read_sensors: Callable[[float, tuple[int, int]], StoredReadings]  # takes the time and the size
     frame_id: str = DEFAULT_FRAME_ID
 
 

@@ -154,7 +154,7 @@ class FrameLoop:
     def _complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
         """A fault of the inputs is in each node's diagnostics, but once in the log."""
         if nodes := self._enabled:
-            nodes[-1].complain(subject, cause, level)
+            nodes[-1].report_fault(subject, cause, level)
             nodes[0].health.fault(level, subject, cause)
 
     def _diagnose(self) -> None:

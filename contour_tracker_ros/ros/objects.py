@@ -54,6 +54,13 @@ def motion(track: Track, header: Header) -> Odometry:
     return message
 
 
+def target_status(tracks: Iterable[Track], target_id: int) -> str:
+    track = next((each for each in tracks if each.id == target_id), None)
+    if track is None:
+        return "lost" if target_id else "none"
+    return "seen" if track.visible_fraction else "hidden"
+
+
 def target(track: Track, header: Header) -> PoseStamped:
     return PoseStamped(header=header, pose=_pose(track))
 

@@ -65,7 +65,7 @@ class BaseNode(Node):
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return super().create_subscription(*arguments, event_callbacks=events, **options)
 
-    def complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
+    def report_fault(self, subject: str, cause: str, level: Level = "WARN") -> None:
         """Report in the diagnostics, and in the log at a rate throttled for each subject."""
         self.health.fault(level, subject, cause)
         now = time.monotonic()

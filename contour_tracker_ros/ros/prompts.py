@@ -16,6 +16,7 @@ from contour_tracker_ros.ros.messages import seconds
 from contour_tracker_ros.ros.subscription import MatchedSubscription
 
 QUEUE_DEPTH = 8
+UNSCORED = 0.5  # for a detector that gives no score
 LONGEST_LEAD = 1.0  # s that a message may wait for its frame; further ahead, it is on another clock
 
 
@@ -38,7 +39,7 @@ class PromptInputs:
             try:
                 seeds.append(Seed.checked(decode_labels(message), frame.image.shape[:2], stamp))
             except ValueError as error:
-                self._node.complain("skipped a seed", str(error))
+                self._node.report_fault("skipped a seed", str(error))
         return seeds
 
     def take_boxes(self, frame: Frame) -> list[Prompt]:
@@ -48,7 +49,7 @@ class PromptInputs:
                 try:
                     prompts.append(box_prompt(detection, stamp))
                 except ValueError as error:
-                    self._node.complain("skipped a prompt", str(error))
+                    self._node.report_fault("skipped a prompt", str(error))
         return prompts
 
     def take_clicks(self) -> list[Prompt]:
@@ -57,7 +58,7 @@ class PromptInputs:
             try:
                 prompts.append(Prompt(point=(click.x, click.y)))
             except ValueError as error:
-                self._node.complain("skipped a click", str(error))
+                self._node.report_fault("skipped a click", str(error))
         return prompts
 
     def _subscribe(self, name: str, *types: type) -> MatchedSubscription:
@@ -79,7 +80,7 @@ class PromptInputs:
             stamp = seconds(message.header.stamp) if frame.stamp else 0.0
             lead = stamp - frame.stamp
             if lead > LONGEST_LEAD:
-                self._node.complain(
+                self._node.report_fault(
                     subject,
                     f"it is {lead:.1f} s ahead of the camera; give it its image's stamp, or zero",
                 )
@@ -91,7 +92,7 @@ class PromptInputs:
 
 
 def box_prompt(detection: Detection2D, stamp: float | None) -> Prompt:
-    """The upright box round the detection, with its likeliest class."""
+    """The upright box round the detection, with its likeliest class and that class's score."""
     box, centre = detection.bbox, detection.bbox.center
     cosine, sine = abs(math.cos(centre.theta)), abs(math.sin(centre.theta))
     width, height = cosine * box.size_x + sine * box.size_y, sine * box.size_x + cosine * box.size_y
@@ -100,4 +101,5 @@ def box_prompt(detection: Detection2D, stamp: float | None) -> Prompt:
         box=(centre.position.x - width / 2, centre.position.y - height / 2, width, height),
         label=best.class_id if best else "",
         stamp=stamp or seconds(detection.header.stamp) or None,
+        score=min(best.score, 1.0) if best and best.score > 0 else UNSCORED,
     )

@@ -27,6 +27,6 @@ class ProposalInput:
             try:
                 arrivals.append(Proposals.decode(bytes(received.message().data)))
             except ValueError as error:
-                self._node.complain("skipped proposals", str(error))
+                self._node.report_fault("skipped proposals", str(error))
         self.has_arrived = bool(arrivals)
         return self._inbox.take(frame.fingerprint, arrivals)

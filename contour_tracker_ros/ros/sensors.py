@@ -17,7 +17,7 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
 from contour_tracker_ros.io.calibration import (
     Calibration,
-    View,
+    CameraView,
     align_depth,
     camera_info_topic,
     camera_pose,
@@ -50,7 +50,7 @@ class Readings:
     """What belongs to one image. Each part is None if it could not be had."""
 
     header: Any  # the image's
-    view: View  # with a calibration only if it fits
+    view: CameraView  # with a calibration only if it fits
     camera: Camera | None = None
     depth: np.ndarray | None = None  # uint16 millimetres or float32 metres
     pose: np.ndarray | None = None
@@ -95,8 +95,8 @@ class Sensors:
     Each `explain_` method says why its part is missing, or nothing if nobody could expect it.
     """
 
-    def __init__(self, node: CameraNode, complain: Callable[[str, str], None]) -> None:
-        self._options, self._complain = node.options, complain
+    def __init__(self, node: CameraNode, report_fault: Callable[[str, str], None]) -> None:
+        self._options, self._complain = node.options, report_fault
         chosen: CameraOptions = node.options.current
         self._fixed_frame, self._optical_frame = chosen.fixed_frame, chosen.optical_frame
         self._transforms = Chain()
@@ -148,7 +148,7 @@ class Sensors:
         """Waits for the image's depth and pose, at most until a timeout after its arrival."""
         options, stamp = self._options.current, seconds(header.stamp)
         calibration, camera = self._calibrate(size)
-        view = View(self._optical_frame or header.frame_id, size, calibration)
+        view = CameraView(self._optical_frame or header.frame_id, size, calibration)
         depth = pose = None
         if camera:
             tolerance = options.depth_tolerance
@@ -159,7 +159,7 @@ class Sensors:
             depth = self.take_depth(header, view)
         return Readings(header, view, camera, depth, pose, self._ignore_mask(stamp, size))
 
-    def take_depth(self, header: Any, view: View) -> np.ndarray | None:
+    def take_depth(self, header: Any, view: CameraView) -> np.ndarray | None:
         """The depth of this or an earlier image, aligned to it, if it has come and is of use."""
         stamp = seconds(header.stamp)
         message = self._depths.take(stamp, self._options.current.depth_tolerance)
@@ -224,7 +224,7 @@ class Sensors:
         self._calibration_error = ""
         return calibration, camera
 
-    def _await_pose(self, view: View, stamp: float, times: Times) -> np.ndarray | None:
+    def _await_pose(self, view: CameraView, stamp: float, times: Times) -> np.ndarray | None:
         pose = None
 
         def is_settled() -> bool:
@@ -243,7 +243,7 @@ class Sensors:
         self._poses_used += pose is not None
         return pose
 
-    def _align(self, depth: np.ndarray, frame_id: str, header: Any, view: View) -> np.ndarray:
+    def _align(self, depth: np.ndarray, frame_id: str, header: Any, view: CameraView) -> np.ndarray:
         frame_id = view.frame_id if frame_id == header.frame_id else frame_id
         try:
             calibration = self._depth_info.current()
@@ -252,7 +252,7 @@ class Sensors:
         # Depth that lies beside the image shares its topic, which then says nothing of the depth.
         if self._depth_info.subscription.name == self._info.subscription.name:
             calibration = None
-        source = View(frame_id, (depth.shape[1], depth.shape[0]), calibration)
+        source = CameraView(frame_id, (depth.shape[1], depth.shape[0]), calibration)
         transforms = self._transforms.between(frame_id, view.frame_id)
         try:
             return align_depth(depth, source, view, transforms, seconds(header.stamp))

@@ -19,7 +19,7 @@ from contour_tracker_ros.ros.pinhole import Pinhole
 from contour_tracker_ros.ros.points import object_points, surfaces
 from contour_tracker_ros.ros.process import publish_if_wanted
 from contour_tracker_ros.ros.sensors import Readings
-from contour_tracker_ros.ros.watchdog import Sight
+from contour_tracker_ros.ros.watchdog import SensorStatus
 
 MOTIONS_DEPTH = 200  # two frames of the most tracks
 
@@ -37,14 +37,14 @@ class SpatialOutputs:
         if node.options.current.publish_clouds:
             self._points = node.create_publisher(PointCloud2, "points", OUTPUT_DEPTH)
 
-    def publish_objects(self, result: Result, readings: Readings, sight: Sight) -> None:
+    def publish_objects(self, result: Result, readings: Readings, status: SensorStatus) -> None:
         options: TrackerOptions = self._options.current
-        tracks, header = _ranged(result, sight), _optical_header(readings)
+        tracks, header = _ranged(result, status), _optical_header(readings)
         if result.frame == "fixed":
             header.frame_id = options.fixed_frame
         elif (offset := _offset(readings)).any():
             tracks = [replace(each, position=tuple(offset + each.position)) for each in tracks]
-        if sight.can_report(len(tracks)):
+        if status.can_report(len(tracks)):
             publish_if_wanted(self._detections, lambda: objects.detections_3d(tracks, header))
         for track in tracks:
             if self._motions.get_subscription_count():
@@ -52,18 +52,18 @@ class SpatialOutputs:
             if track.id == options.target_id:
                 self._target.publish(objects.target(track, header))
 
-    def publish_points(self, result: Result, readings: Readings, sight: Sight) -> None:
+    def publish_points(self, result: Result, readings: Readings, status: SensorStatus) -> None:
         """In the camera's frame, since Nav2 measures its range limits from a cloud's origin."""
         if readings.camera is None or readings.depth is None:
             return
         if self._points and self._points.get_subscription_count():
             boxes = {each.id: each.visible_box for each in result.tracks}
             found = surfaces(result.labels, boxes, readings.depth)
-            if sight.can_report(len(found)):
+            if status.can_report(len(found)):
                 points = object_points(found, Pinhole(readings.camera, _offset(readings)))
                 self._points.publish(messages.cloud(points, _optical_header(readings)))
 
-    def publish_markers(self, result: Result, readings: Readings, sight: Sight) -> None:
+    def publish_markers(self, result: Result, readings: Readings, status: SensorStatus) -> None:
         if not self._markers.get_subscription_count():
             return
         options: TrackerOptions = self._options.current
@@ -73,11 +73,13 @@ class SpatialOutputs:
             else Pinhole.nominal(readings.view.size, options.nominal_field_of_view)
         )
         header, depth = _optical_header(readings), float(options.nominal_depth)
-        self._markers.publish(markers(result, header, pinhole, depth, _ranged(result, sight)))
+        self._markers.publish(markers(result, header, pinhole, depth, _ranged(result, status)))
 
 
-def _ranged(result: Result, sight: Sight) -> list[Track]:
-    return [each for each in result.tracks if each.position is not None and sight != Sight.BLIND]
+def _ranged(result: Result, status: SensorStatus) -> list[Track]:
+    return [
+        each for each in result.tracks if each.position is not None and status != SensorStatus.BLIND
+    ]
 
 
 def _optical_header(readings: Readings) -> Header:

@@ -16,7 +16,7 @@ from contour_tracker_ros.io.drawing import draw_memory, draw_overlay
 from contour_tracker_ros.io.node_options import TrackerOptions
 from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.pipeline import Pipeline, ProposalSource
-from contour_tracker_ros.result import Result
+from contour_tracker_ros.result import Result, Track
 from contour_tracker_ros.ros import messages, objects
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
 from contour_tracker_ros.ros.process import publish_if_wanted
@@ -49,6 +49,7 @@ class TrackerNode(CameraNode):
         self._prompts = PromptInputs(self)
         self._proposals = ProposalInput(self) if is_alone else None
         self.watchdog = Watchdog(self)
+        self._tracks: tuple[Track, ...] = ()  # of the last frame
         # The frames that were tracked without depth, each with the watchdog's time.
         self._unranged: deque[tuple[Result, Readings, float]] = deque(maxlen=LATE_FRAMES)
 
@@ -65,26 +66,31 @@ class TrackerNode(CameraNode):
             self._unranged.append((result, readings, self.watchdog.outages.now))
 
         # What a robot acts on goes first, and what people look at last.
-        sight, header = self.watchdog.judge(result), readings.header
+        status, header = self.watchdog.judge(result), readings.header
         publish_if_wanted(self._masks, lambda: messages.image(result.labels, header))
         publish_if_wanted(self._detections, lambda: objects.detections(result.tracks, header))
-        self._spatial.publish_objects(result, readings, sight)
-        self._spatial.publish_points(result, readings, sight)
+        self._spatial.publish_objects(result, readings, status)
+        self._spatial.publish_points(result, readings, status)
         self._publish_details(pipeline, frame, result, header)
-        self._spatial.publish_markers(result, readings, sight)
+        self._spatial.publish_markers(result, readings, status)
 
     def forget(self) -> None:
         self._prompts.forget()
+        self._tracks = ()
 
     def further_diagnostics(self) -> dict[str, str]:
-        return {"frames_since_proposals": str(self.watchdog.frames_since_proposals)}
+        return {
+            "frames_since_proposals": str(self.watchdog.frames_since_proposals),
+            "target": objects.target_status(self._tracks, self.options.current.target_id),
+        }
 
     def _track(self, pipeline: Pipeline, frame: Frame) -> Result:
         clicks = self._prompts.take_clicks()
         seeds, prompts = self._prompts.take_seeds(frame), clicks + self._prompts.take_boxes(frame)
         result = pipeline.track(frame, seeds, prompts, self._proposal_source())
+        self._tracks = result.tracks
         for refusal in result.refusals:
-            self.complain("refused", refusal)
+            self.report_fault("refused", refusal)
         if clicked := [each for each in result.prompted[: len(clicks)] if each]:
             self.set_parameters([Parameter("target_id", value=int(clicked[-1]))])
             self.get_logger().info(f"the target is now track {clicked[-1]}")
@@ -104,8 +110,8 @@ class TrackerNode(CameraNode):
             if depth is not None:
                 pipeline.update_ranges(depth, messages.seconds(readings.header.stamp))
                 self.watchdog.outages.see("depth", when)
-                sight = self.watchdog.judge(result)
-                self._spatial.publish_points(result, replace(readings, depth=depth), sight)
+                status = self.watchdog.judge(result)
+                self._spatial.publish_points(result, replace(readings, depth=depth), status)
                 for _ in range(index + 1):
                     self._unranged.popleft()
                 return

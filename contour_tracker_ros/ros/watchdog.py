@@ -17,14 +17,14 @@ PROPOSALS_OUTAGE = 1.0  # s
 PROPOSALS_LAG = 5  # frames; from a slow camera, these take longer than the outage
 
 
-class Sight(Enum):
+class SensorStatus(Enum):
     BLIND = auto()
     SEEDS_ONLY = auto()  # it follows its tracks, but no bootstrapper has ever proposed one
     FULL = auto()
 
     def can_report(self, count: int) -> bool:
         """Whether a list of that many objects would tell the truth."""
-        return self == Sight.FULL or (self == Sight.SEEDS_ONLY and count > 0)
+        return self == SensorStatus.FULL or (self == SensorStatus.SEEDS_ONLY and count > 0)
 
 
 class Watchdog:
@@ -50,17 +50,17 @@ class Watchdog:
         if has_proposals:
             self.outages.see("proposals")
 
-    def judge(self, result: Result) -> Sight:
+    def judge(self, result: Result) -> SensorStatus:
         self._problems = [name for name in PROBLEMS if name in result.problems]
         self._report_problems()
         has_depth = self.outages.was_seen("depth") and not self._is_out("depth")
         if not has_depth or result.problems & BLINDING:
-            return Sight.BLIND
+            return SensorStatus.BLIND
         if not self._node.settings.current.automatic_births:
-            return Sight.FULL
+            return SensorStatus.FULL
         if not self.outages.was_seen("proposals"):
-            return Sight.SEEDS_ONLY
-        return Sight.BLIND if self._lacks_proposals() else Sight.FULL
+            return SensorStatus.SEEDS_ONLY
+        return SensorStatus.BLIND if self._lacks_proposals() else SensorStatus.FULL
 
     def report(self, sensors: Sensors) -> None:
         """Call it between frames too, or a slow camera's status would flicker."""
@@ -77,19 +77,23 @@ class Watchdog:
     def _report_problems(self) -> None:
         for name in self._problems:
             subject = name.replace("_", " ")
-            self._node.complain(subject, PROBLEMS[name], "ERROR" if name in BLINDING else "WARN")
+            self._node.report_fault(
+                subject, PROBLEMS[name], "ERROR" if name in BLINDING else "WARN"
+            )
 
     def _report_outages(self, sensors: Sensors) -> None:
         """Not for each frame, since finding a cause may mean asking the ROS graph."""
         node = self._node
         if self._is_out("camera"):  # depth and poses need it, so this is their cause too
             if cause := sensors.explain_calibration():
-                node.complain("no calibration", cause, "ERROR" if sensors.expects_depth else "WARN")
+                node.report_fault(
+                    "no calibration", cause, "ERROR" if sensors.expects_depth else "WARN"
+                )
         else:
             is_silent = self.outages.duration("depth topic") > DEPTH_SILENCE
             if self._is_out("depth") and (cause := sensors.explain_depth(self._stamp, is_silent)):
-                node.complain("no depth", cause, "ERROR")
+                node.report_fault("no depth", cause, "ERROR")
             if self._is_out("pose") and (cause := sensors.explain_pose()):
-                node.complain("no pose", cause)
+                node.report_fault("no pose", cause)
         if self._lacks_proposals() and node.settings.current.automatic_births:
-            node.complain("no proposals", "without bootstrap_node, only prompts start tracks")
+            node.report_fault("no proposals", "without bootstrap_node, only prompts start tracks")

@@ -1,7 +1,7 @@
 """The camera's rotation and direction of travel, from the rays of matched features.
 
 Once the rotation is taken out, a still point moves along its epipolar line, in one direction only,
-by its inverse depth times a lever that depends on where it is in the image.
+by its inverse depth times a parallax_gain that depends on where it is in the image.
 """
 
 from dataclasses import dataclass
@@ -46,9 +46,9 @@ class Egomotion:
         return turned + np.outer(nearness, self.direction)
 
     def parallax(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """Rows of each match's motion along its epipolar line and across it, and of its lever.
+        """Rows of each match's motion along its epipolar line and across it, and of its gain.
 
-        A still point moves along the line by its lever times its nearness.
+        A still point moves along the line by its gain times its nearness.
         """
         return _parallax(after, before, self.at_infinity, self.direction)
 
@@ -85,15 +85,15 @@ def _parallax(after: np.ndarray, before: np.ndarray, h: np.ndarray, t: np.ndarra
 def _split(
     after: np.ndarray, before: np.ndarray, k: int, h: np.ndarray, t: np.ndarray
 ) -> tuple[float, float, float, float, float]:
-    """Along, across, lever, and the x and y of the epipolar line's direction."""
+    """Along, across, the gain, and the x and y of the epipolar line's direction."""
     a, b = after[k, 0], after[k, 1]
     zoom = 1 / max(h[2, 0] * a + h[2, 1] * b + h[2, 2], 1e-3)
     dx = before[k, 0] - (h[0, 0] * a + h[0, 1] * b + h[0, 2]) * zoom
     dy = before[k, 1] - (h[1, 0] * a + h[1, 1] * b + h[1, 2]) * zoom
     u, v = t[0] - before[k, 0] * t[2], t[1] - before[k, 1] * t[2]
-    lever = np.sqrt(u * u + v * v) + 1e-9
-    u, v = u / lever, v / lever
-    return dx * u + dy * v, dy * u - dx * v, lever * zoom, u, v
+    parallax_gain = np.sqrt(u * u + v * v) + 1e-9
+    u, v = u / parallax_gain, v / parallax_gain
+    return dx * u + dy * v, dy * u - dx * v, parallax_gain * zoom, u, v
 
 
 @kernel
@@ -112,10 +112,10 @@ def _refine(
             h[2, 0], h[2, 1] = h[2, 0] * fit[6], h[2, 1] * fit[6]
             losses[n], scale = 0, 1 / (tolerance * widening) ** 2
             for k in range(count):
-                along, across, lever, u, v = _split(after, before, k, h, t)
+                along, across, parallax_gain, u, v = _split(after, before, k, h, t)
                 agreement = 1 / (1 + (across**2 + min(along, 0) ** 2) * scale)
                 losses[n] += 1 - agreement
-                x, y, near = before[k, 0], before[k, 1], max(along, 0) / (lever + 0.02)
+                x, y, near = before[k, 0], before[k, 1], max(along, 0) / (parallax_gain + 0.02)
                 side, ahead = u * y - v * x, u * x + v * y
                 bend, p = (fit[1] * x - fit[0] * y) * any_lens, fit[6]
                 first = (

@@ -37,8 +37,8 @@ def measure_nearness(
         camera.project(motion.earlier(rays, each)) for each in (0, guesses, guesses + 0.01)
     )
     found, errors = follow_lines(frame.pyramid, previous.pyramid, pixels, far, nearer, guessed)
-    along, _, lever = motion.parallax(rays, camera.rays(found))
-    return along / lever, errors / camera.focal_length / lever
+    along, _, parallax_gain = motion.parallax(rays, camera.rays(found))
+    return along / parallax_gain, errors / camera.focal_length / parallax_gain
 
 
 def find_ground(

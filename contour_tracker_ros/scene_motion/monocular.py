@@ -55,8 +55,8 @@ class Monocular:
         if along_axis or driven:
             guess = _guess(view) if self._plane is None else self._plane
             plane = ground.find_ground(previous, frame, motion, movers, guess)
-        relief = quantile(view.along, 0.6) - max(quantile(view.along, 0.1), 0)
-        travels = plane is not None or relief > LEAST_RELIEF * view.line_noise
+        structure = quantile(view.along, 0.6) - max(quantile(view.along, 0.1), 0)
+        travels = plane is not None or structure > LEAST_RELIEF * view.line_noise
 
         # Once the camera's height is known, the ground measures distance too, and checks odometry.
         distance = given
@@ -97,4 +97,4 @@ def _guess(view: TwoView) -> np.ndarray:
     down = ground.downwards(view.egomotion)
     dips = view.nearness_of(down)
     low = (dips > 2 * ground.LEAST_DIP) & (view.along > view.noise)
-    return down * (median(view.along[low] / view.lever[low] / dips[low]) + 1e-6)
+    return down * (median(view.along[low] / view.parallax_gain[low] / dips[low]) + 1e-6)

@@ -41,6 +41,11 @@ class SceneMotion:
         """The unit vector towards the ground, in the optical frame."""
         return None if self.ground is None else self.ground / math.hypot(*self.ground)
 
+    @property
+    def upright_axis(self) -> int:
+        """The image's axis along which things stand: that of the floor's normal, or else y."""
+        return int(self.down is None or abs(self.down[1]) >= abs(self.down[0]))
+
     def affine_at(self, point: np.ndarray) -> Affine:
         """The scene's dominant motion round a point, in the input's pixels."""
         return Affine.tangent(self._homography, point)

@@ -38,7 +38,7 @@ class TwoView:
     rays: np.ndarray  # (n, 2)
     along: np.ndarray  # its epipolar line, without the rotation; positive for a still point
     across: np.ndarray
-    lever: np.ndarray  # `along` for each unit of nearness
+    parallax_gain: np.ndarray  # `along` for each unit of nearness
     noise: float  # of `parallax`, between neighbours
     line_noise: float  # of `across`
 
@@ -82,10 +82,12 @@ def fit_two_view(
     egomotion = known or fit_egomotion(
         now[sample], then[sample], allowed / focal, expected, bool(frame.camera)
     )
-    along, across, lever = egomotion.parallax(now, then) * focal
+    along, across, parallax_gain = egomotion.parallax(now, then) * focal
     _remove_skew(across, egomotion.direction, then, sample, 1.5 * noise)
     line_noise = 1.5 * median(np.abs(across)) + LEAST_NOISE
-    return TwoView(homography, parallax, egomotion, now, along, across, lever, noise, line_noise)
+    return TwoView(
+        homography, parallax, egomotion, now, along, across, parallax_gain, noise, line_noise
+    )
 
 
 @kernel

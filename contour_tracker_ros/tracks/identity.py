@@ -1,59 +1,60 @@
-"""Tell whether a new track is an object that was hidden or lost."""
+"""Tell whether a new track is an object that was hidden or lost. A close call is refused."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from contour_tracker_ros.models.shape_memory import normalised
-from contour_tracker_ros.tracks.life import State
-from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
+from contour_tracker_ros.tracks.track import TrackedObject
 
 SAME_COLOURS = 0.6  # share of the newcomer's colours that the known object had
-IN_PLACE = 0.3  # counts as this much more, since what emerges may show another side
+MARGIN = 0.15  # by which a match must beat any other
 SAME_SHAPE = 0.55  # Dice with the best remembered shape, facing either way
 WHOLE = 0.8  # share of the known size from which a newcomer's shape counts
-LARGER = 1.6  # in metres; a newcomer may be a part of the known object, but no larger than this
-SLACK, SPURT = 1.5, 3.0  # its sizes, and its sizes a second beyond its speed, in the image
-METRIC_SLACK, METRIC_SPURT = 0.7, 1.5  # m, and m/s
+LARGER = 1.6  # ratio of sizes; a newcomer may be a part of the known object, but no larger
+SLACK, SPURT = 1.2, 0.8  # its sizes, and sizes a second, by which it may leave its course
+OFF_COURSE = 0.4  # share of its likeness that a newcomer loses at the gate's edge
+IN_PLACE = 0.3  # likeness that it gains at the predicted place of a hidden object
+HORIZON = 2.0  # s after which its course says nothing more, and the gate stops growing
+USUAL_SIZE = 0.7  # m
 
 
-def recognise(newcomer: TrackedObject, known: Sequence[TrackedObject]) -> TrackedObject | None:
-    """The missing object that the newcomer most resembles, of those that could have got there."""
-    likeness = {}
-    for each in known:
-        if _emerges(each, newcomer):
-            likeness[each] = resemblance(each, newcomer) + IN_PLACE
-        elif (each.life.state is State.LOST or each.shown < VANISHED) and reachable(each, newcomer):
-            likeness[each] = resemblance(each, newcomer)
+def recognise(
+    newcomer: TrackedObject, missing: Sequence[TrackedObject], others: Sequence[TrackedObject] = ()
+) -> TrackedObject | None:
+    """The missing object that the newcomer is beyond doubt. `others` are new tracks too."""
+    likeness = {each: _likeness(each, newcomer) for each in missing}
     best = max(likeness, key=likeness.__getitem__, default=None)
-    return best if best and likeness[best] >= SAME_COLOURS else None
+    if best is None or likeness[best] < SAME_COLOURS:
+        return None
+    rivals = [value for each, value in likeness.items() if each is not best]
+    rivals += [_likeness(best, each) for each in others]
+    return best if likeness[best] > max(rivals, default=0) + MARGIN else None
 
 
-def _emerges(known: TrackedObject, newcomer: TrackedObject) -> bool:
-    """Whether depth finds the newcomer just where an occluded object should be."""
-    old, new = known.ranging.filter, newcomer.ranging.filter
-    if known.life.state is not State.OCCLUDED or not (old and new and newcomer.ranging.from_depth):
-        return False
-    return bool(np.linalg.norm((new.position - old.position)[[0, 2]]) < METRIC_SLACK)
-
-
-def reachable(known: TrackedObject, newcomer: TrackedObject) -> bool:
-    seconds, old, new = known.life.hidden_for, known.ranging.filter, newcomer.ranging.filter
-    if old and new and known.ranging.from_depth and newcomer.ranging.from_depth:
-        reach = METRIC_SLACK + (np.linalg.norm(old.velocity) + METRIC_SPURT) * seconds
-        near = np.linalg.norm(new.position - old.position) < reach
-        return bool(near and newcomer.ranging.largest < LARGER * known.ranging.largest)
-    size = max(known.amodal.size, newcomer.amodal.size)
-    reach = SLACK * size + (np.linalg.norm(known.motion.velocity) + SPURT * size) * seconds
-    return bool(np.linalg.norm(newcomer.whole.centre - known.whole.centre) < reach)
-
-
-def resemblance(known: TrackedObject, newcomer: TrackedObject) -> float:
-    """How familiar the newcomer's colours are, or 0 if it has a shape that the other never had."""
+def _likeness(known: TrackedObject, newcomer: TrackedObject) -> float:
+    """How familiar the newcomer's colours are, or 0 if its place, size or shape rules it out."""
+    old, new = known.ranging.measured, newcomer.ranging.measured
+    if old and new:
+        step, velocity, unit = new.position - old.position, old.velocity, USUAL_SIZE
+        ratio = newcomer.ranging.radius / max(known.ranging.radius, 1e-6)
+    else:
+        step, velocity = newcomer.whole.centre - known.whole.centre, known.motion.velocity
+        ratio = newcomer.amodal.size / known.amodal.largest
+        unit = known.amodal.largest * ratio**0.5  # a small part has to be nearer
+    seconds = min(known.life.hidden_for, HORIZON)
+    course = velocity * seconds * (not known.life.followed)  # a followed track has gone on itself
+    along = np.clip(step @ course / (course @ course + 1e-9), 0, 1)
+    off_course = float(np.linalg.norm(step - along * course) / (unit * (SLACK + SPURT * seconds)))
+    if ratio > LARGER or off_course > 1:
+        return 0.0
     # What emerges from behind something, or at the image's edge, shows only a part.
-    if newcomer.visible.size > WHOLE * known.amodal.size and not newcomer.ranging.from_depth:
+    if ratio > WHOLE and not new:
         shape = normalised(newcomer.visible)
         recalled = [known.memory.recall(each) for each in (shape, shape[:, ::-1].copy())]
         if all(each and each.match < SAME_SHAPE for each in recalled):
             return 0.0
-    return known.appearance.object.familiarity(newcomer.appearance.object.colour)
+    familiarity = known.appearance.object.familiarity(newcomer.appearance.object.colour)
+    # What emerges may show another side, but depth can find it just where it is due.
+    is_due = bool(old and new and known.life.followed)
+    return familiarity * (1 - OFF_COURSE * off_course**2) + IN_PLACE * (1 - off_course) * is_due

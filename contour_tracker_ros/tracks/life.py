@@ -1,73 +1,36 @@
-"""A track's life: its states, the events that change them, and when those happen."""
+"""Whether a track is real: one score, summed as in a sequential ratio test, decides its life."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from contour_tracker_ros.settings import Settings
 
-PROOF = 0.125  # s of motion after which a track may stand still for as long as it likes
-PATIENCE = 0.4  # s that a track without that proof outlives its last region, if it seems to move
-STILL_PATIENCE = 0.15  # s of the same if it does not, or is only tentative
+# A frame in which regions cover all of a clear outline adds a score of 1.
+BAR = 0.35  # from which a track is published, at the default sensitivity
+BAR_RANGE = 16.0  # ratio between the bars of the least and the most sensitive setting
+SURE = 10.0  # a track with this score may stand still for as long as it likes
+TRAVEL_GAIN = 2.0  # by how much more all evidence counts once it has gone its own size
+LOSS = 1.5  # a second, from a low score; it falls to 0 as the score reaches SURE
+SUPPORTED = 0.1  # evidence in a frame, from which a track counts as moving
+DETECTOR = 2.5  # for a box that a detector is sure of
 SLIP_TIME = 0.3  # s for which it must be absent
 
 
 class State(Enum):
-    TENTATIVE = auto()  # seen to move once; followed, but not published
-    CONFIRMED = auto()  # published as `tracking`
-    OCCLUDED = auto()  # published as `occluded`: partly or wholly hidden
-    LOST = auto()  # not published, but its id is kept in case it returns
+    TENTATIVE = auto()  # followed, but not published
+    PUBLISHED = auto()
+    LOST = auto()  # not followed, but its id is kept in case it returns
     ENDED = auto()
-
-
-class Event(Enum):
-    SUPPORTED = auto()  # a region of the bootstrapper lies on it
-    PROMPTED = auto()  # a seed, a box or a click names it
-    COVERED = auto()
-    UNCOVERED = auto()
-    GONE = auto()  # out of view, hidden for too long, absent, or over max_tracks
-    DISPROVED = auto()  # it stopped or vanished before it was proven to move
-    RECOGNISED = auto()  # a new track turned out to be this object
-    EXPIRED = auto()
-
-
-# An event that is not listed for a state leaves it as it is.
-TRANSITIONS = {
-    State.TENTATIVE: {
-        Event.SUPPORTED: State.CONFIRMED,
-        Event.PROMPTED: State.CONFIRMED,
-        Event.GONE: State.ENDED,
-        Event.DISPROVED: State.ENDED,
-    },
-    State.CONFIRMED: {
-        Event.COVERED: State.OCCLUDED,
-        Event.GONE: State.LOST,
-        Event.DISPROVED: State.ENDED,
-    },
-    State.OCCLUDED: {
-        Event.UNCOVERED: State.CONFIRMED,
-        Event.PROMPTED: State.CONFIRMED,
-        Event.GONE: State.LOST,
-        Event.DISPROVED: State.ENDED,
-    },
-    State.LOST: {
-        Event.RECOGNISED: State.CONFIRMED,
-        Event.PROMPTED: State.CONFIRMED,
-        Event.EXPIRED: State.ENDED,
-    },
-    State.ENDED: {},
-}
 
 
 @dataclass(frozen=True)
 class Observation:
     """What one frame showed of a track."""
 
+    evidence: float = 0.0  # that something moves on its own there
+    step: float = 0.0  # in the object's sizes
+    searched: bool = True  # false if the sensor that finds it gave nothing in this frame
     visible: bool = True  # any part of it
-    occluded: bool = False
-    supported: bool = False  # by a region of the bootstrapper
-    searched: bool = True  # false if it was found by depth, and this frame has none
-    moving: bool = False  # by the track's own measurement, which is less strict
-    at_rest: bool = False  # by depth; then a region is no proof of motion
     out_of_view: bool = False
     absent: bool = False  # its outline lies on scenery, or it is missing with nothing to hide it
 
@@ -75,64 +38,80 @@ class Observation:
 class Life:
     def __init__(self) -> None:
         self.state = State.TENTATIVE
-        self.prompted = False
+        self.score = 0.0
+        self.chosen = False  # by a person, so that it needs no evidence
+        self.travelled = 0.0  # sizes, up to 1
         self.age = 0.0  # all times are in seconds
-        self.moved_for = 0.0
+        self.still_for = 0.0  # since the last evidence
         self.hidden_for = 0.0  # wholly; it runs on while the track is lost
-        self.absent_for = 0.0
-        self._unsupported_for = self._lost_for = 0.0
-
-    @property
-    def published(self) -> bool:
-        return self.state in (State.CONFIRMED, State.OCCLUDED)
+        self._absent_for = self._lost_for = 0.0
 
     @property
     def followed(self) -> bool:
-        return self.published or self.state is State.TENTATIVE
+        return self.state in (State.TENTATIVE, State.PUBLISHED)
 
     @property
-    def proven(self) -> bool:
-        """Whether it keeps its track while it stands still or is hidden."""
-        return self.prompted or self.moved_for >= PROOF
+    def existence(self) -> float:
+        """From 0 to 1, and a half at the default bar."""
+        return 1.0 if self.chosen else 1 - 0.5 ** (max(self.score, 0) / BAR)
 
-    def handle(self, event: Event) -> None:
-        self.state = TRANSITIONS[self.state].get(event, self.state)
-        if event in (Event.PROMPTED, Event.RECOGNISED):
-            self.prompted |= event is Event.PROMPTED
-            self.hidden_for = self._unsupported_for = self.absent_for = self._lost_for = 0.0
+    def is_believed(self, settings: Settings) -> bool:
+        return self.chosen or self.score >= BAR * BAR_RANGE ** (0.5 - settings.sensitivity)
 
     def observe(self, seen: Observation, seconds: float, settings: Settings) -> None:
         """Advance a track that is being followed by one frame."""
         self.age += seconds
-        self.moved_for += seconds * (seen.supported and not seen.at_rest)
+        self.still_for += seconds
         self.hidden_for = 0.0 if seen.visible else self.hidden_for + seconds
-        waited = seconds * seen.searched
-        self._unsupported_for = 0.0 if seen.supported else self._unsupported_for + waited
-        self.absent_for = self.absent_for + seconds if seen.absent else 0.0
-        patience = PATIENCE if seen.moving and self.published else STILL_PATIENCE
-        if not self.proven and (not seen.visible or self._unsupported_for > patience):
-            self.handle(Event.DISPROVED)
-        elif self.absent_for > SLIP_TIME or (
-            self.hidden_for > (0 if seen.out_of_view else settings.occlusion_timeout)
-        ):
-            self.handle(Event.GONE)
-        else:
-            if seen.supported:
-                self.handle(Event.SUPPORTED)
-            self.handle(Event.COVERED if seen.occluded else Event.UNCOVERED)
+        self._absent_for = self._absent_for + seconds if seen.absent else 0.0
+        self.score -= LOSS * (1 - self.score / SURE) ** 2 * seconds * seen.searched
+        if seen.evidence:
+            self.add(seen.evidence, seen.step)
+        longest = (
+            0 if seen.out_of_view or self.state is State.TENTATIVE else settings.occlusion_timeout
+        )
+        disproved = self.score < 0 and not self.chosen
+        if disproved or self._absent_for > SLIP_TIME or self.hidden_for > longest:
+            self.lose()
 
-    def restart(self) -> None:
-        """The object was found again from a region, and must grow and settle like a new one."""
-        self.age = 0.0
+    def add(self, evidence: float, step: float = 0.0) -> None:
+        """What has not gone anywhere may be foliage or a screen, and never becomes sure."""
+        self.travelled = min(self.travelled + step, 1.0)
+        self.still_for *= evidence < SUPPORTED
+        gain = 1 + TRAVEL_GAIN * self.travelled
+        ceiling = SURE * gain / (1 + TRAVEL_GAIN)
+        self.score = max(min(self.score + evidence * gain, ceiling), self.score)
+
+    def take_prompt(self, score: float | None) -> None:
+        """`score` is a detector's, and None stands for a person's choice."""
+        self.chosen |= score is None
+        self.score = max(self.score, 0.0)
+        self.add(DETECTOR * (score or 0.0))
+        self.resume()
+
+    def publish(self) -> None:
+        self.state = State.PUBLISHED
+
+    def lose(self) -> None:
+        self.state = State.LOST if self.state is State.PUBLISHED else State.ENDED
+
+    def resume(self) -> None:
+        """The object was found again."""
+        self.state = State.PUBLISHED if self.state is State.LOST else self.state
+        self.hidden_for = self._absent_for = self._lost_for = 0.0
 
     def join(self, other: "Life", larger: bool) -> None:
-        """A fragment of the same object was merged into this track."""
-        self.age = other.age if larger and not self.prompted else self.age
-        self.moved_for = max(self.moved_for, other.moved_for)
+        """Another track turned out to be of the same object."""
+        self.age = other.age if larger else self.age
+        self.score, self.travelled = (
+            max(self.score, other.score),
+            max(self.travelled, other.travelled),
+        )
+        self.still_for = min(self.still_for, other.still_for)
 
     def wait(self, seconds: float, settings: Settings) -> None:
         """Advance a lost track by one frame."""
         self.hidden_for += seconds
         self._lost_for += seconds
         if self._lost_for > settings.return_timeout:
-            self.handle(Event.EXPIRED)
+            self.state = State.ENDED

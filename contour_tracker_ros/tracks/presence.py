@@ -2,9 +2,9 @@
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.metric.location import is_cut_off
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
-from contour_tracker_ros.segmentation.location import is_cut_off
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.tracks.occlusion import AmodalShape
 
@@ -27,7 +27,7 @@ def is_speck(
     return bool(depth and sliver and not depth.own[seen.mask].any())
 
 
-def is_stranger(measurement: Measurement, appearance: Appearance) -> bool:
+def is_unfamiliar(measurement: Measurement, appearance: Appearance) -> bool:
     return appearance.object.familiarity_of(measurement.view, measurement.visible.mask) < FAMILIAR
 
 

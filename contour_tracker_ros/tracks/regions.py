@@ -6,7 +6,7 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.segmentation.location import median_depth
+from contour_tracker_ros.metric.location import median_depth
 from contour_tracker_ros.vision.compiled import kernel
 
 PIXELS = 2_500  # of a region's window

@@ -10,10 +10,9 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import Window, clipped, grown, spanning
-from contour_tracker_ros.models.metric import MetricFilter
+from contour_tracker_ros.metric.filter import MetricFilter
 from contour_tracker_ros.result import Track
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
-from contour_tracker_ros.tracks.life import State
 from contour_tracker_ros.tracks.track import TrackedObject
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.planes import bounding_box
@@ -42,7 +41,7 @@ def describe(
     metric = track.ranging.filter
     return Track(
         id=track.id,
-        state="occluded" if track.life.state is State.OCCLUDED else "tracking",
+        state="occluded" if track.amodal.occluded else "tracking",
         confidence=track.confidence,
         polygons=whole.polygons(),
         box=_box(whole),
@@ -52,6 +51,7 @@ def describe(
         visible_box=_box(seen) if area else (0.0, 0.0, 0.0, 0.0),
         visible_fraction=float(min(area / max(whole_area, 1), 1)),
         label=track.label,
+        existence=track.life.existence,
         **(_in_metres(metric, np.eye(4) if pose is None else pose) if metric else {}),
     )
 

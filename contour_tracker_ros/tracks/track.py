@@ -11,22 +11,24 @@ from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.resampling import Field
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window, box_area, clipped, grown, meet
+from contour_tracker_ros.metric.location import foot
+from contour_tracker_ros.metric.ranging import Ranging
 from contour_tracker_ros.models.appearance import Appearance
 from contour_tracker_ros.models.motion import MotionModel
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
 from contour_tracker_ros.models.view import View
+from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.confidence import confidence_of
-from contour_tracker_ros.segmentation.location import foot
+from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.measurement import POINT_SCALE, Measurement
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import LEAST_MARGIN
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import presence
-from contour_tracker_ros.tracks.life import Event, Life, Observation
+from contour_tracker_ros.tracks.life import Life, Observation
 from contour_tracker_ros.tracks.occlusion import AmodalShape
-from contour_tracker_ros.tracks.ranging import Ranging
 
 YOUTH = 0.15  # s in which a track grows freely, unless a seed gave its outline
 SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
@@ -38,7 +40,11 @@ MOST_ZOOM = 3.0  # e-folds of size a second
 SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
+UNCHECKED = 0.3  # s without a region, after which an outline may have slid onto scenery
+LEAD = 0.15  # s for which an object has moved before its features make a region
 CONFIDENCE_TIME = 0.05  # s
+CLEAR = 0.3  # confidence from which an outline counts fully as evidence
+FAINT = 0.05  # confidence below which there is no outline
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
@@ -61,6 +67,7 @@ class TrackedObject:
         self._mask: PixelMask | None = None  # made when it is first needed
         self._history = PixelHistory()
         self._vanished = False  # nearly all of it has been hidden in this occlusion
+        self._prompted = False
         self._exact = False  # a seed gave its outline
         self._shapes_turn = False  # to learn
         self._place(scene, shape, pixels)
@@ -74,6 +81,16 @@ class TrackedObject:
     def shown(self) -> float:
         """The share of the object that is visible."""
         return self.visible.area / self.amodal.size**2
+
+    @property
+    def is_hidden(self) -> bool:
+        """All but wholly. Its last parts may catch on scenery, and shrink its expected size."""
+        return self.visible.area < VANISHED * self.amodal.largest**2
+
+    @property
+    def claimed(self) -> Silhouette:
+        """Where a region is its own. The last features of what is vanishing start no track."""
+        return self.whole if self.is_hidden and self.life.hidden_for < SETTLING else self.visible
 
     @property
     def moving(self) -> bool:
@@ -104,11 +121,11 @@ class TrackedObject:
             newborn=not self._exact and self.life.age < YOUTH,
             depths=self.ranging.depths,
             speed=self.ranging.sure_speed,
-            has_moved=not self.life.prompted or self.life.moved_for > 0,
+            has_moved=not self._prompted or self.life.travelled > 0,
             history=self._history,
         )
 
-    def ruled_out(self, shape: Silhouette) -> bool:
+    def rules_out(self, shape: Silhouette) -> bool:
         """Whether a shape lies on the object, and a prompt has said that the rest is not part."""
         said = self._history.prompt
         if self.spot:
@@ -119,18 +136,18 @@ class TrackedObject:
         return bool(rest.any() and said.values[rest].mean() < -RULED_OUT)
 
     def screened(self, frame: Frame, measurement: Measurement) -> Measurement:
-        """Without a mere speck, or a stranger that came out from where the object vanished."""
-        seen, depth = measurement.visible, measurement.depth if self.ranging.from_depth else None
+        """Without a mere speck, or another object that came out from where the object vanished."""
+        seen, depth = measurement.visible, self._depth_of(measurement)
         if presence.is_speck(frame, seen, self.amodal, depth) or (
-            self._vanished and presence.is_stranger(measurement, self.appearance)
+            self._vanished and presence.is_unfamiliar(measurement, self.appearance)
         ):
             return replace(measurement, visible=seen.without(seen.mask))
         return measurement
 
     def update(
-        self, scene: SceneMotion, measurement: Measurement, supported: bool, settings: Settings
+        self, scene: SceneMotion, measurement: Measurement, support: float, settings: Settings
     ) -> None:
-        """Take in a frame. `supported` says that a region of the bootstrapper lies on the track."""
+        """Take in a frame. `support` is the evidence of the regions that lie on the track."""
         seconds, seen = scene.frame.step, measurement.visible
         shift, zoom = self._move(scene, measurement)
         self.visible, self._mask, self.measurement = seen, None, measurement
@@ -141,21 +158,32 @@ class TrackedObject:
             self.amodal.update(measurement, shift, zoom, self._known_shapes, seconds)
         self.ranging.update(scene, measurement, self.whole, self.shown, not self.settled)
         rate = -math.expm1(-seconds / CONFIDENCE_TIME)
-        self.confidence += float((confidence_of(measurement) - self.confidence) * rate)
+        confidence = confidence_of(measurement)
+        self.confidence += float((confidence - self.confidence) * rate)
         self._view, self._surround = measurement.view, (seen.phi < -1) & ~measurement.foreign
-        self._vanished = self.amodal.occluded and (self._vanished or self.shown < VANISHED)
+        self._vanished = self.amodal.occluded and (self._vanished or self.is_hidden)
         box = self.whole.box
         observation = Observation(
+            evidence=_verified(support, confidence) * scene.frame.independence,
+            step=self._speed() * seconds,
+            searched=scene.depth is not None or not self.ranging.measured,
             visible=bool(seen.area),
-            occluded=self.amodal.occluded,
-            supported=supported,
-            at_rest=self.ranging.at_rest,
-            searched=scene.depth is not None or not self.ranging.from_depth,
-            moving=self.moving,
             out_of_view=box_area(clipped(box, scene.frame.size)) < IN_VIEW * box_area(box),
-            absent=not supported and self._absent(measurement),
+            absent=not support and self._absent(measurement),
         )
         self.life.observe(observation, seconds, settings)
+
+    def support(self, support: float) -> None:
+        """Count the region that it was born on."""
+        lead = 0 if self.ranging.measured else LEAD
+        self.life.add(_verified(support, self.confidence), self._speed() * lead)
+
+    def publish(self, id: int) -> None:
+        self.id = id
+        self.life.publish()
+
+    def lose(self) -> None:
+        self.life.lose()
 
     def start(self, scene: SceneMotion, measurement: Measurement) -> None:
         """Take the first velocities from the measurement that found the object."""
@@ -181,7 +209,7 @@ class TrackedObject:
             seconds = frame.step if both else 2 * frame.step
             self.appearance.surround.learn(self._view, self._surround, seconds, textured)
             # Without motion or depth nothing checks the outline: errors would teach themselves.
-            if not self.amodal.occluded and (self.moving or self.ranging.from_depth):
+            if not self.amodal.occluded and (self._surely_moves() or self.ranging.measured):
                 self.appearance.object.learn(self._view, self.visible.phi > 0.5, seconds, textured)
         if (both or self._shapes_turn) and not self.amodal.occluded:
             shape = normalised(self.visible)
@@ -207,38 +235,38 @@ class TrackedObject:
         shape: Silhouette | None,
         pixels: float,
         opinion: Callable[[Window], np.ndarray],
-        label: str = "",
+        prompt: Prompt | None = None,
     ) -> None:
         """A user or a detector vouches for the object, and may have corrected its outline.
 
         `opinion` gives what they said of each pixel of a window, from -1 to 1.
         """
-        state = self.life.state
-        self.life.handle(Event.PROMPTED)
-        self.label = label or self.label
+        self._prompted = True
+        self.life.take_prompt(prompt.score if prompt else None)
+        self.label = prompt.label if prompt and prompt.label else self.label
+        self.clicked = bool(prompt and prompt.point and prompt.positive)
         if shape:
             self._place(scene, shape, pixels)
-        elif self.amodal.occluded and state is not self.life.state:
-            self.life.handle(Event.COVERED)
         window = self.visible.window
         self._history = self._history.prompted(Field(window, opinion(window)))
 
     def resume(self, scene: SceneMotion, found: "TrackedObject", pixels: float) -> None:
         """Go on from a new track that turned out to be this hidden or lost object."""
-        amodal, seen, lost = self.amodal, found.visible, not self.life.published
+        amodal, seen, lost = self.amodal, found.visible, not self.life.followed
         if not lost and self.visible.overlap(seen, amodal.size / 2):
             seen = seen.union(self.visible, pixels)
         self._history = PixelHistory()
         emerging = not lost and seen.size < amodal.size
         self._place(scene, seen, pixels)
-        self.life.handle(Event.RECOGNISED)
-        if emerging and seen.overlap(amodal.whole) > seen.area / 2:
+        self.life.resume()
+        emerging = emerging and seen.overlap(amodal.whole) > seen.area / 2
+        self.life.join(found.life, larger=not emerging)
+        if emerging:
             self.amodal = amodal
         else:
             self.motion = found.motion
             self.ranging = found.ranging if lost else self.ranging
             self.appearance.surround, self._exact = found.appearance.surround, False
-            self.life.restart()
 
     def absorb(self, scene: SceneMotion, part: "TrackedObject", pixels: float) -> None:
         """Take in another fragment of the same object."""
@@ -247,14 +275,13 @@ class TrackedObject:
         both = self.visible.union(part.visible, pixels)
         if part.visible.area > self.visible.area:
             self.appearance, self.motion, self.ranging = part.appearance, part.motion, part.ranging
-        self.life.join(part.life, larger=part.visible.area > self.visible.area)
+        self.life.join(
+            part.life, larger=part.visible.area > self.visible.area and not self._prompted
+        )
         amodal = self.amodal
         self._place(scene, both, pixels)
         if amodal.occluded and both.size < amodal.size:  # the two are still not all of it
             self.amodal = amodal
-
-    def assign_id(self, id: int) -> None:
-        self.id = id
 
     def mask(self, frame: Frame) -> PixelMask:
         """The visible part at the input's resolution."""
@@ -302,8 +329,8 @@ class TrackedObject:
         centre, still = seen.centre, None
         dominant, was = scene.affine_at(centre)(centre), affine(centre)
         self.motion.update_warp(affine, seconds)
-        if self.ranging.filter and self.ranging.from_depth:
-            still = scene.still_point(centre, self.ranging.filter.position[2])
+        if metric := self.ranging.measured:
+            still = scene.still_point(centre, metric.position[2])
         elif (lowest := foot(scene.frame, seen)) is not None:
             still = scene.standing_point(centre, lowest)
         own = (dominant if still is None else still) - was
@@ -312,14 +339,33 @@ class TrackedObject:
     def _known_shapes(self) -> np.ndarray:
         return np.concatenate([[self._model.shape()], self.memory.shapes])
 
+    def _surely_moves(self) -> bool:
+        """Scenery with parallax seems to move too, so a region or a prompt has to agree."""
+        return self.moving and (self._prompted or self.life.still_for < UNCHECKED)
+
+    def _speed(self) -> float:
+        """In its own sizes a second. What comes head-on shows its speed only in metres."""
+        in_image = math.hypot(*self.motion.own_velocity) / self.amodal.size
+        return max(in_image, self.ranging.sure_speed / max(2 * self.ranging.radius, 1e-6))
+
+    def _depth_of(self, measurement: Measurement) -> DepthEvidence | None:
+        return measurement.depth if self.ranging.measured else None
+
     def _absent(self, measurement: Measurement) -> bool:
         """Whether the object is plainly not where it is taken to be."""
-        seen, depth = measurement.visible, measurement.depth if self.ranging.from_depth else None
+        seen, depth = measurement.visible, self._depth_of(measurement)
         if not seen.area:
             return depth is not None and presence.is_exposed(self.whole, seen, depth)
-        if self._reliability > STANDING:
+        if self.confidence < FAINT and not self._prompted and not self.amodal.occluded:
+            return True
+        if self._surely_moves():
             return False
         # What was prompted may lie flat on the floor, where depth cannot see it.
-        if depth and not self.life.prompted:
+        if depth and not self._prompted:
             return presence.is_off_surface(seen, depth)
-        return presence.is_stranger(measurement, self.appearance)
+        return presence.is_unfamiliar(measurement, self.appearance)
+
+
+def _verified(support: float, confidence: float) -> float:
+    """Regions propose, and the image verifies."""
+    return support * min(confidence / CLEAR, 1) ** 3

@@ -57,13 +57,3 @@ def looked_up(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
     for k in range(len(indices)):
         values[k] = table[indices[k]]
     return plane
-
-
-@kernel
-def cross_table(first: np.ndarray, rows: int, second: np.ndarray, columns: int) -> np.ndarray:
-    """How many pixels have each pair of labels, but for those whose first label is 0."""
-    table, a, b = np.zeros((rows, columns), np.int64), first.ravel(), second.ravel()
-    for k in range(len(a)):
-        if a[k]:
-            table[a[k], b[k]] += 1
-    return table

@@ -27,9 +27,13 @@ class Board:
     size: tuple = (0.7, 1.0)
     tint: tuple = RED
     stops: float = np.inf  # s
+    starts: float = 0.0
+    turns: float = np.inf  # and goes back the way that it came
 
     def centre(self, time):
-        return np.add(self.start, np.multiply(self.velocity, min(time, self.stops)))
+        time = np.clip(time, self.starts, self.stops)
+        along = min(time, 2 * self.turns - time) - self.starts
+        return np.add(self.start, np.multiply(self.velocity, along))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,15 @@ ROOT = Path(contour_tracker_ros.__file__).parent
 LAYERS = [  # from the lowest up
     "vision",
     "geometry",
-    "clock limits settings result prompt proposals frame intake",
+    "clock limits settings result prompt proposals frame intake frame_history",
     "scene_motion",
     "bootstrap",
     "models",
     "segmentation",
+    "metric",
     "tracks",
+    "prompts",
+    "tracker",
     "pipeline warmup",
     "io",
     "__init__",  # the public names
@@ -48,7 +51,7 @@ IMPORTS = {module: imported_by(path) for module, path in FILES.items()}
 
 
 def test_imports_form_no_circle():
-    assert {"tracks.tracker", "settings"} <= IMPORTS["pipeline"]
+    assert {"tracker", "settings"} <= IMPORTS["pipeline"]
     assert set(TopologicalSorter(IMPORTS).static_order()) == set(FILES)
 
 

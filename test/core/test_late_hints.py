@@ -7,11 +7,11 @@ import pytest
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.frame_history import FrameHistory
 from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
-from contour_tracker_ros.tracks.history import History
-from contour_tracker_ros.tracks.tracker import Tracker
+from contour_tracker_ros.tracker import Tracker
 from synthetic import frames_of, sliding_discs
 
 IMAGES, TRUTHS = zip(*sliding_discs(12), strict=True)
@@ -19,7 +19,7 @@ FRAMES = frames_of(IMAGES)
 
 
 def history_of(frames):
-    history = History()
+    history = FrameHistory()
     for frame in frames:
         history.add(frame)
     return history

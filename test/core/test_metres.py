@@ -9,7 +9,7 @@ from contour_tracker_ros.evaluation.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
 from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
-from contour_tracker_ros.tracks.tracker import Tracker
+from contour_tracker_ros.tracker import Tracker
 from room import BLUE, CAMERA, GREY, RATE, Board, film, play
 from synthetic import all_ids, ids
 

@@ -5,7 +5,7 @@ import pytest
 
 from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
-from contour_tracker_ros.models.metric import Location, MetricFilter
+from contour_tracker_ros.metric.filter import Location, MetricFilter
 from contour_tracker_ros.models.motion import MotionModel
 
 STEPS = pytest.mark.parametrize(

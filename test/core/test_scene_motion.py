@@ -56,9 +56,9 @@ def test_egomotion_is_found_although_a_fifth_of_the_matches_move(shift):
     found, distance = fit_egomotion(after, before, 3e-4, [], True), np.linalg.norm(shift)
     assert found.turn == pytest.approx(turn, abs=2e-4)
     assert found.direction * distance == pytest.approx(shift, abs=2e-3)
-    along, across, lever = found.parallax(after, before)[:, 40:]
+    along, across, parallax_gain = found.parallax(after, before)[:, 40:]
     assert np.abs(across).max() < 2e-4
-    assert np.median(along / lever * depths[40:]) == pytest.approx(distance, rel=0.03)
+    assert np.median(along / parallax_gain * depths[40:]) == pytest.approx(distance, rel=0.03)
 
 
 def test_a_pan_shows_that_the_guessed_focal_length_is_wrong():

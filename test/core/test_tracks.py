@@ -1,284 +1,185 @@
-"""Association, merging, identity and occlusion, on tracks that are put in place."""
+"""Which tracks exist and whose id is whose, in small scenes through `ContourTracker`."""
 
-from dataclasses import fields, replace
-from types import SimpleNamespace
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros import Camera, Settings
-from contour_tracker_ros.intake import Intake
-from contour_tracker_ros.models.metric import Location
-from contour_tracker_ros.models.shape_memory import normalised
-from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
-from contour_tracker_ros.segmentation.measurement import Measurement
-from contour_tracker_ros.tracks import association
-from contour_tracker_ros.tracks.identity import reachable, recognise
-from contour_tracker_ros.tracks.life import Event, Observation, State
-from contour_tracker_ros.tracks.manager import TrackManager
-from contour_tracker_ros.tracks.occlusion import AmodalShape
-from contour_tracker_ros.tracks.regions import Region
-from contour_tracker_ros.tracks.track import TrackedObject
-from synthetic import rectangle, silhouette, texture
+from contour_tracker_ros import ContourTracker, Prompt, Settings
+from contour_tracker_ros.evaluation.metrics import jaccard
+from footage import covering_id
+from room import BLUE, RATE, Board, film, play
+from synthetic import all_ids, ids
 
-SHAPE, PIXELS, SETTINGS = (120, 400), 18_000, Settings()
-CAMERA = Camera([[100, 0, 199.5], [0, 100, 59.5], [0, 0, 1]])
-STILL_CAMERA = np.indices(SHAPE, np.float32)[::-1].copy()  # where each pixel's scenery was
-RED, BLUE = (-70, -50, 90), (90, -50, -70)
+CREEPING = {"drive": (0, 0, 0.02), "turn": 0.0}  # so that no two pictures are the same
+WALKER = Board((-1.0, 0.5, 3.0), (0.8, 0, 0))
 
 
-def block(x, y=50, width=20, height=20):
-    return silhouette(rectangle(SHAPE, x, y, width, height))
+def shots_of(*boards, seconds):
+    return film(boards, round(seconds * RATE), **CREEPING)
 
 
-def scene_with(shape=None, tint=RED, depth=None):
-    """A first frame that shows a tinted shape, and has depth if the shape's is given."""
-    image, sensors = texture(SHAPE), {}
-    if shape:
-        image[shape.mask] = texture(SHAPE, 1, tint)[shape.mask]
-    if depth:
-        sensors = {"camera": CAMERA, "depth": np.where(shape.mask, depth, 20.0)}
-    return SceneMotionEstimator().update(Intake(SETTINGS).prepare(image, 0, **sensors))
+def holders(shots, results, board):
+    """The ids that outline a board, in the order in which they first do."""
+    found = {}
+    for shot, result in zip(shots, results, strict=True):
+        truth = shot.labels == board
+        if truth.any() and (track := covering_id(result.labels, truth)):
+            found |= {track: 0} if jaccard(result.labels == track, truth) > 0.5 else {}
+    return list(found)
 
 
-def track_on(shape, id=0, velocity=(0, 0), **looks):
-    """With an id it is proven, and old enough to have settled."""
-    track = TrackedObject(SETTINGS, scene_with(shape, **looks), shape, PIXELS)
-    track.visible, track.amodal = shape, AmodalShape(shape)  # not resampled, so areas are exact
-    track.motion.update(np.divide(velocity, 10), np.divide(velocity, 10), 0.1)
-    if id:
-        track.life.observe(Observation(supported=True), 0.5, SETTINGS)
-        track.memory.learn(normalised(shape))
-        track.assign_id(id)
-    return track
+def box_of(shot, board):
+    return cv2.boundingRect((shot.labels == board).view(np.uint8))
 
 
-def lost(track, seconds):
-    track.life.handle(Event.GONE)
-    track.life.wait(seconds, SETTINGS)
-    return track
+def test_someone_who_walked_keeps_the_track_for_as_long_as_they_stand():
+    results = play(shots_of(replace(WALKER, stops=2), seconds=25))
+    assert all(ids(each) == [1] for each in results[RATE:])
+    assert results[-1].tracks[0].existence > 0.99
 
 
-def manager_of(*tracks):
-    manager = TrackManager()
-    for track in tracks:
-        manager.add(track)
-    return manager
+def test_what_only_shifted_a_little_is_forgotten():
+    results = play(shots_of(replace(WALKER, starts=0.5, stops=0.75), seconds=8))
+    assert all_ids(results) == {1} and not results[-1].tracks
 
 
-def merged(*tracks):
-    manager = manager_of(*tracks)
-    manager.merge(SCENE)
-    return manager.followed
+def test_someone_at_a_tenth_of_a_metre_a_second_keeps_one_id():
+    results = play(shots_of(Board((-0.4, 0.4, 2.5), (0.1, 0, 0), (0.5, 1)), seconds=8))
+    assert all(ids(each) == [1] for each in results[RATE:])
 
 
-SCENE = scene_with()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_patch_of_wrong_depth_in_a_still_room_is_no_track(seed):
+    """It jumps about as a stereo matcher's errors do, and the image has no outline there."""
+    shots, rng = shots_of(seconds=4), np.random.default_rng(seed)
+
+    def ragged(k):
+        depth, (x, y) = shots[k].depth.copy(), rng.integers(30, 36, 2)
+        depth[y : y + 30, x : x + 30] *= rng.uniform(0.5, 0.8) if k % 5 < 2 else 1
+        return depth
+
+    assert not all_ids(play(shots, depth=ragged))
 
 
-@pytest.mark.parametrize(("x", "agrees"), [(100, True), (114, True), (115, False), (130, False)])
-def test_a_region_supports_a_track_with_which_it_shares_over_a_quarter(x, agrees):
-    track, region = track_on(block(100)), Region(1, block(x), None)
-    assert (association.support(track, track.visible, [region]) is region) == agrees
+def test_sensitivity_moves_the_bar_with_depth_too():
+    shots = shots_of(WALKER, seconds=2)
+    first = [
+        next(k for k, each in enumerate(play(shots, Settings(sensitivity=value))) if each.tracks)
+        for value in (0.0, 1.0)
+    ]
+    assert first[0] > first[1]
 
 
-@pytest.mark.parametrize(("x", "claimed"), [(100, True), (107, True), (108, False), (130, False)])
-def test_a_track_claims_a_region_of_which_it_covers_over_three_fifths(x, claimed):
-    assert association.claimed([track_on(block(100))], Region(1, block(x), None), 0) == claimed
+def test_a_near_mover_takes_the_place_of_what_has_long_stood_still():
+    chairs = [Board((x, -0.6, 4.0), (0.8, 0, 0), stops=1.5) for x in (-2.0, -0.3)]
+    shots = shots_of(*chairs, Board((-2.0, 0.6, 2.0), (1, 0, 0), (0.6, 0.7), starts=4), seconds=6)
+    results = play(shots, Settings(max_tracks=2))
+    assert ids(results[4 * RATE]) == [1, 2] and holders(shots, results, 3) == [3]
+    assert len(results[-1].tracks) == 2 and 3 in ids(results[-1])
+    assert not results[-1].problems
 
 
-def test_a_region_at_another_depth_is_another_object():
-    track = track_on(block(100), depth=3.0)
-    for depth, same in (3.1, True), (None, True), (2.0, False), (4.0, False):
-        region = Region(1, block(100), depth)
-        assert bool(association.support(track, track.visible, [region])) == same
-        assert association.claimed([track], region, 0) == same
+def test_a_mover_with_no_place_is_reported_and_the_others_keep_theirs():
+    movers = [Board((x, 0.5, 3.5), (0.3, 0, 0), (0.6, 1)) for x in (-1.6, -0.4, 0.8)]
+    results = play(shots_of(*movers, seconds=2), Settings(max_tracks=2))[RATE:]
+    assert all(ids(each) == [1, 2] and each.problems == {"too_many"} for each in results)
 
 
-def test_tracks_claim_a_region_together_but_only_a_sole_owner_is_guided_by_it():
-    tracks = [track_on(block(x)) for x in (100, 130, 300)]
-    both, own = Region(1, block(100, width=60), None), Region(2, block(305), None)
-    assert association.guides(tracks, [both, own]) == [None, None, own.shape]
-    assert association.claimed(tracks, both, 0) and not association.claimed(tracks[:1], both, 0)
+def test_someone_who_turns_round_out_of_view_gets_their_id_back():
+    shots = shots_of(Board((-0.6, 0.5, 3.0), (-1, 0, 0), turns=2.5), seconds=5)
+    results = play(shots)
+    assert not results[round(2.5 * RATE)].tracks
+    assert holders(shots, results, 1) == ids(results[-1]) == [1]
 
 
-def test_a_track_that_has_been_hidden_for_a_while_claims_no_region():
-    track, region = track_on(block(100), id=1), Region(1, block(100), None)
-    for claims in True, False:
-        track.life.observe(Observation(visible=False, occluded=True), 0.15, SETTINGS)
-        assert association.claimed([track], region, 0) == claims
+def test_a_look_alike_from_the_other_side_gets_a_new_id():
+    leaving = Board((-0.6, 0.5, 3.0), (-1, 0, 0), stops=2)
+    shots = shots_of(leaving, Board((2.6, 0.5, 3.0), (-1, 0, 0), starts=4), seconds=6)
+    results = play(shots)
+    assert (holders(shots, results, 1), holders(shots, results, 2)) == ([1], [2])
 
 
-def test_boxes_are_matched_for_the_best_total_and_not_greedily():
-    def boxes(*lefts):
-        return [(x, 0, x + 10, 10) for x in lefts]
-
-    assert association.match_boxes(boxes(1, -3, 50), boxes(0, 5)) == {0: 1, 1: 0}
-    assert association.match_boxes(boxes(7), boxes(0)) == {}
-    assert association.match_boxes([], boxes(0)) == association.match_boxes(boxes(0), []) == {}
-
-
-@pytest.mark.parametrize(
-    ("shape", "velocity", "joined"),
-    [
-        (block(120), (50, 10), True),
-        (block(120), (-60, 0), False),
-        (block(126), (60, 0), False),
-        (block(120, width=8, height=8), (-60, 0), True),
-    ],
-    ids=["touching and alike", "passing", "apart", "a limb"],
-)
-def test_fragments_merge_into_the_track_that_has_an_id(shape, velocity, joined):
-    fragment, known = track_on(shape, velocity=velocity), track_on(block(100), 7, (60, 0))
-    assert merged(fragment, known) == ([known] if joined else [fragment, known])
-    assert known.visible.area == pytest.approx(400 + shape.area * joined, rel=0.1)
+def test_an_id_does_not_return_if_two_look_alikes_left_the_same_way():
+    first = Board((-1.0, 0.5, 3.0), (-1, 0, 0), (0.5, 1), stops=1.6)
+    second = Board((0.2, 0.5, 3.1), (-1, 0, 0), (0.5, 1), turns=3)
+    shots = shots_of(first, second, seconds=5.5)
+    results = play(shots)
+    assert sorted(ids(results[RATE // 2])) == [1, 2] and ids(results[-1]) == [3]
 
 
-def test_tracks_that_were_seen_apart_never_merge():
-    first, second = track_on(block(100), 1, (60, 0)), track_on(block(160), 2, (60, 0))
-    manager = manager_of(first, second)
-    manager.merge(SCENE)
-    second.absorb(SCENE, track_on(block(120, width=40), velocity=(60, 0)), PIXELS)
-    manager.merge(SCENE)
-    assert manager.followed == [first, second]
-    assert merged(first, second) == [first]  # by a manager that never saw them apart
+def test_other_colours_in_the_same_place_get_a_new_id():
+    leaving = Board((-0.6, 0.5, 3.0), (-1, 0, 0), stops=2)
+    other = Board((-2.6, 0.5, 2.9), (1, 0, 0), tint=BLUE, starts=2.5)
+    assert ids(play(shots_of(leaving, other, seconds=4.5))[-1]) == [2]
 
 
-@pytest.mark.parametrize(("depth", "count"), [(3.1, 1), (3.6, 2)])
-def test_tracks_that_touch_in_the_image_merge_only_at_one_depth(depth, count):
-    first = track_on(block(100), 1, (60, 0), depth=3.0)
-    assert len(merged(first, track_on(block(120), 2, (60, 0), depth=depth))) == count
+def test_look_alikes_who_cross_close_behind_each_other_keep_their_ids():
+    shots = shots_of(WALKER, Board((1.0, 0.5, 3.6), (-0.8, 0, 0)), seconds=2.6)
+    results = play(shots)
+    assert sorted(holders(shots, results, 1) + holders(shots, results, 2)) == [1, 2]
 
 
-@pytest.mark.parametrize(("speed", "apart"), [(1, True), (15, False)])
-def test_the_ends_of_a_fast_vehicle_may_lie_further_apart_than_two_walkers(speed, apart):
-    ends = [track_on(block(x), depth=depth) for x, depth in ((100, 3.0), (120, 3.8))]
-    for end in ends:
-        metric = end.ranging.filter
-        step = np.array([0, 0, speed / 10])
-        found = Location(metric.position + step, 1e-4 * np.eye(3), metric.points + step)
-        metric.predict(np.eye(4), 0.1)
-        metric.update(found)
-    assert association.apart_in_depth(*ends) == apart
-
-
-def test_a_prompted_track_absorbs_others_and_is_never_absorbed():
-    older, prompted, another = (track_on(block(x), x, (60, 0)) for x in (80, 100, 120))
-    for track in prompted, another:
-        track.life.handle(Event.PROMPTED)
-    assert merged(older, prompted, another) == [prompted, another]
-
-
-@pytest.mark.parametrize(
-    ("speed", "seconds", "reach"), [(0, 0.1, 36), (0, 1, 90), (100, 1, 190), (100, 2, 350)]
-)
-def test_an_id_returns_only_to_what_could_have_got_there(speed, seconds, reach):
-    """It is 20 pixels wide: a slack of 30, and 60 a second more than its speed."""
-    known = lost(track_on(block(10), 1, (speed, 0)), seconds)
-    assert recognise(track_on(block(10 + reach - 2)), [known]) is known
-    assert recognise(track_on(block(10 + reach + 2)), [known]) is None
-
-
-def test_with_depth_the_reach_and_the_size_are_in_metres():
-    known = lost(track_on(block(190), 1, depth=3.0), 1.0)  # 0.6 m wide, and may go 2.2 m
-    assert reachable(known, track_on(block(194, 54, 12, 12), depth=5.0))
-    assert not reachable(known, track_on(block(195, 55, 10, 10), depth=6.0))
-    assert not reachable(known, track_on(block(180, 40, 40, 40), depth=3.0))
-
-
-def test_an_id_does_not_go_to_other_colours_another_shape_or_from_a_track_in_view():
-    known, blue = lost(track_on(block(100), 1), 1), lost(track_on(block(100), 2, tint=BLUE), 1)
-    assert recognise(track_on(block(110), tint=BLUE), [known]) is None
-    assert recognise(track_on(block(110), tint=BLUE), [known, blue]) is blue
-    assert recognise(track_on(block(110, 25, 6, 70)), [known]) is None
-    assert recognise(track_on(block(110, width=6)), [known]) is known  # a part has any shape
-    assert recognise(track_on(block(125)), [track_on(block(100), 1)]) is None
-
-
-def test_a_confirmed_track_gets_its_old_id_or_the_next_free_one():
-    known = lost(track_on(block(100), 1), 0.5)
-    back, stranger, tentative = (track_on(block(x)) for x in (130, 300, 350))
-    manager = manager_of(known, back, stranger, tentative)
-    for track in back, stranger:
-        track.life.handle(Event.SUPPORTED)
-    manager.identify(SETTINGS, SCENE)
-    assert manager.published == [known, stranger] and (stranger.id, tentative.id) == (2, 0)
-    assert known.whole.centre == pytest.approx((139.5, 59.5), abs=0.5)
-
-
-def test_over_the_limit_prompted_tracks_stay_and_then_the_visible_and_confident():
-    tracks = hidden, weak, strong, prompted = [track_on(block(50 * k), k) for k in (1, 2, 3, 4)]
-    hidden.life.observe(Observation(visible=False, occluded=True), 0.1, SETTINGS)
-    prompted.life.handle(Event.PROMPTED)
-    weak.confidence, prompted.confidence = 0.5, 0.1
-    manager = manager_of(*tracks)
-    for limit in 3, 2, 1:
-        manager.prune(Settings(max_tracks=limit))
-        assert manager.published == tracks[-limit:] and manager.lost == tracks[:-limit]
-    assert strong.life.state is State.LOST
-
-
-def seen_as(amodal, visible, shift=(0, 0), zoom=1.0):
-    """Update the whole shape with what a frame shows of it, without depth."""
-    visible = visible or block(0, width=0)
-    measurement = SimpleNamespace(
-        visible=visible,
-        expected=amodal.whole.moved(np.array(shift)).on(visible.window),
-        was_object=amodal.whole.on(visible.window) > 0 if not amodal.occluded else visible.mask,
-        foreign=np.zeros(SHAPE, bool),
-        depth=None,
-        motion=SimpleNamespace(past=visible.window, still=STILL_CAMERA),
+def test_walkers_who_meet_and_go_on_side_by_side_stay_two():
+    ahead = Board((0.0, 0.5, 3.0), (0.8, 0, 0), (0.5, 1), starts=0, tint=BLUE)
+    shots = shots_of(
+        replace(ahead, velocity=(0.3, 0, 0)),
+        Board((-1.3, 0.5, 3.05), (0.55, 0, 0), (0.5, 1)),
+        seconds=3.4,
     )
-    shapes = normalised(block(0, 40, 40, 40))[None]
-    amodal.update(measurement, np.array(shift, float), zoom, lambda: shapes, 1 / 30)
-    return amodal
+    assert len(play(shots)[-1].tracks) == 2
 
 
-def test_a_square_that_passes_behind_a_wall_keeps_its_whole_shape():
-    amodal, wall, states = (
-        AmodalShape(block(100, 40, 40, 40)),
-        rectangle(SHAPE, 140, 0, 50, 120),
-        {},
-    )
-    for x in range(104, 200, 4):
-        square = block(x, 40, 40, 40)
-        seen_as(amodal, silhouette(square.mask & ~wall), shift=(4, 0))
-        states[x] = amodal.occluded
-        if amodal.occluded:
-            assert amodal.centre == pytest.approx(square.centre, abs=3)
-            assert square.overlap(amodal.whole) > 0.85 * max(square.area, amodal.whole.area)
-    assert all(states[x] for x in range(112, 184, 4)) and not (states[104] or states[192])
+def test_a_track_that_turns_out_to_be_two_things_splits():
+    left = Board((-0.3, 0.5, 3.0), (-0.3, 0, 0), (0.6, 1))
+    shots = shots_of(left, Board((0.3, 0.5, 3.0), (0.3, 0, 0), (0.6, 1)), seconds=2)
+    both = (shots[0].labels > 0).astype(np.uint8)
+    results = play(shots, seed=lambda k: None if k else both)
+    last = [covering_id(results[-1].labels, shots[-1].labels == board) for board in (1, 2)]
+    assert sorted(last) == [1, 2]
 
 
-def test_a_wholly_hidden_shape_moves_on_in_one_piece():
-    amodal = AmodalShape(block(100, 40, 40, 40))
-    for _ in range(5):
-        seen_as(amodal, None, shift=(3, -1))
-    assert amodal.occluded and amodal.whole.box == (114.5, 34.5, 154.5, 74.5)
+@pytest.mark.parametrize("depth", [True, False], ids=["depth", "one camera"])
+def test_a_detector_s_track_lasts_while_it_is_repeated_and_a_person_s_choice_for_ever(depth):
+    boards = [Board((x, 0.5, 3.0), size=(0.6, 1)) for x in (-1.1, 0, 1.1)]
+    shots = shots_of(*boards, seconds=6)
+
+    def prompts(k):
+        repeated = [Prompt(box_of(shots[k], 1), score=0.8)] * (k % 8 == 0)
+        once = [Prompt(box_of(shots[k], 2), score=0.9), Prompt(box_of(shots[k], 3))] * (k == 1)
+        return repeated + once
+
+    blind = {} if depth else {"depth": lambda _: None, "pose": lambda _: None}
+    results = play(shots, prompts=prompts, **blind)
+    assert ids(results[2]) == [1, 2, 3] and ids(results[-1]) == [1, 3]
+    assert results[-1].tracks[1].existence == 1
 
 
-def test_shrinking_with_distance_and_a_change_of_pose_are_no_occlusion():
-    receding = AmodalShape(block(100, 40, 40, 40))
-    for side in range(38, 18, -2):
-        square = block(120 - side // 2, 60 - side // 2, side, side)
-        assert not seen_as(receding, square, zoom=side / (side + 2)).occluded
-        assert receding.size == pytest.approx(side)
-    crouching = AmodalShape(block(100, 40, 40, 40))  # where it was, the background shows
-    for height in range(36, 16, -4):
-        assert not seen_as(crouching, block(100, 80 - height, 40, height)).occluded
+def test_a_doubtful_box_starts_no_track_until_it_is_repeated():
+    shots = shots_of(Board((0, 0.5, 3.0)), seconds=1)
+    results = play(shots, prompts=lambda k: [Prompt(box_of(shots[k], 1), score=0.1)])
+    assert not results[0].tracks and results[0].prompted == (0,) and ids(results[-1]) == [1]
 
 
-@pytest.mark.parametrize(("x", "kept"), [(100, 0), (0, 100)], ids=["in view", "leaving"])
-def test_a_remnant_of_a_larger_outline_counts_as_hidden(x, kept):
-    track, remnant = track_on(block(x, 40, 40, 40), id=1), block(x, 70, 10, 10)
-    track.amodal.size = 20  # as after the outline has shrunk for a while
-    measurement = Measurement(**dict.fromkeys(f.name for f in fields(Measurement)))
-    assert track.screened(SCENE.frame, replace(measurement, visible=remnant)).visible.area == kept
+def test_a_prompt_that_gives_a_track_another_id_leaves_one_track():
+    leaving = Board((-1.0, 0.5, 3.0), (-1, 0, 0), stops=2)
+    shots = shots_of(leaving, Board((2.6, 0.5, 3.0), (-1, 0, 0), starts=1.5), seconds=4)
+    tracker = ContourTracker()
+    for shot in shots[:-5]:
+        result = shot.given_to(tracker)
+    assert ids(result) == [2]
+    renamed = shots[-5].given_to(tracker, prompts=[Prompt(box_of(shots[-5], 2), id=1)])
+    assert [ids(each) for each in (renamed, *(s.given_to(tracker) for s in shots[-4:]))] == [
+        [1]
+    ] * 5
 
 
-def test_a_seeded_spot_takes_in_nothing_that_is_born_on_it():
-    mask = rectangle(SCENE.frame.image.shape[:2], 108, 108, 4, 3)
-    spot = track_on(silhouette(mask))
-    spot.take_seed(SCENE, silhouette(mask), 10_000, mask)
-    area = spot.visible.area
-    spot.absorb(SCENE, track_on(block(100)), 10_000)
-    assert spot.spot and spot.visible.area == area
+def test_a_hidden_track_ends_after_the_same_time_at_any_frame_rate():
+    screen = Board((0.6, 0.2, 2.0), size=(1.2, 1.6), tint=BLUE)
+    shots = shots_of(Board((-1.2, 0.5, 3.0), (0.8, 0, 0), stops=2.6), screen, seconds=5)
+    ends = []
+    for every in 1, 2:
+        results = play(shots[::every], Settings(occlusion_timeout=1))
+        ends.append((max(k for k, each in enumerate(results) if each.tracks) + 1) * every / RATE)
+    assert ends == pytest.approx([2.9, 2.9], abs=0.15)  # it is wholly hidden from 1.9 s on

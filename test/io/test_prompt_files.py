@@ -31,7 +31,7 @@ def load(tmp_path, content):
         f"Prompts, second try\n\n{CLEAN},,,,,,,,\n",
         CLEAN.replace("000012", "12").replace("false", "FALSE").replace(",3,", ",3.0,"),
         CLEAN.replace("000012", "000012.png").replace("width,height", "W,H"),
-        CLEAN.replace("label", "label,score").replace("pièce", '"pièce",0.9'),
+        CLEAN.replace("label", "label,detector").replace("pièce", '"pièce",0.9'),
     ],
 )
 def test_prompts_as_people_save_them_reach_their_frames(tmp_path, content):
@@ -68,3 +68,9 @@ def test_prompts_for_frames_outside_the_run_are_left_over(tmp_path):
 def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, cause):
     with pytest.raises(ValueError, match=f"prompts.csv.*{cause}"):
         load(tmp_path, content)
+
+
+@pytest.mark.parametrize(("cell", "score"), [("0.9", 0.9), ("", None), ("67", 1), ("-0.3", 0)])
+def test_a_score_marks_a_box_as_a_detector_s(tmp_path, cell, score):
+    file = load(tmp_path, f"frame,x,y,width,height,score\n0,1,2,3,4,{cell}\n")
+    assert file.take("0", 0.0, 0.1) == [(2, Prompt(box=(1, 2, 3, 4), score=score))]

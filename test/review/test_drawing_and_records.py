@@ -115,6 +115,7 @@ def test_a_record_is_plain_json():
                 "id": 7,
                 "state": "tracking",
                 "confidence": 0.9123,
+                "existence": 1.0,
                 "label": "dog",
                 "box": [40, 40, 80, 60],
                 "centre": [79.5, 69.5],

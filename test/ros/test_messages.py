@@ -101,6 +101,7 @@ def test_a_turned_detection_becomes_its_upright_box_with_its_likeliest_class():
     )
     prompt = box_prompt(detection, None)
     assert (prompt.box, prompt.label, prompt.stamp) == (pytest.approx((-5, -20, 10, 40)), "dog", 7)
+    assert (prompt.score, box_prompt(Detection2D(), None).score) == (0.7, 0.5)
 
 
 @pytest.mark.parametrize("points", [[], [(1.5, -2, 3, 7), (0, 0.25, 9, 65535)]])

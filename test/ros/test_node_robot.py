@@ -252,11 +252,13 @@ def test_a_click_chooses_one_mover_and_the_target_follows_it_behind_a_pillar(dri
         assert target.header.frame_id == "odom"
         assert xyz(target.pose.position) == pytest.approx(expected, abs=0.5), index
     assert drive.bench.get("target_id") == drive.track_on(CROSSING, frames[-1])
+    drive.bench.diagnosis(lambda status: values(status)["target"] in ("seen", "hidden"))
 
     drive.restart()  # which ends the track
     for index in range(SETTLED):
         drive.show(index)
     assert not drive.about("target", *range(SETTLED))
+    drive.bench.diagnosis(lambda status: values(status)["target"] == "lost")
 
 
 @pytest.mark.parametrize("kind", ["half rate", "late", "another camera"])

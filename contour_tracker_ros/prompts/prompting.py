@@ -5,25 +5,26 @@ from functools import partial
 
 import numpy as np
 
+from contour_tracker_ros.frame_history import FrameHistory
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, Window, box_area, box_overlap, clipped
 from contour_tracker_ros.prompt import Prompt, Seed
-from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation import cutout
-from contour_tracker_ros.segmentation.correction import (
+from contour_tracker_ros.prompts import cutout
+from contour_tracker_ros.prompts.correction import (
     difference,
     outside_box,
     round_point,
     within_box,
 )
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracks import association
-from contour_tracker_ros.tracks.history import History
+from contour_tracker_ros.tracks.association import SHARED
 from contour_tracker_ros.tracks.identity import recognise
 from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.tracks.track import TrackedObject
 
 NEARBY = 0.25  # of its size; a point this near to a track is a part that it lacks
+SAME_BOX = 0.25  # intersection over union
 WRONG_BOX = 0.4  # overlap with its box below which an outline is cut out afresh
 
 
@@ -35,12 +36,13 @@ class Prompting:
     """One frame's prompts and seeds."""
 
     def __init__(
-        self, settings: Settings, scene: SceneMotion, manager: TrackManager, history: History
+        self, settings: Settings, scene: SceneMotion, manager: TrackManager, history: FrameHistory
     ) -> None:
         self._settings, self._scene = settings, scene
         self._manager, self._history = manager, history
         self.ids: list[int] = []
         self.refusals: list[str] = []
+        self._wanted: set[TrackedObject] = set()  # by this frame's boxes
         self.seeded: list[TrackedObject] = []
 
     def apply(self, prompts: Sequence[Prompt], seeds: Sequence[Seed]) -> None:
@@ -51,8 +53,9 @@ class Prompting:
             if each and each.box and each.id is None
         }
         tracks = self._manager.followed
-        pairs = association.match_boxes(list(boxes.values()), [each.whole.box for each in tracks])
+        pairs = match_boxes(list(boxes.values()), [each.whole.box for each in tracks])
         matched = {list(boxes)[row]: tracks[column] for row, column in pairs.items()}
+        self._wanted = set(matched.values())
         for k, prompt in enumerate(placed):
             try:
                 self.ids.append(self._prompt(prompt, matched.get(k)).id)
@@ -94,9 +97,12 @@ class Prompting:
             else:
                 opinion = partial(difference, before, shape)
         track = track or self._start(shape)
-        track.clicked = prompt.point is not None and prompt.positive
-        track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt.label)
-        self._manager.give_id(track)
+        track.take_prompt(self._scene, shape, self._manager.pixels, opinion, prompt)
+        if not track.id and not track.life.is_believed(self._settings):
+            raise Refused("has too low a score to start a track by itself")
+        self._manager.publish(track)
+        if shape and prompt.id is not None:
+            self._replace_others(track)
         return track
 
     def _by_box(self, box: Box, track: TrackedObject | None) -> Silhouette | None:
@@ -145,13 +151,20 @@ class Prompting:
         )
         free = [each for each in manager.followed if each not in self.seeded]
         track = max(free, key=lambda each: shape.overlap(each.whole), default=None)
-        track = track if track and association.agree(track.whole, shape) else None
+        track = track if track and _agree(track.whole, shape) else None
         self._check_room(track)
         track = track or self._start(shape)
         track.take_seed(self._scene, shape, manager.pixels, mask)
-        manager.give_id(track)
+        manager.publish(track)
         self.seeded.append(track)
         return track
+
+    def _replace_others(self, track: TrackedObject) -> None:
+        """A prompt has given its object this id, so no other track may keep that object."""
+        for other in self._manager.followed:
+            is_on_it = other.visible.overlap(track.visible) > other.visible.area / 2
+            if other is not track and other not in self._wanted and is_on_it:
+                self._manager.remove(other)
 
     def _under(self, point: np.ndarray) -> TrackedObject | None:
         tracks = [each for each in self._manager.followed if each.visible.area]
@@ -159,9 +172,9 @@ class Prompting:
         return track if track and track.visible.at(point) > -self._scene.frame.scale else None
 
     def _check_room(self, track: TrackedObject | None) -> None:
-        """A prompted track takes the place of an automatic one, but not of another prompted one."""
+        """A chosen track takes the place of any other, but not of another chosen one."""
         others = [each for each in self._manager.published if each is not track]
-        if sum(each.life.prompted for each in others) >= self._settings.max_tracks:
+        if sum(each.life.chosen for each in others) >= self._settings.max_tracks:
             raise Refused(f"is over max_tracks, which is {self._settings.max_tracks}")
 
     def _usable(self, shape: Silhouette) -> Silhouette:
@@ -172,14 +185,28 @@ class Prompting:
     def _start(self, shape: Silhouette | None) -> TrackedObject:
         assert shape
         track = TrackedObject(self._settings, self._scene, shape, self._manager.pixels)
-        known = [
-            each for each in self._manager.published + self._manager.lost if each.id not in self.ids
-        ]
+        known = [each for each in self._manager.missing if each.id not in self.ids]
         if missing := recognise(track, known):
             missing.resume(self._scene, track, self._manager.pixels)
             return missing
         self._manager.add(track)
         return track
+
+
+def _agree(a: Silhouette, b: Silhouette) -> bool:
+    return b.overlap(a) > SHARED * min(a.area, b.area)
+
+
+def match_boxes(boxes: Sequence[Box], known: Sequence[Box]) -> dict[int, int]:
+    """Pair the indices of boxes with those of known ones, for the greatest total overlap."""
+    overlaps = np.array([[box_overlap(a, b) for b in known] for a in boxes])
+    if not overlaps.size:
+        return {}
+    from scipy.sparse import csgraph, csr_matrix  # late, since it costs 10 MB
+
+    costs = csr_matrix(2 - overlaps * (overlaps > SAME_BOX))  # a zero would be no edge
+    pairs = zip(*csgraph.min_weight_full_bipartite_matching(costs), strict=True)
+    return {int(row): int(column) for row, column in pairs if overlaps[row, column] > SAME_BOX}
 
 
 def _corners(box: tuple[float, float, float, float]) -> Box:

@@ -1,7 +1,6 @@
 """Update ranges with depth images that arrive after their frames were tracked."""
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +9,11 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import inverse, mapped
 from contour_tracker_ros.intake import inverse_depth
+from contour_tracker_ros.metric import location
+from contour_tracker_ros.metric.ranging import Ranging
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.scene_motion.depth_noise import roughness
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation import location
-from contour_tracker_ros.tracks.track import TrackedObject
 
 PATIENCE = 0.5  # s that a frame waits for its depth, and that depth may be absent
 
@@ -23,7 +22,7 @@ PATIENCE = 0.5  # s that a frame waits for its depth, and that depth may be abse
 class _Waiting:
     stamp: float
     time: float
-    shapes: dict[TrackedObject, Silhouette]
+    shapes: dict[Ranging, Silhouette]
     transform: np.ndarray  # from the newest optical frame to this one
 
 
@@ -33,7 +32,7 @@ class LateDepth:
         self._frame: Frame | None = None
         self._last_depth: float | None = None  # when depth last came, late or not
 
-    def add(self, motion: SceneMotion, tracks: Sequence[TrackedObject]) -> None:
+    def add(self, motion: SceneMotion, shapes: dict[Ranging, Silhouette]) -> None:
         frame = self._frame = motion.frame
         while self._waiting and frame.time - self._waiting[0].time > PATIENCE:
             self._waiting.popleft()
@@ -42,7 +41,6 @@ class LateDepth:
         if frame.inverse_depth is not None:
             self._last_depth = frame.time
         elif frame.camera:
-            shapes = {each: each.visible for each in tracks}
             self._waiting.append(_Waiting(frame.stamp, frame.time, shapes, np.eye(4)))
 
     def use(self, depth: np.ndarray, stamp: float) -> None:
@@ -52,11 +50,11 @@ class LateDepth:
             return
         self._waiting.remove(past)
         self._last_depth, forward, noise = frame.time, inverse(past.transform), roughness(near)
-        for track, shape in past.shapes.items():
+        for ranging, shape in past.shapes.items():
             if found := location.by_depth(frame, near, noise, shape):
                 centroid, points = mapped(forward, found.centroid), mapped(forward, found.points)
                 moved = replace(found, centroid=centroid, points=points)
-                track.ranging.take_late(moved, frame.time - past.time)
+                ranging.take_late(moved, frame.time - past.time)
 
     def problems(self, motion: SceneMotion) -> frozenset[Problem]:
         """The scene's problems, and `no_depth` if it once came and now does not."""

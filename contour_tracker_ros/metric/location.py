@@ -8,7 +8,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window, clipped, grown
-from contour_tracker_ros.models.metric import Location
+from contour_tracker_ros.metric.filter import Location
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.local_motion import LocalMotion

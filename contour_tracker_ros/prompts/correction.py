@@ -6,7 +6,7 @@ import numpy as np
 from contour_tracker_ros.geometry.distance import signed_distance
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, Window, box_area, grown
-from contour_tracker_ros.segmentation.cutout import box_level, point_level
+from contour_tracker_ros.prompts.cutout import box_level, point_level
 from contour_tracker_ros.segmentation.measurement import Measurement, evolve
 
 SLACK = 0.04  # of its size, by which a detector's box may be off

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.frame_history import FrameHistory
+from contour_tracker_ros.metric.late_depth import LateDepth
 from contour_tracker_ros.prompt import Prompt, Seed
+from contour_tracker_ros.prompts.completion import complete_clicked
+from contour_tracker_ros.prompts.prompting import Prompting
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, Result
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.measurement import compete, measure
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracks import association, report
-from contour_tracker_ros.tracks.history import History
-from contour_tracker_ros.tracks.late_depth import LateDepth
+from contour_tracker_ros.tracks import report
+from contour_tracker_ros.tracks.association import Overlaps
 from contour_tracker_ros.tracks.manager import TrackManager
-from contour_tracker_ros.tracks.prompting import Prompting
 from contour_tracker_ros.tracks.regions import Region, regions_of
 
 
@@ -27,7 +29,7 @@ class Tracker:
 
     def reset(self) -> None:
         self._manager.clear()
-        self._history, self._late_depth = History(), LateDepth()
+        self._history, self._late_depth = FrameHistory(), LateDepth()
         self._frame: Frame | None = None
 
     def update(
@@ -46,16 +48,16 @@ class Tracker:
         if motion.previous:
             regions = self._regions(frame, proposals)
             self._follow(motion, regions, proposals)
-            manager.complete_clicked(settings, motion)
+            complete_clicked(settings, motion, manager)
             manager.start(settings, motion, regions)
-            manager.merge(motion)
+            manager.merge(settings, motion)
             manager.identify(settings, motion)
         prompting = Prompting(settings, motion, manager, self._history)
         prompting.apply(prompts, seeds)
         manager.prune(settings)
         for track in manager.followed if not frame.repeated else ():
             track.learn(frame)
-        self._late_depth.add(motion, manager.followed)
+        self._late_depth.add(motion, {each.ranging: each.visible for each in manager.followed})
         return self._result(motion, prompting)
 
     def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
@@ -91,34 +93,32 @@ class Tracker:
     def _regions(self, frame: Frame, proposals: Proposals | None) -> list[Region]:
         """The bootstrapper's regions in this frame, the largest first."""
         labels = self._history.regions(proposals) if proposals else None
-        return [] if labels is None else regions_of(labels, frame, 2 * self.settings.max_tracks)
+        return [] if labels is None else regions_of(labels, frame, 2 * self.settings.max_tracks + 1)
 
     def _follow(
         self, motion: SceneMotion, regions: list[Region], proposals: Proposals | None
     ) -> None:
         """Predict, associate, measure and update every track."""
         manager, pixels, tracks = self._manager, self._manager.pixels, self._manager.followed
-        manager.rejected.clear()
         for track in manager.lost:
             track.wait(motion, self.settings)
         predictions = {each: each.predict(motion) for each in tracks}
-        guides = dict(zip(tracks, association.guides(tracks, regions), strict=True))
+        expected = Overlaps(regions, {each: each.claimed for each in tracks})
         measured = {}
         for track in tracks:
             others = [predictions[each] for each in tracks if each is not track]
-            measurement = measure(motion, predictions[track], others, guides[track], pixels)
+            region = expected.own_region(track)
+            guide = region.shape if region else None
+            measurement = measure(motion, predictions[track], others, guide, pixels)
             measured[track] = track.screened(motion.frame, measurement)
-        cut_out = (
-            regions_of(proposals.shapes, motion.frame, len(regions))
-            if proposals and regions
-            else []
-        )
-        shapes = {each.id: each for each in cut_out}
-        for track, measurement in zip(measured, compete(list(measured.values())), strict=True):
-            region = association.support(track, measurement.visible, regions)
-            track.update(motion, measurement, region is not None, self.settings)
-            if region and region.id in shapes:
-                track.remember(shapes[region.id].shape)
+        measured = dict(zip(tracks, compete(list(measured.values())), strict=True))
+        overlaps = Overlaps(regions, {track: each.visible for track, each in measured.items()})
+        cut_out = regions_of(proposals.shapes, motion.frame, len(regions)) if proposals else []
+        for track, measurement in measured.items():
+            track.update(motion, measurement, overlaps.support(track), self.settings)
+            region = overlaps.own_region(track)
+            for shape in (each.shape for each in cut_out if region and each.id == region.id):
+                track.remember(shape)
 
     def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
         frame, tracks = motion.frame, self._manager.published
@@ -131,5 +131,6 @@ class Tracker:
             pose=None if motion.pose is None else motion.pose.copy(),
             prompted=tuple(prompting.ids),
             refusals=tuple(prompting.refusals),
-            problems=self._late_depth.problems(motion),
+            problems=self._late_depth.problems(motion)
+            | ({"too_many"} if self._manager.is_crowded else set()),
         )

@@ -32,7 +32,7 @@ class _Entry(NamedTuple):
     grey: np.ndarray
 
 
-class History:
+class FrameHistory:
     """The last frames that the tracker saw, at the working resolution."""
 
     def __init__(self) -> None:

@@ -9,10 +9,15 @@ from contour_tracker_ros.geometry.window import Window, clipped, grown
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import background
+from contour_tracker_ros.settings import Settings
+from contour_tracker_ros.tracks.birth import grow
+from contour_tracker_ros.tracks.manager import TrackManager
 from contour_tracker_ros.vision import flow, pyramid
 from contour_tracker_ros.vision.planes import fetch
 from contour_tracker_ros.vision.statistics import median
 
+COMPLETION = 0.3  # s after a click in which motion may add the rest of the object
+LARGER = 1.2  # ratio of areas that is worth another look
 SEARCH = 0.35  # of the image's size, on each side of the part
 SEARCH_PIXELS = 14_000
 LEAST_STEP = 0.08  # pixels
@@ -46,3 +51,18 @@ def moving_with(scene: SceneMotion, part: Silhouette) -> Silhouette | None:
     if not counts.any() or not mask.any() or np.count_nonzero(mask[border]) > border.sum() / 4:
         return None
     return Silhouette(window, signed_distance(mask - np.float32(0.5)))
+
+
+def complete_clicked(settings: Settings, scene: SceneMotion, manager: TrackManager) -> None:
+    """Grow each track that a click has just started to all that moves with it."""
+    for track in manager.followed:
+        if not (track.clicked and track.life.age < COMPLETION and track.visible.area):
+            continue
+        shape = None if track.ranging.measured else moving_with(scene, track.visible)
+        if not shape or shape.area < LARGER * track.visible.area:
+            continue
+        others = [each.expectation(scene) for each in manager.followed if each is not track]
+        region = shape.union(track.visible, manager.pixels)
+        found = grow(settings, scene, region, others, manager.pixels)
+        if found and found.visible.area > LARGER * track.visible.area:
+            track.absorb(scene, found, manager.pixels)

@@ -7,18 +7,17 @@ import numpy as np
 
 from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.models.metric import Location, MetricFilter
+from contour_tracker_ros.metric import location
+from contour_tracker_ros.metric.filter import Location, MetricFilter
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-from contour_tracker_ros.segmentation import location
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.measurement import Measurement
 from contour_tracker_ros.segmentation.prediction import DepthRange
 
 LONGEST_PREDICTION = 0.5  # s in view without a measurement, after which the range is unknown
 REACH = 0.2  # m by which a limb may leave the depths that the object had
-MOST_DOUBT = 0.15  # share of its depth; a wider search would find the scenery
+MOST_MARGIN = 0.15  # share of its depth; a wider search would find the scenery
 NEAREST = 0.2  # m; a prediction that is nearer than this has no place in the image
-LEAST_SPEED = 0.1  # m/s
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
@@ -31,7 +30,7 @@ class Ranging:
         self.filter: MetricFilter | None = None
         self.from_depth = False  # and not from the foot
         self.depths: DepthRange | None = None  # where a depth camera should find its surface
-        self.largest = 0.0  # the greatest radius in metres that the object has shown
+        self.radius = 0.0  # the greatest radius in metres that the object has shown
         self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
         self._unranged_for = 0.0
 
@@ -44,9 +43,12 @@ class Ranging:
         return max(math.hypot(*self.filter.velocity.tolist()) - error / 2, 0.0)
 
     @property
-    def at_rest(self) -> bool:
-        """Whether depth measures it, and finds no sure motion."""
-        return self.from_depth and self.sure_speed < LEAST_SPEED
+    def measured(self) -> MetricFilter | None:
+        """The filter, if a range sensor feeds it."""
+        return self.filter if self.from_depth else None
+
+    def may_be_at(self, depth: float | None) -> bool:
+        return depth is None or self.depths is None or self.depths[0] < depth < self.depths[1]
 
     def predict(self, scene: SceneMotion, coasting: bool = True) -> None:
         """Move into the new optical frame, and on by the velocity if `coasting`."""
@@ -129,7 +131,7 @@ class Ranging:
 
     def take(self, found: Location, age: float = 0.0) -> None:
         self._unranged_for = age
-        self.largest = max(self.largest, found.radius)
+        self.radius = max(self.radius, found.radius)
         if self.filter is None:
             self.filter = MetricFilter(found)
         else:
@@ -146,8 +148,8 @@ class Ranging:
         if self.filter and self.from_depth:
             near, far = self.filter.depth_range
             error = 2 * math.sqrt(self.filter.position_covariance[2, 2])
-            doubt = REACH + min(error, MOST_DOUBT * abs(far))
-            self.depths = max(near - doubt, NEAREST / 4), max(far + doubt, NEAREST / 2)
+            margin = REACH + min(error, MOST_MARGIN * abs(far))
+            self.depths = max(near - margin, NEAREST / 4), max(far + margin, NEAREST / 2)
 
     def _locate(
         self, scene: SceneMotion, shape: Silhouette, depth: DepthEvidence | None, shown: float

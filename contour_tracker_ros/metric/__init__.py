@@ -1,0 +1,1 @@
+"""Where each object is in metres, and how it moves."""

@@ -1,0 +1,1 @@
+"""Boxes, clicks and seeds, which start tracks or correct them."""
