@@ -6,7 +6,7 @@ import pytest
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.io.calibration import (
     Calibration,
-    View,
+    CameraView,
     align_depth,
     camera_info_topic,
     camera_pose,
@@ -126,13 +126,13 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
 )
 def test_a_stereo_baseline_counts_only_in_the_first_camera_s_frame(info_frame, image_frame, offset):
     calibration = Calibration.from_message(info(info_frame, p=[*P[:3], -48, *P[4:]]), True)
-    view = View(image_frame, (640, 480), calibration)
+    view = CameraView(image_frame, (640, 480), calibration)
     assert camera_pose(view, TransformBuffer(), image_frame, 0)[0, 3] == pytest.approx(offset)
 
 
 def view(frame_id, size, focal):
     matrix = focal, 0, (size[0] - 1) / 2, 0, focal, (size[1] - 1) / 2, 0, 0, 1
-    return View(frame_id, size, Calibration(matrix, (), "plumb_bob", size, frame_id))
+    return CameraView(frame_id, size, Calibration(matrix, (), "plumb_bob", size, frame_id))
 
 
 def board(seen_from, x=0.0):
@@ -160,11 +160,11 @@ def test_depth_from_another_camera_is_registered(depth_frame, baseline):
 def test_aligned_depth_passes_at_any_resolution_and_other_depth_is_refused():
     image, transforms = view("colour", (640, 480), 610), TransformBuffer()
     depth = np.ones((240, 320), np.float32)
-    for source in view("/colour", (320, 240), 305), View("", (320, 240), None):
+    for source in view("/colour", (320, 240), 305), CameraView("", (320, 240), None):
         assert align_depth(depth, source, image, transforms, 0) is depth
     for source, cause in (
-        (View("colour", (848, 480), None), "848x480, so not aligned to an image of 640x480"),
-        (View("depth", (320, 240), None), "in depth, is not aligned.*depth has no camera_info"),
+        (CameraView("colour", (848, 480), None), "848x480, so not aligned to an image of 640x480"),
+        (CameraView("depth", (320, 240), None), "in depth, is not aligned.*depth has no camera_info"),
         (view("depth", (320, 240), 305), "cannot be registered: TF has no frame"),
     ):
         with pytest.raises(ValueError, match=cause):
