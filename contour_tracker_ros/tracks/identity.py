@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.metric.location import is_cut_off
 from contour_tracker_ros.models.shape_memory import normalised
 from contour_tracker_ros.tracks.track import TrackedObject
 
@@ -11,6 +13,7 @@ SAME_COLOURS = 0.6  # share of the newcomer's colours that the known object had
 MARGIN = 0.15  # by which a match must beat any other
 SAME_SHAPE = 0.55  # Dice with the best remembered shape, facing either way
 WHOLE = 0.8  # share of the known size from which a newcomer's shape counts
+PART = 0.3  # share of the known size below which a newcomer in plain view is something else
 LARGER = 1.6  # ratio of sizes; a newcomer may be a part of the known object, but no larger
 SLACK, SPURT = 1.2, 0.8  # its sizes, and sizes a second, by which it may leave its course
 OFF_COURSE = 0.4  # share of its likeness that a newcomer loses at the gate's edge
@@ -20,19 +23,22 @@ USUAL_SIZE = 0.7  # m
 
 
 def recognise(
-    newcomer: TrackedObject, missing: Sequence[TrackedObject], others: Sequence[TrackedObject] = ()
+    frame: Frame,
+    newcomer: TrackedObject,
+    missing: Sequence[TrackedObject],
+    others: Sequence[TrackedObject] = (),
 ) -> TrackedObject | None:
     """The missing object that the newcomer is beyond doubt. `others` are new tracks too."""
-    likeness = {each: _likeness(each, newcomer) for each in missing}
+    likeness = {each: _likeness(frame, each, newcomer) for each in missing}
     best = max(likeness, key=likeness.__getitem__, default=None)
     if best is None or likeness[best] < SAME_COLOURS:
         return None
     rivals = [value for each, value in likeness.items() if each is not best]
-    rivals += [_likeness(best, each) for each in others]
+    rivals += [_likeness(frame, best, each) for each in others]
     return best if likeness[best] > max(rivals, default=0) + MARGIN else None
 
 
-def _likeness(known: TrackedObject, newcomer: TrackedObject) -> float:
+def _likeness(frame: Frame, known: TrackedObject, newcomer: TrackedObject) -> float:
     """How familiar the newcomer's colours are, or 0 if its place, size or shape rules it out."""
     old, new = known.ranging.measured, newcomer.ranging.measured
     if old and new:
@@ -49,6 +55,8 @@ def _likeness(known: TrackedObject, newcomer: TrackedObject) -> float:
     if ratio > LARGER or off_course > 1:
         return 0.0
     # What emerges from behind something, or at the image's edge, shows only a part.
+    if ratio < PART and not known.life.followed and not is_cut_off(frame, newcomer.visible, None):
+        return 0.0
     if ratio > WHOLE and not new:
         shape = normalised(newcomer.visible)
         recalled = [known.memory.recall(each) for each in (shape, shape[:, ::-1].copy())]

@@ -118,7 +118,7 @@ class TrackManager:
         believed = [t for t in self.followed if not t.id and t.life.is_believed(settings)]
         for track in [each for each in believed if not each.life.still_for]:
             others = [t for t in believed if t is not track and self._same.is_apart(t, [track])]
-            known = recognise(track, self.missing, others)
+            known = recognise(scene.frame, track, self.missing, others)
             # What comes out from behind another track touches that one, and may not wait.
             emerges = known and known.life.followed and track.visible.overlap(known.whole)
             shown = [t for t in self.published if min(t.life.hidden_for, track.life.age) < SETTLING]

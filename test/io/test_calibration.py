@@ -164,7 +164,10 @@ def test_aligned_depth_passes_at_any_resolution_and_other_depth_is_refused():
         assert align_depth(depth, source, image, transforms, 0) is depth
     for source, cause in (
         (CameraView("colour", (848, 480), None), "848x480, so not aligned to an image of 640x480"),
-        (CameraView("depth", (320, 240), None), "in depth, is not aligned.*depth has no camera_info"),
+        (
+            CameraView("depth", (320, 240), None),
+            "in depth, is not aligned.*depth has no camera_info",
+        ),
         (view("depth", (320, 240), 305), "cannot be registered: TF has no frame"),
     ):
         with pytest.raises(ValueError, match=cause):
