@@ -38,6 +38,11 @@ def recognise(
     return best if likeness[best] > max(rivals, default=0) + MARGIN else None
 
 
+def may_be_one_of(frame: Frame, newcomer: TrackedObject, missing: Sequence[TrackedObject]) -> bool:
+    """Whether it may yet be recognised, once more of it shows."""
+    return any(_likeness(frame, each, newcomer) > SAME_COLOURS - MARGIN for each in missing)
+
+
 def _likeness(frame: Frame, known: TrackedObject, newcomer: TrackedObject) -> float:
     """How familiar the newcomer's colours are, or 0 if its place, size or shape rules it out."""
     old, new = known.ranging.measured, newcomer.ranging.measured

@@ -7,7 +7,7 @@ from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks.association import Overlaps
 from contour_tracker_ros.tracks.birth import grow
-from contour_tracker_ros.tracks.identity import recognise
+from contour_tracker_ros.tracks.identity import may_be_one_of, recognise
 from contour_tracker_ros.tracks.life import State
 from contour_tracker_ros.tracks.merging import LIMB, SameObject
 from contour_tracker_ros.tracks.regions import Region
@@ -121,12 +121,14 @@ class TrackManager:
             known = recognise(scene.frame, track, self.missing, others)
             # What comes out from behind another track touches that one, and may not wait.
             emerges = known and known.life.followed and track.visible.overlap(known.whole)
-            shown = [t for t in self.published if min(t.life.hidden_for, track.life.age) < SETTLING]
+            shown = [each for each in self.published if each.life.hidden_for < SETTLING]
             if not emerges and not self._same.is_apart(track, shown):
                 continue
             if known:
                 self.remove(track)
                 known.resume(scene, track, self.pixels)
+            elif not track.settled and may_be_one_of(scene.frame, track, self.missing):
+                continue
             elif not settings.automatic_births:
                 self.remove(track)
             elif not self._has_room(settings, track.amodal.size):

@@ -40,7 +40,8 @@ class SameObject:
         for pair in combinations(tracks, 2):
             score, sideways = scores.get(pair, 0.0), _sideways(scene, *pair)
             evidence = _evidence(scene, *pair, sideways) * scene.frame.independence
-            floor = min(score, -SAME - MEMORY * _wholeness(*pair, sideways))
+            is_hidden = any(each.amodal.occluded for each in pair)
+            floor = min(score, -SAME) if is_hidden else -SAME - MEMORY * _wholeness(*pair, sideways)
             self._scores[pair] = max(score + evidence, floor)
         return (pair for pair, score in self._scores.items() if score >= SAME)
 
@@ -70,8 +71,6 @@ def _sideways(scene: SceneMotion, first: TrackedObject, second: TrackedObject) -
 
 def _wholeness(first: TrackedObject, second: TrackedObject, sideways: float) -> float:
     """From 0 to 1. Parts of one object lie apart for a while as it comes into view."""
-    if first.amodal.occluded or second.amodal.occluded:
-        return 0.0
     return 1 - _limb(first, second) if first.id and second.id else sideways**2
 
 

@@ -77,7 +77,7 @@ def test_typed_messages_hold_the_track():
     header = Header(frame_id="odom")
     [flat] = objects.detections([RANGED], header).detections
     assert (flat.id, flat.bbox.center.position.x, flat.bbox.center.position.y) == ("5", 35, 25)
-    assert box_prompt(flat, None) == Prompt(box=RANGED.box, label="person")
+    assert box_prompt(flat, None) == Prompt(box=RANGED.box, label="person", score=0.5)
     [solid] = objects.detections_3d([RANGED], header).detections
     assert (xyz(solid.bbox.center.position), xyz(solid.bbox.size)) == (RANGED.position, RANGED.size)
     assert solid.results[0].hypothesis == ObjectHypothesis(class_id="person", score=0.5)

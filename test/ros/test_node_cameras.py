@@ -186,7 +186,7 @@ def test_the_newest_frame_wins_and_every_frame_is_accounted_for(tracker):
     assert len(order) < 100
 
     def balances(status):
-        counts = {key: float(value) for key, value in values(status).items()}
+        counts = {key: float(value) for key, value in values(status).items() if key != "target"}
         fates = sum(counts[f"{fate}_frames"] for fate in ("processed", "skipped", "bad"))
         return counts["input_rate_hz"] == 0 and counts["received_frames"] == fates
 

@@ -257,7 +257,8 @@ def test_diagnostics_report_rates_and_latency(tracker):
         lambda status: status.message == "running" and float(values(status)["output_rate_hz"]),
         meanwhile=tracker.show,
     )
-    figures = {key: float(value) for key, value in values(status).items()}
+    figures = {key: float(value) for key, value in values(status).items() if key != "target"}
+    assert values(status)["target"] == "none"
     assert status.level == DiagnosticStatus.OK
     assert status.hardware_id == f"{tracker.namespace}/image"
     assert 0 < figures["mean_latency_ms"] <= figures["max_latency_ms"]
