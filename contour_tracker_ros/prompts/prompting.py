@@ -186,7 +186,7 @@ class Prompting:
         assert shape
         track = TrackedObject(self._settings, self._scene, shape, self._manager.pixels)
         known = [each for each in self._manager.missing if each.id not in self.ids]
-        if missing := recognise(self._scene.frame, track, known):
+        if missing := recognise(self._scene, track, known):
             missing.resume(self._scene, track, self._manager.pixels)
             return missing
         self._manager.add(track)

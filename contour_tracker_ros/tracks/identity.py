@@ -1,13 +1,14 @@
 """Tell whether a new track is an object that was hidden or lost. A close call is refused."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.metric.location import is_cut_off
 from contour_tracker_ros.models.shape_memory import normalised
-from contour_tracker_ros.tracks.track import TrackedObject
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.tracks.track import SETTLING, TrackedObject
 
 SAME_COLOURS = 0.6  # share of the newcomer's colours that the known object had
 MARGIN = 0.15  # by which a match must beat any other
@@ -23,27 +24,39 @@ USUAL_SIZE = 0.7  # m
 
 
 def recognise(
-    frame: Frame,
+    scene: SceneMotion,
     newcomer: TrackedObject,
     missing: Sequence[TrackedObject],
     others: Sequence[TrackedObject] = (),
 ) -> TrackedObject | None:
     """The missing object that the newcomer is beyond doubt. `others` are new tracks too."""
-    likeness = {each: _likeness(frame, each, newcomer) for each in missing}
+    likeness = {each: _likeness(scene, each, newcomer) for each in missing}
     best = max(likeness, key=likeness.__getitem__, default=None)
     if best is None or likeness[best] < SAME_COLOURS:
         return None
     rivals = [value for each, value in likeness.items() if each is not best]
-    rivals += [_likeness(frame, best, each) for each in others]
+    rivals += [_likeness(scene, best, each) for each in others]
     return best if likeness[best] > max(rivals, default=0) + MARGIN else None
 
 
-def may_be_one_of(frame: Frame, newcomer: TrackedObject, missing: Sequence[TrackedObject]) -> bool:
+def may_be_one_of(
+    scene: SceneMotion, newcomer: TrackedObject, missing: Sequence[TrackedObject]
+) -> bool:
     """Whether it may yet be recognised, once more of it shows."""
-    return any(_likeness(frame, each, newcomer) > SAME_COLOURS - MARGIN for each in missing)
+    return any(
+        _likeness(scene, each, newcomer) > SAME_COLOURS - MARGIN or _trails(newcomer, each)
+        for each in missing
+    )
 
 
-def _likeness(frame: Frame, known: TrackedObject, newcomer: TrackedObject) -> float:
+def _trails(newcomer: TrackedObject, known: TrackedObject) -> bool:
+    """Whether it may be the last foot of what has just left."""
+    size, gap = known.amodal.largest, math.dist(newcomer.whole.centre, known.whole.centre)
+    is_near = gap < LARGER * size and known.life.hidden_for < SETTLING
+    return is_near and not known.life.followed and newcomer.amodal.size < WHOLE * size
+
+
+def _likeness(scene: SceneMotion, known: TrackedObject, newcomer: TrackedObject) -> float:
     """How familiar the newcomer's colours are, or 0 if its place, size or shape rules it out."""
     old, new = known.ranging.measured, newcomer.ranging.measured
     if old and new:
@@ -53,6 +66,7 @@ def _likeness(frame: Frame, known: TrackedObject, newcomer: TrackedObject) -> fl
         step, velocity = newcomer.whole.centre - known.whole.centre, known.motion.velocity
         ratio = newcomer.amodal.size / known.amodal.largest
         unit = known.amodal.largest * ratio**0.5  # a small part has to be nearer
+        step[scene.upright_axis] *= min(ratio, 1)  # but it may be the head or the feet
     seconds = min(known.life.hidden_for, HORIZON)
     course = velocity * seconds * (not known.life.followed)  # a followed track has gone on itself
     along = np.clip(step @ course / (course @ course + 1e-9), 0, 1)
@@ -60,7 +74,8 @@ def _likeness(frame: Frame, known: TrackedObject, newcomer: TrackedObject) -> fl
     if ratio > LARGER or off_course > 1:
         return 0.0
     # What emerges from behind something, or at the image's edge, shows only a part.
-    if ratio < PART and not known.life.followed and not is_cut_off(frame, newcomer.visible, None):
+    is_partly_shown = known.life.followed or is_cut_off(scene.frame, newcomer.visible, None)
+    if ratio < PART and not is_partly_shown:
         return 0.0
     if ratio > WHOLE and not new:
         shape = normalised(newcomer.visible)

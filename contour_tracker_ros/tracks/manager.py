@@ -118,7 +118,7 @@ class TrackManager:
         believed = [t for t in self.followed if not t.id and t.life.is_believed(settings)]
         for track in [each for each in believed if not each.life.still_for]:
             others = [t for t in believed if t is not track and self._same.is_apart(t, [track])]
-            known = recognise(scene.frame, track, self.missing, others)
+            known = recognise(scene, track, self.missing, others)
             # What comes out from behind another track touches that one, and may not wait.
             emerges = known and known.life.followed and track.visible.overlap(known.whole)
             shown = [each for each in self.published if each.life.hidden_for < SETTLING]
@@ -127,7 +127,7 @@ class TrackManager:
             if known:
                 self.remove(track)
                 known.resume(scene, track, self.pixels)
-            elif not track.settled and may_be_one_of(scene.frame, track, self.missing):
+            elif not track.settled and may_be_one_of(scene, track, self.missing):
                 continue
             elif not settings.automatic_births:
                 self.remove(track)
