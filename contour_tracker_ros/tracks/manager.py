@@ -1,6 +1,7 @@
 """Decide which tracks exist: births, fragments that merge, ids and the limit on their number."""
 
 import math
+from itertools import combinations
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
@@ -73,6 +74,11 @@ class TrackManager:
         free = [
             r for r in overlaps.unexplained() if not any(each.rules_out(r.shape) for each in tracks)
         ]
+        for region in (each for each in regions if each.depth is not None):
+            for older, new in combinations(overlaps.under(region), 2):
+                # Beside a hidden object, a new track may as well be that one coming out.
+                if not new.id and not may_be_one_of(scene, new, self.missing):
+                    self._same.share_region(older, new)
         self.rejected, self.is_crowded = [], False
         if not settings.automatic_births and not self.missing:
             self.rejected = [(each.shape, "births are off") for each in free]

@@ -12,7 +12,7 @@ from contour_tracker_ros.tracks.track import TrackedObject
 
 # Two tracks that touch and move alike gain 1 in a frame.
 SAME = 1.5  # score from which they are one object; its negative shows them to be two
-ONE_REGION = 1.0  # the score with which two parts of one region start
+ONE_REGION = 1.0  # added if a new track shares its first region, or a surface, with another
 MEMORY = 30.0  # how far below 0 the score can fall, so that people who meet are not joined
 TOUCHING = 0.1  # of the larger one's size; a narrower gap speaks for one object
 FAR = 0.5  # the same, from which one frame shows them to be two
@@ -45,9 +45,9 @@ class SameObject:
             self._scores[pair] = max(score + evidence, floor)
         return (pair for pair, score in self._scores.items() if score >= SAME)
 
-    def share_region(self, track: TrackedObject, newborn: TrackedObject) -> None:
-        """The region that the newborn grew from lies on the track too."""
-        self._scores[track, newborn] = ONE_REGION
+    def share_region(self, older: TrackedObject, new: TrackedObject) -> None:
+        """One region lies on both."""
+        self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION
 
     def is_apart(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
         """Whether it has shown itself to be none of the others."""
