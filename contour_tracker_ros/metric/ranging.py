@@ -20,6 +20,7 @@ MOST_MARGIN = 0.15  # share of its depth; a wider search would find the scenery
 NEAREST = 0.2  # m; a prediction that is nearer than this has no place in the image
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
+GLIMPSE = 0.15  # share of an object that must show for a measure; less may be its occluder's edge
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
 WHOLE = 0.8  # share of an object that must show for its centroid and its foot to be its own
 _IDENTITY = np.eye(3)
@@ -84,8 +85,8 @@ class Ranging:
         """`whole` includes the hidden parts, and `shown` is the share that is visible."""
         shape, depth = measurement.visible, measurement.depth
         found = self._locate(scene, shape, depth, shown)
-        if found is None:
-            self._miss(scene, whole, hidden=not shape.area)
+        if found is None or (shown < GLIMPSE and not growing):
+            self._miss(scene, whole, hidden=shown < GLIMPSE)
             return
         # A centroid shifts as parts come into view, and a surface turns under a centroid that
         # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.

@@ -10,7 +10,6 @@ from contour_tracker_ros.tracks.track import TrackedObject
 
 SHARED = 0.25  # share of the smaller that a track and a region must have in common to be one
 EXPLAINED = 0.6  # share of a region that tracks must cover, or it starts another
-DEPTH_WEIGHT = 0.3  # one depth image proves nothing, but features took frames to show a region
 
 
 class Overlaps:
@@ -32,7 +31,7 @@ class Overlaps:
 
     def support(self, track: TrackedObject) -> float:
         """The evidence that the track moves. Scenery by a mover is often in its region in part."""
-        weights = [1 if each.depth is None else DEPTH_WEIGHT for each in self._regions]
+        weights = [each.weight for each in self._regions]
         areas = self._table[:, self._columns[track]].tolist()
         if not (covered := sum(areas)):
             return 0.0

@@ -13,6 +13,7 @@ TRAVEL_GAIN = 2.0  # by how much more all evidence counts once it has gone its o
 LOSS = 1.5  # a second, from a low score; it falls to 0 as the score reaches SURE
 SUPPORTED = 0.1  # evidence in a frame, from which a track counts as moving
 DETECTOR = 2.5  # for a box that a detector is sure of
+RECENT = 0.2  # s for each unit of surplus, for which the last evidence may publish a track
 SLIP_TIME = 0.3  # s for which it must be absent
 
 
@@ -54,6 +55,16 @@ class Life:
     def existence(self) -> float:
         """From 0 to 1, and a half at the default bar."""
         return 1.0 if self.chosen else 1 - 0.5 ** (max(self.score, 0) / BAR)
+
+    @property
+    def surplus(self) -> float:
+        """The score beyond what a single region that swelled over scenery may give."""
+        return max(self.score - 1, 0.0)
+
+    @property
+    def has_recent_evidence(self) -> bool:
+        """Scenery that lay in a mover's region gets no more once the mover has left."""
+        return self.still_for <= RECENT * self.surplus
 
     def is_believed(self, settings: Settings) -> bool:
         return self.chosen or self.score >= BAR * BAR_RANGE ** (0.5 - settings.sensitivity)

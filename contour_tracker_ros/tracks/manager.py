@@ -77,8 +77,8 @@ class TrackManager:
         for region in (each for each in regions if each.depth is not None):
             for older, new in combinations(overlaps.under(region), 2):
                 # Beside a hidden object, a new track may as well be that one coming out.
-                if not new.id and not may_be_one_of(scene, new, self.missing):
-                    self._same.share_region(older, new)
+                if not new.id and not (older.id and may_be_one_of(scene, new, self.missing)):
+                    self._same.share_region(scene, older, new)
         self.rejected, self.is_crowded = [], False
         if not settings.automatic_births and not self.missing:
             self.rejected = [(each.shape, "births are off") for each in free]
@@ -98,7 +98,7 @@ class TrackManager:
             self._failures = 0
             self.add(track)
             for other in overlaps.under(region):
-                self._same.share_region(other, track)
+                self._same.share_region(scene, other, track)
         else:
             self._failures += 1
             self.rejected.append((region.shape, "no outline found"))
@@ -122,20 +122,14 @@ class TrackManager:
     def identify(self, settings: Settings, scene: SceneMotion) -> None:
         """Publish each new track that is real and no part of another, under its old id or a new."""
         believed = [t for t in self.followed if not t.id and t.life.is_believed(settings)]
-        for track in [each for each in believed if not each.life.still_for]:
-            others = [t for t in believed if t is not track and self._same.is_apart(t, [track])]
-            known = recognise(scene, track, self.missing, others)
-            # What comes out from behind another track touches that one, and may not wait.
-            emerges = known and known.life.followed and track.visible.overlap(known.whole)
-            shown = [each for each in self.published if each.life.hidden_for < SETTLING]
-            if not emerges and not self._same.is_apart(track, shown):
+        ready = [each for each in believed if each.life.has_recent_evidence]
+        # Returns go first, since the other new tracks may be more parts of what returns.
+        for track in [each for each in ready if not self._resumes(scene, each, believed)]:
+            if not self._is_apart(track):
                 continue
-            if known:
-                self.remove(track)
-                known.resume(scene, track, self.pixels)
-            elif not track.settled and may_be_one_of(scene, track, self.missing):
+            if not track.settled and may_be_one_of(scene, track, self.missing):
                 continue
-            elif not settings.automatic_births:
+            if not settings.automatic_births:
                 self.remove(track)
             elif not self._has_room(settings, track.amodal.size):
                 self.is_crowded = True
@@ -160,6 +154,25 @@ class TrackManager:
             for each in self._tracks
             if each.life.state is not State.ENDED and each not in forgotten
         ]
+
+    def _resumes(
+        self, scene: SceneMotion, track: TrackedObject, newcomers: list[TrackedObject]
+    ) -> bool:
+        """Hand a new track over to the missing object that it is, if there is one."""
+        others = [t for t in newcomers if t is not track and self._same.is_apart(t, [track])]
+        if not (known := recognise(scene, track, self.missing, others)):
+            return False
+        # What comes out from behind another track touches that one, and may not wait.
+        emerges = known.life.followed and track.visible.overlap(known.whole)
+        if not emerges and not self._is_apart(track):
+            return False
+        self.remove(track)
+        known.resume(scene, track, self.pixels)
+        return True
+
+    def _is_apart(self, track: TrackedObject) -> bool:
+        shown = [each for each in self.published if each.life.hidden_for < SETTLING]
+        return self._same.is_apart(track, shown)
 
     def _has_room(self, settings: Settings, size: float) -> bool:
         claims = [_claim(each) for each in self.published]

@@ -45,14 +45,17 @@ class SameObject:
             self._scores[pair] = max(score + evidence, floor)
         return (pair for pair, score in self._scores.items() if score >= SAME)
 
-    def share_region(self, older: TrackedObject, new: TrackedObject) -> None:
+    def share_region(self, scene: SceneMotion, older: TrackedObject, new: TrackedObject) -> None:
         """One region lies on both."""
-        self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION
+        self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION * (
+            1 - _sideways(scene, older, new) * _strangeness(older, new)
+        )
 
     def is_apart(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
-        """Whether it has shown itself to be none of the others."""
+        """Whether it is none of the others. The surer it is real, the less proof that takes."""
+        bar = min(track.life.surplus - SAME, -LEAST)
         pairs = (pair for other in others for pair in ((track, other), (other, track)))
-        return all(self._scores.get(pair, -SAME) <= -SAME for pair in pairs)
+        return all(self._scores.get(pair, -SAME) <= bar for pair in pairs)
 
 
 def _limb(first: TrackedObject, second: TrackedObject) -> float:
@@ -67,6 +70,12 @@ def _sideways(scene: SceneMotion, first: TrackedObject, second: TrackedObject) -
     return float(offset[1 - scene.upright_axis] / (offset.sum() + 1e-9)) * (
         1 - _limb(first, second)
     )
+
+
+def _strangeness(older: TrackedObject, newer: TrackedObject) -> float:
+    """From 0 to 1: the share of the newer one's colours that a grown track has never had."""
+    familiarity = older.appearance.object.familiarity(newer.appearance.object.colour)
+    return (1 - familiarity) * min(older.life.age / GROWN, 1)
 
 
 def _wholeness(first: TrackedObject, second: TrackedObject, sideways: float) -> float:
@@ -98,6 +107,7 @@ def _evidence(
     # A young track may be only one end of its object, but an older one has had time to grow.
     passing = sideways * min(difference, 1) * min(max(first.life.age, second.life.age) / GROWN, 1)
     passing *= SAME_DEPTH if first.ranging.measured and second.ranging.measured else 1
+    passing = max(passing, sideways * _strangeness(first, second))
     return max(1 - max(gap / TOUCHING, depth_gap), LEAST) * (1 - passing) - passing
 
 

@@ -11,6 +11,8 @@ from contour_tracker_ros.vision.compiled import kernel
 
 PIXELS = 2_500  # of a region's window
 MOST_LABELS = 256
+DEPTH_WEIGHT = 0.3  # one depth image proves little, but features took frames to show a region
+BLOTCH = 0.03  # share of the view; a depth sensor's errors are smaller, so more counts for more
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +20,21 @@ class Region:
     id: int
     shape: Silhouette
     depth: float | None  # m
+    weight: float = 1.0  # as evidence
 
 
 def regions_of(labels: np.ndarray, frame: Frame, most: int) -> list[Region]:
     """At most so many, the largest first. The labels have the working resolution."""
     regions = []
-    for _, label, left, top, right, bottom in sorted(_extents(labels).tolist(), reverse=True)[
-        :most
-    ]:
+    extents = sorted(_extents(labels).tolist(), reverse=True)
+    for area, label, left, top, right, bottom in extents[:most]:
         place = np.s_[top:bottom, left:right]
         mask, grid = labels[place] == label, frame.grid.part(left, top, right - left, bottom - top)
         shape, inverse = Silhouette.of_mask(mask, grid, PIXELS), frame.inverse_depth
         if shape.area:
             depth = None if inverse is None else median_depth(inverse[place].copy(), mask)
-            regions.append(Region(label, shape, depth))
+            weight = min(DEPTH_WEIGHT * max(area / (BLOTCH * labels.size), 1) ** 0.5, 1)
+            regions.append(Region(label, shape, depth, 1.0 if depth is None else weight))
     return regions
 
 

@@ -7,14 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.resampling import Field
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window, box_area, clipped, grown, meet
-from contour_tracker_ros.metric.location import foot
 from contour_tracker_ros.metric.ranging import Ranging
 from contour_tracker_ros.models.appearance import Appearance
-from contour_tracker_ros.models.motion import MotionModel
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, normalised
 from contour_tracker_ros.models.view import View
 from contour_tracker_ros.prompt import Prompt
@@ -28,15 +25,14 @@ from contour_tracker_ros.segmentation.search import LEAST_MARGIN
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import presence
 from contour_tracker_ros.tracks.life import Life, Observation
+from contour_tracker_ros.tracks.movement import Movement
 from contour_tracker_ros.tracks.occlusion import AmodalShape
 
 YOUTH = 0.15  # s in which a track grows freely, unless a seed gave its outline
 SETTLING = 0.25  # s before its size is trusted enough to tell an occlusion by
 FIRST_WORTH = 0.06  # s of later outlines
-GLIMPSE = 0.15  # share of the object that must show for its motion to be measured
 VANISHED = 0.25  # share below which whatever shows next has to look like the object
 IN_VIEW = 0.3  # share of a hidden object's box that must be in the image, or it has left
-MOST_ZOOM = 3.0  # e-folds of size a second
 SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
@@ -50,6 +46,10 @@ SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the who
 
 
 class TrackedObject:
+    visible: Silhouette
+    amodal: AmodalShape
+    _view: View
+
     def __init__(
         self, settings: Settings, scene: SceneMotion, shape: Silhouette, pixels: float
     ) -> None:
@@ -60,10 +60,9 @@ class TrackedObject:
         self.life = Life()
         self.appearance = Appearance(settings.colour_model)
         self.memory, self._model = ShapeMemory(settings.memory_capacity), ShapeModel()
-        self.motion, self.ranging = MotionModel(), Ranging()
+        self.motion, self.ranging = Movement(), Ranging()
         self.confidence = 1.0
         self.measurement: Measurement | None = None  # the last one
-        self._reliability = 1.0  # of its motion, when it last showed whole
         self._mask: PixelMask | None = None  # made when it is first needed
         self._history = PixelHistory()
         self._vanished = False  # nearly all of it has been hidden in this occlusion
@@ -94,7 +93,7 @@ class TrackedObject:
 
     @property
     def moving(self) -> bool:
-        return self._reliability > STANDING or self.ranging.sure_speed > STANDING_SPEED
+        return self.motion.reliability > STANDING or self.ranging.sure_speed > STANDING_SPEED
 
     @property
     def settled(self) -> bool:
@@ -116,8 +115,8 @@ class TrackedObject:
             self.whole,
             self.appearance,
             self.memory,
-            self._expected(scene),
-            self._reliability,
+            self.motion.expected(scene, self.ranging, self.whole.centre, not self.visible.area),
+            self.motion.reliability,
             newborn=not self._exact and self.life.age < YOUTH,
             depths=self.ranging.depths,
             speed=self.ranging.sure_speed,
@@ -149,7 +148,9 @@ class TrackedObject:
     ) -> None:
         """Take in a frame. `support` is the evidence of the regions that lie on the track."""
         seconds, seen = scene.frame.step, measurement.visible
-        shift, zoom = self._move(scene, measurement)
+        shift, zoom = self.motion.advance(
+            scene, self.ranging, measurement, self.visible, self.amodal
+        )
         self.visible, self._mask, self.measurement = seen, None, measurement
         self._history = measurement.history
         if seen.area and not self.settled:
@@ -189,7 +190,7 @@ class TrackedObject:
         """Take the first velocities from the measurement that found the object."""
         self.ranging = Ranging()
         self.ranging.update(scene, measurement, self.whole, shown=1.0, growing=True)
-        self._measure_motion(scene, measurement)
+        self.motion.measure(scene, self.ranging, measurement, self.shown)
         self.confidence = confidence_of(measurement)
 
     def wait(self, scene: SceneMotion, settings: Settings) -> None:
@@ -264,7 +265,7 @@ class TrackedObject:
         if emerging:
             self.amodal = amodal
         else:
-            self.motion = found.motion
+            self.motion = self.motion.replaced_by(found.motion)
             self.ranging = found.ranging if lost else self.ranging
             self.appearance.surround, self._exact = found.appearance.surround, False
 
@@ -274,7 +275,8 @@ class TrackedObject:
             return
         both = self.visible.union(part.visible, pixels)
         if part.visible.area > self.visible.area:
-            self.appearance, self.motion, self.ranging = part.appearance, part.motion, part.ranging
+            self.appearance, self.ranging = part.appearance, part.ranging
+            self.motion = self.motion.replaced_by(part.motion)
         self.life.join(
             part.life, larger=part.visible.area > self.visible.area and not self._prompted
         )
@@ -299,42 +301,6 @@ class TrackedObject:
         self._mask = None
         self._view, self._surround = View(frame, self.visible.window), self.visible.phi < -1
         self._vanished, self.measurement = False, None
-
-    def _expected(self, scene: SceneMotion) -> Affine:
-        centre, hidden = self.whole.centre, not self.visible.area
-        if hidden and (affine := self.ranging.expected(centre)) is not None:
-            return affine
-        return self.motion.predict(scene.affine_at(centre), centre, scene.frame.step, hidden)
-
-    def _move(self, scene: SceneMotion, measurement: Measurement) -> tuple[np.ndarray, float]:
-        """Update the motion model, and return the whole object's shift and zoom."""
-        area, seconds = min(measurement.visible.area, self.visible.area), scene.frame.step
-        measurable = area > GLIMPSE * self.amodal.size**2
-        forward = (measurement.motion.affine if measurable else self._expected(scene)).inverse()
-        anchor = self.visible.centre if measurable else self.whole.centre
-        zoom = forward.zoom
-        if measurable:
-            self._measure_motion(scene, measurement)
-        if measurable and not self.amodal.occluded:
-            self._reliability = measurement.motion.reliability
-        else:  # a part's stretch says little about the whole, and a still part may be the occluder
-            self.motion.update_warp(Affine(), seconds)
-            by_range = self.ranging.expected(anchor)
-            zoom = 1 / (scene.affine_at(anchor) if by_range is None else by_range).zoom
-        most = math.exp(min(MOST_ZOOM * seconds, MOST_ZOOM))
-        return forward(anchor) - anchor, min(max(zoom, 1 / most), most)
-
-    def _measure_motion(self, scene: SceneMotion, measurement: Measurement) -> None:
-        seen, affine, seconds = measurement.visible, measurement.motion.affine, scene.frame.step
-        centre, still = seen.centre, None
-        dominant, was = scene.affine_at(centre)(centre), affine(centre)
-        self.motion.update_warp(affine, seconds)
-        if metric := self.ranging.measured:
-            still = scene.still_point(centre, metric.position[2])
-        elif (lowest := foot(scene.frame, seen)) is not None:
-            still = scene.standing_point(centre, lowest)
-        own = (dominant if still is None else still) - was
-        self.motion.update(dominant - was, own, seconds, min(self.shown, 1) ** 2)
 
     def _known_shapes(self) -> np.ndarray:
         return np.concatenate([[self._model.shape()], self.memory.shapes])

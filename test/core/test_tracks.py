@@ -183,3 +183,10 @@ def test_a_hidden_track_ends_after_the_same_time_at_any_frame_rate():
         results = play(shots[::every], Settings(occlusion_timeout=1))
         ends.append((max(k for k, each in enumerate(results) if each.tracks) + 1) * every / RATE)
     assert ends == pytest.approx([2.9, 2.9], abs=0.15)  # it is wholly hidden from 1.9 s on
+
+
+def test_a_stranger_who_sets_off_right_beside_a_track_gets_an_id_of_their_own():
+    first = Board((-1.3, 0.5, 3.0), (0.5, 0, 0), (0.5, 1))
+    shots = shots_of(first, replace(first, start=(0.25, 0.5, 3.0), tint=BLUE, starts=2), seconds=4)
+    results = play(shots)
+    assert (holders(shots, results, 1), holders(shots, results, 2)) == ([1], [2])
