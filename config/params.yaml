@@ -10,6 +10,8 @@
     memory_capacity: 20
     colour_model: kernel  # or mixture
     shape_extraction: sb_fb  # or mb_fb
+    ground_edge: auto  # or bottom, left, top, right
+    simulated: false
     ignore_mask: ""
 
     # Only the nodes use these.

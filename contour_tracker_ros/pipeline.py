@@ -83,6 +83,10 @@ class ContourTracker:
         """Each track's shape memory as 64x64 masks, from the highest priority down."""
         return self._tracker.remembered_shapes()
 
+    def points(self) -> np.ndarray:
+        """The surfaces of the last result's `located`: x, y, z in the optical frame, and id."""
+        return self._tracker.points()
+
     def debug(self) -> Debug:
         """Why the last frame gave its result."""
         if self._last is None:

@@ -6,7 +6,22 @@ from typing import Literal
 import numpy as np
 
 Vector = tuple[float, float, float]
-Problem = Literal["dark", "frozen", "no_depth", "no_pose", "bad_pose", "too_many"]
+Problem = Literal[
+    "dark",
+    "frozen",
+    "no_egomotion",
+    "no_depth",
+    "bad_depth",
+    "too_near",
+    "no_range",
+    "no_pose",
+    "bad_pose",
+    "too_many",
+]
+# With one of these, nothing in metres can be trusted.
+BLINDING: frozenset[Problem] = frozenset(
+    ["dark", "frozen", "no_egomotion", "no_depth", "bad_depth"]
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,22 @@ class Result:
     prompted: tuple[int, ...] = ()  # the id for each prompt, then each seed value; 0 if refused
     refusals: tuple[str, ...] = ()  # the reason for each 0
     problems: frozenset[Problem] = frozenset()  # why no tracks may not mean an empty scene
+    untracked: Track | None = None  # what is too near to measure and has no track; its id is 0
+    has_range_sensor: bool = False  # depth or a lidar has been given
+
+    @property
+    def located(self) -> tuple[Track, ...]:
+        """All that has a place in metres which a robot may act on."""
+        found = (each for each in (*self.tracks, self.untracked) if each and each.position)
+        return () if self.problems & BLINDING else tuple(found)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether `located` may be passed on as all that moves within reach, even if empty."""
+        if self.problems & (BLINDING | {"no_range"}):
+            return False
+        unranged = any(each.visible_fraction and not each.position for each in self.tracks)
+        return self.has_range_sensor or (bool(self.located) and not unranged)
 
 
 @dataclass(frozen=True, eq=False)

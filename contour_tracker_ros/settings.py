@@ -64,6 +64,14 @@ class Settings:
         "Cut shapes from moving regions with one colour model, or with many local ones.",
         choices=("sb_fb", "mb_fb"),
     )
+    ground_edge: str = described(
+        "auto",
+        "The image's edge that faces the ground; `auto` asks the poses, or takes the bottom.",
+        choices=("auto", "bottom", "left", "top", "right"),
+    )
+    simulated: bool = described(
+        False, "The camera may have no noise, so a standing robot's still picture is not `frozen`."
+    )
     ignore_mask: str = described(
         "",
         "An image file whose non-black pixels are never tracked, such as the robot's own body.",

@@ -7,6 +7,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.frame_history import FrameHistory
 from contour_tracker_ros.metric.late_depth import LateDepth
+from contour_tracker_ros.metric.points import OBJECT_POINT, object_points
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts.completion import complete_clicked
 from contour_tracker_ros.prompts.prompting import Prompting
@@ -31,6 +32,7 @@ class Tracker:
         self._manager.clear()
         self._history, self._late_depth = FrameHistory(), LateDepth()
         self._frame: Frame | None = None
+        self._shown: tuple[Frame, Result] | None = None
 
     def update(
         self,
@@ -58,7 +60,8 @@ class Tracker:
         for track in manager.followed if not frame.repeated else ():
             track.learn(frame)
         self._late_depth.add(motion, {each.ranging: each.visible for each in manager.followed})
-        return self._result(motion, prompting)
+        self._shown = frame, self._result(motion, prompting)
+        return self._shown[1]
 
     def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
         """Use a depth image that came after the frame with this stamp had been tracked."""
@@ -78,6 +81,9 @@ class Tracker:
         for track in self._manager.followed:
             track.visible.paint(mask, self._frame.grid)
         return mask
+
+    def points(self) -> np.ndarray:
+        return object_points(*self._shown) if self._shown else np.zeros(0, OBJECT_POINT)
 
     def candidates(self) -> list[Candidate]:
         """The last frame's regions that have no confirmed track."""
@@ -131,6 +137,7 @@ class Tracker:
             pose=None if motion.pose is None else motion.pose.copy(),
             prompted=tuple(prompting.ids),
             refusals=tuple(prompting.refusals),
+            has_range_sensor=self._late_depth._last_depth is not None,
             problems=self._late_depth.problems(motion)
             | ({"too_many"} if self._manager.is_crowded else set()),
         )

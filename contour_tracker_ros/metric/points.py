@@ -1,0 +1,47 @@
+"""Each located object's surface, as points in the optical frame."""
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.resampling import resized
+from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.vision.planes import sample_of
+from contour_tracker_ros.vision.statistics import median
+
+MAX_POINTS = 2000  # of one object; a costmap's cells are far coarser
+EDGE = np.ones((3, 3), np.uint8)  # an outline's rim may have the background's depth, or a blend
+DEPTH_SPREAD = 6.0  # median deviations from an object's depth; points further off are not its own
+THINNEST_OBJECT = 0.5  # m either side of an object's depth that always count as its own
+LEAST_MEASURED = 0.3  # share of its pixels; with less, its outline is placed at its range
+OBJECT_POINT = np.dtype([*((name, np.float32) for name in "xyz"), ("id", np.uint32)])
+
+
+def object_points(frame: Frame, result: Result) -> np.ndarray:
+    labels = resized(result.labels, *frame.grey.shape[::-1])
+    clouds = [_points(frame, result, labels, each) for each in result.located]
+    return np.concatenate([np.zeros(0, OBJECT_POINT), *clouds])
+
+
+def _points(frame: Frame, result: Result, labels: np.ndarray, track: Track) -> np.ndarray:
+    x, y, width, height = (each / frame.scale for each in track.visible_box)
+    place = np.s_[int(y) : int(y + height) + 1, int(x) : int(x + width) + 1]
+    mask = labels[place] == track.id
+    core = cv2.erode(mask.view(np.uint8), EDGE, borderValue=(0,)).view(bool)
+    columns, rows = sample_of(core if core.any() else mask, MAX_POINTS).T
+
+    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
+    depths = np.full(len(rows), mapped(to_optical, np.array(track.position))[2], np.float32)
+    if frame.inverse_depth is not None and len(rows):
+        nears = frame.inverse_depth[place][rows, columns]
+        if np.count_nonzero(nears) > LEAST_MEASURED * len(nears):
+            rows, columns, depths = rows[nears > 0], columns[nears > 0], 1 / nears[nears > 0]
+            deviations = np.abs(depths - median(depths))
+            own = deviations <= max(DEPTH_SPREAD * median(deviations), THINNEST_OBJECT)
+            rows, columns, depths = rows[own], columns[own], depths[own]
+
+    points = np.empty(len(depths), OBJECT_POINT)
+    points["x"], points["y"] = (plane[place][rows, columns] * depths for plane in frame.rays)
+    points["z"], points["id"] = depths, track.id
+    return points
