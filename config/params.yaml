@@ -11,7 +11,7 @@
     colour_model: kernel  # or mixture
     shape_extraction: sb_fb  # or mb_fb
     ground_edge: auto  # or bottom, left, top, right
-    simulated: false
+    simulated: false  # use_sim_time turns it on
     ignore_mask: ""
 
     # Only the nodes use these.
@@ -19,6 +19,7 @@
     optical_frame: ""
     rectified: auto  # or true, or false
     sensor_timeout: 0.05  # s
+    max_depth_delay: 0.5  # s
     depth_tolerance: 0.02  # s
     publish_clouds: true
     target_id: 0

@@ -9,6 +9,8 @@
     <include file="$(find-pkg-share contour_tracker_ros)/launch/tracker.launch.xml">
       <arg name="image" value="image"/>
       <arg name="depth" value="depth"/>
+      <arg name="cloud" value="cloud"/>
+      <arg name="scan" value="scan"/>
       <arg name="camera_info" value="camera_info"/>
       <arg name="tf" value="tf"/>
       <arg name="tf_static" value="tf_static"/>

@@ -3,6 +3,8 @@
     <arg name="input" description="A bag, a video or a folder of images"/>
     <arg name="topic" default="" description="The bag's image topic, if it has several"/>
     <arg name="depth" default="" description="The bag's depth topic, a folder of depth images, or none"/>
+    <arg name="cloud" default="" description="The bag's PointCloud2 topic, for ranges"/>
+    <arg name="scan" default="" description="The bag's LaserScan topic, for ranges"/>
     <arg name="camera_info" default="" description="The bag's CameraInfo topic, or none"/>
     <arg name="camera" default="" description="A calibration file of camera_calibration"/>
     <arg name="poses" default="" description="A file of TUM or KITTI poses"/>
@@ -30,6 +32,8 @@
       <param name="input" value="$(var input)" type="str"/>
       <param name="input_topic" value="$(var topic)" type="str"/>
       <param name="input_depth" value="$(var depth)" type="str"/>
+      <param name="input_cloud" value="$(var cloud)" type="str"/>
+      <param name="input_scan" value="$(var scan)" type="str"/>
       <param name="input_camera_info" value="$(var camera_info)" type="str"/>
       <param name="input_camera" value="$(var camera)" type="str"/>
       <param name="input_poses" value="$(var poses)" type="str"/>
@@ -45,6 +49,8 @@
     <include file="$(find-pkg-share contour_tracker_ros)/launch/tracker.launch.xml">
       <arg name="image" value="image"/>
       <arg name="depth" value="depth"/>
+      <arg name="cloud" value="cloud"/>
+      <arg name="scan" value="scan"/>
       <arg name="camera_info" value="camera_info"/>
       <arg name="tf" value="tf"/>
       <arg name="tf_static" value="tf_static"/>

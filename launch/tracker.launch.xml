@@ -4,6 +4,8 @@
   <group>
     <arg name="image" default="image" description="The camera's topic, raw or compressed"/>
     <arg name="depth" default="depth" description="The depth topic, raw or compressed (optional)"/>
+    <arg name="cloud" default="cloud" description="The points of a 3-D lidar or a stereo matcher (optional)"/>
+    <arg name="scan" default="scan" description="The scans of a 2-D lidar (optional)"/>
     <arg name="camera_info" default="camera_info" description="The calibration, if it is not beside the image's topic"/>
     <arg name="depth_camera_info" default="depth_camera_info" description="The depth camera's calibration, if it is not beside the depth topic"/>
     <arg name="tf" default="/tf" description="The robot's transforms"/>
@@ -24,6 +26,8 @@
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
       <remap from="depth" to="$(var depth)"/>
+      <remap from="cloud" to="$(var cloud)"/>
+      <remap from="scan" to="$(var scan)"/>
       <remap from="camera_info" to="$(var camera_info)"/>
       <remap from="depth_camera_info" to="$(var depth_camera_info)"/>
       <remap from="/tf" to="$(var tf)"/>
@@ -39,6 +43,8 @@
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
       <remap from="depth" to="$(var depth)"/>
+      <remap from="cloud" to="$(var cloud)"/>
+      <remap from="scan" to="$(var scan)"/>
       <remap from="camera_info" to="$(var camera_info)"/>
       <remap from="depth_camera_info" to="$(var depth_camera_info)"/>
       <remap from="/tf" to="$(var tf)"/>

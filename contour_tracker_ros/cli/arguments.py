@@ -115,6 +115,8 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     add = track.add_argument_group("bags").add_argument
     add("--topic", help="the image topic, if there are several")
     add("--camera-info", metavar="TOPIC", help="default: the sibling of the image topic")
+    add("--cloud", metavar="TOPIC", help="ranges from a 3-D lidar or a stereo matcher, if named")
+    add("--scan", metavar="TOPIC", help="ranges from a 2-D lidar, if named")
     add("--fixed-frame", metavar="FRAME", help="the TF frame that places are given in (odom)")
 
     files = track.add_argument_group("folders and videos")

@@ -16,6 +16,7 @@ from contour_tracker_ros.cli.interrupts import deferred_interrupt, exit_on_inter
 from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.cli.timings import Timings
 from contour_tracker_ros.io.prompts import PromptFile
+from contour_tracker_ros.io.ranges import expecting_ranges
 from contour_tracker_ros.io.results import MEMORY_INTERVAL, RunWriter, replacing_run
 from contour_tracker_ros.io.sources import Source, SourceFrame
 from contour_tracker_ros.io.step import Step
@@ -106,7 +107,8 @@ class _Session:
         self._source, self._prompts = source, prompts
         self._debug, self._write_bag = debug, write_bag
         self._steps = 0
-        self._tracker = ContourTracker(settings)
+        is_simulated = settings.simulated or source.is_simulated
+        self._tracker = ContourTracker(replace(settings, simulated=is_simulated))
         self._timings = Timings()
         self._fps, self._frames, self._first_time = source.fps, 0, 0.0
         self._ids: set[int] = set()
@@ -139,6 +141,7 @@ class _Session:
                     ["the prompt's frame is unusable"] * len(due),
                 )
                 continue
+            result = expecting_ranges(result) if source.has_range_sensor else result
             self._timings.add({"total": time.perf_counter() - start, **tracker.timings})
             self._ids.update(track.id for track in result.tracks)
             self._problems.update(sorted(result.problems))

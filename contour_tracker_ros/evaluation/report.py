@@ -35,7 +35,11 @@ HEADINGS = {
 PROBLEMS = {
     "dark": "The picture was dark or the lens was covered",
     "frozen": "The picture was frozen",
+    "no_egomotion": "Nothing showed how the camera moved, so no mover could be found",
     "no_depth": "Depth was missing",
+    "bad_depth": "Depth was stuck, had an impossible scale or contradicted the pictures",
+    "too_near": "Something was nearer than the range sensor can measure",
+    "no_range": "A mover in view had no range",
     "no_pose": "The pose was missing",
     "bad_pose": "The pose disagreed with the pictures",
     "too_many": "A mover had no track, because max_tracks was reached",
@@ -43,6 +47,8 @@ PROBLEMS = {
 SENSORS = {
     "camera_info": "Calibration",
     "depth": "Depth",
+    "cloud": "Cloud",
+    "scan": "Scan",
     "poses": "Poses",
     "fixed_frame": "Fixed frame",
 }

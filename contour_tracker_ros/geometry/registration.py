@@ -9,15 +9,46 @@ from contour_tracker_ros.geometry.camera import Camera
 MAX_SAMPLES = 110_000  # depth pixels that are moved; a larger image is subsampled
 OVERSAMPLING = 1.2  # samples along each side of an output pixel, so that none is left out
 BORDER_SAMPLES = 9  # along each side of the image, to find its field of view
+TOO_NEAR = 0.3  # m; the parallax of what is too near to measure is taken to be that of this range
 _NORMALISED = Camera(np.eye(3))  # its pixels are x/z and y/z
-_METRES = np.r_[np.nan, np.arange(1, 2**16) / 1000].astype(np.float32)  # by millimetres
+_METRES = np.r_[np.nan, np.arange(1, 2**16 - 1) / 1000, np.nan].astype(np.float32)  # by millimetres
 
 
 def in_metres(depth: np.ndarray) -> np.ndarray:
-    """Float32 metres with NaN in the holes, from uint16 millimetres or float32 metres."""
+    """Float32 metres, from those or uint16 millimetres. NaN is unknown, and -Inf is too near."""
     if depth.dtype == np.uint16:
         return _METRES.take(depth)
-    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
+    is_known = ((depth > 0) & (depth < np.inf)) | (depth == -np.inf)
+    return np.where(is_known, depth, np.float32(np.nan))
+
+
+def sampling_stride(count: int) -> int:
+    """Along each side of a grid with this many points."""
+    return max(math.ceil(math.sqrt(count / MAX_SAMPLES)), 1)
+
+
+class DepthRenderer:
+    """Draws points into a camera's image, which is reduced by `scale`."""
+
+    def __init__(self, camera: Camera, size: tuple[int, int], scale: float) -> None:
+        seen = camera.rays(_grid(*(np.linspace(-0.5, side - 0.5, BORDER_SAMPLES) for side in size)))
+        self._view = seen.min(axis=0).tolist(), seen.max(axis=0).tolist()
+        self._size = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+        self._camera = camera.resized(*np.divide(self._size, size))
+
+    def render(self, rays: np.ndarray, nears: np.ndarray, transform: np.ndarray) -> np.ndarray:
+        """Float32 metres of each pixel's nearest point, or NaN. It takes what `reproject` does."""
+        if self._camera.distortion:
+            # Far outside the view, a distortion polynomial can fold points back into the image.
+            x, y, _ = _NORMALISED.reproject(rays, nears, transform)
+            (left, top), (right, bottom) = self._view
+            in_view = np.flatnonzero((x > left) & (x < right) & (y > top) & (y < bottom))
+            rays, nears = rays.take(in_view, axis=1), nears.take(in_view)
+        x, y, nears = self._camera.reproject(rays, nears, transform)
+        width, height = self._size
+        inside = (nears > 0) & (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+        cells = (np.rint(y) * np.float32(width) + np.rint(x))[inside].astype(np.intp)
+        return z_buffer(cells, 1 / nears[inside], width * height).reshape(height, width)
 
 
 class DepthRegistration:
@@ -30,45 +61,39 @@ class DepthRegistration:
         camera: Camera,
         size: tuple[int, int],
     ) -> None:
-        self._stride = math.ceil(math.sqrt(depth_size[0] * depth_size[1] / MAX_SAMPLES))
+        self._stride = sampling_stride(depth_size[0] * depth_size[1])
         rays = depth_camera.rays(_grid(*(np.arange(0, side, self._stride) for side in depth_size)))
         self._rays = np.ascontiguousarray(rays.T, np.float32)
-        seen = camera.rays(_grid(*(np.linspace(-0.5, side - 0.5, BORDER_SAMPLES) for side in size)))
-        self._view = seen.min(axis=0).tolist(), seen.max(axis=0).tolist()
         focal_ratio = depth_camera.focal_length / camera.focal_length
         scale = min(focal_ratio / self._stride / OVERSAMPLING, 1.0)
-        self._size = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-        self._camera = camera.resized(*np.divide(self._size, size))
+        self._renderer = DepthRenderer(camera, size, scale)
 
     def register(self, depth: np.ndarray, transform: np.ndarray) -> np.ndarray:
-        """Float32 metres with NaN in the holes, in the image's shape at a reduced resolution.
+        """As `in_metres` gives it, in the image's shape at a reduced resolution.
 
         `transform` takes points from the depth's frame to the camera's.
         """
         ranges = in_metres(depth[:: self._stride, :: self._stride]).ravel()
-        rays, nears = self._rays, np.fmax(1 / ranges, np.float32(0))  # 0 in the holes
-        if self._camera.distortion:
-            # Far outside the view, a distortion polynomial can fold points back into the image.
-            x, y, _ = _NORMALISED.reproject(rays, nears, transform)
-            (left, top), (right, bottom) = self._view
-            in_view = np.flatnonzero((x > left) & (x < right) & (y > top) & (y < bottom))
-            rays, nears = rays.take(in_view, axis=1), nears.take(in_view)
-        x, y, nears = self._camera.reproject(rays, nears, transform)
-        width, height = self._size
-        inside = (nears > 0) & (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
-        cells = (np.rint(y) * np.float32(width) + np.rint(x))[inside].astype(np.intp)
-        return _nearest(cells, 1 / nears[inside], width * height).reshape(height, width)
+        nears = np.fmax(1 / ranges, np.float32(0))  # 0 in the holes
+        registered = self._renderer.render(self._rays, nears, transform)
+        if (too_near := ranges < 0).any():
+            nears = too_near / np.float32(TOO_NEAR)
+            registered[self._renderer.render(self._rays, nears, transform) > 0] = -np.inf
+        return registered
 
 
-def _grid(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.dstack(np.meshgrid(columns, rows)).reshape(-1, 2).astype(float)
+def z_buffer(cells: np.ndarray, depths: np.ndarray, count: int) -> np.ndarray:
+    """Each cell's least depth, or NaN.
 
-
-def _nearest(cells: np.ndarray, depths: np.ndarray, count: int) -> np.ndarray:
-    """A z-buffer. Writing again only what lost is far quicker than `np.minimum.at` in numpy 1."""
+    Writing again only what lost is far quicker than `np.minimum.at` in numpy 1.
+    """
     buffer = np.full(count, np.nan, np.float32)
     while len(cells):
         buffer[cells] = depths
         hidden = depths < buffer[cells]
         cells, depths = cells[hidden], depths[hidden]
     return buffer
+
+
+def _grid(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.dstack(np.meshgrid(columns, rows)).reshape(-1, 2).astype(float)

@@ -17,10 +17,9 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.transforms import quaternion_of
 from contour_tracker_ros.io.drawing import draw_memory
 from contour_tracker_ros.io.records import full_covariance, status_values
-from contour_tracker_ros.io.sensors import BLINDING
 from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.io.step import Step
-from contour_tracker_ros.result import Track
+from contour_tracker_ros.result import Track, Vector
 
 JPEG_QUALITY = 80
 _NO_ROTATION = 0.0, 0.0, 0.0, 1.0
@@ -80,9 +79,7 @@ def step_messages(step: Step, overlay: np.ndarray) -> Messages:
 
 
 def _metric_messages(step: Step, image_header: Any) -> Messages:
-    result, header = step.result, image_header
-    is_blind = bool(result.problems & BLINDING)
-    located = [track for track in result.tracks if track.position is not None and not is_blind]
+    result, header, located = step.result, image_header, step.result.located
     if result.pose is not None:
         header = _new("std_msgs/Header", header.stamp, step.fixed_frame)
         rotation = quaternion_of(result.pose)
@@ -90,13 +87,11 @@ def _metric_messages(step: Step, image_header: Any) -> Messages:
         # Every viewer can draw a frame, while Rerun draws neither detections nor odometry.
         movers = [_transform(header, _frame(each), each.position, _NO_ROTATION) for each in located]
         yield "/tf", _new("tf2_msgs/TFMessage", [camera, *movers])
-    # An empty list means that the way is clear, which only a tracker that sees ranges may say.
-    if is_blind or (not located and step.source.depth is None):
-        return
     for track in located:
         yield "/motions", _motion(header, track)
-    detections = [_detection_3d(header, track) for track in located]
-    yield "/detections_3d", _new("vision_msgs/Detection3DArray", header, detections)
+    if result.is_complete:
+        detections = [_detection_3d(header, track) for track in located]
+        yield "/detections_3d", _new("vision_msgs/Detection3DArray", header, detections)
 
 
 def _new(kind: str, *fields: Any) -> Any:
@@ -158,20 +153,21 @@ def _detection(header: Any, track: Track) -> Any:
 
 
 def _detection_3d(header: Any, track: Track) -> Any:
-    assert track.size is not None
     pose = _pose(track.position, full_covariance(track.position_covariance))
-    box = _new("vision_msgs/BoundingBox3D", pose.pose, _new("geometry_msgs/Vector3", *track.size))
+    box = _new("vision_msgs/BoundingBox3D", pose.pose, _vector(track.size))
     return _new("vision_msgs/Detection3D", header, _results(track, pose), box, str(track.id))
 
 
 def _motion(header: Any, track: Track) -> Any:
-    assert track.linear_velocity is not None
-    linear = _new("geometry_msgs/Vector3", *track.linear_velocity)
-    twist = _new("geometry_msgs/Twist", linear, _new("geometry_msgs/Vector3", 0.0, 0.0, 0.0))
+    twist = _new("geometry_msgs/Twist", _vector(track.linear_velocity), _vector(None))
     covariance = full_covariance(track.velocity_covariance)
     twist = _new("geometry_msgs/TwistWithCovariance", twist, covariance)
     pose = _pose(track.position, full_covariance(track.position_covariance))
     return _new("nav_msgs/Odometry", header, _frame(track), pose, twist)
+
+
+def _vector(values: Vector | None) -> Any:
+    return _new("geometry_msgs/Vector3", *(values or (0.0, 0.0, 0.0)))
 
 
 def _results(track: Track, pose: Any) -> list[Any]:

@@ -1,8 +1,11 @@
-"""Find a bag's calibration, depth and TF, and read them in step with its images."""
+"""Find a bag's calibration, range sensors and TF, and read them in step with its images."""
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +31,8 @@ from contour_tracker_ros.io.calibration import (
     is_rectified,
 )
 from contour_tracker_ros.io.decoding import decode_depth
+from contour_tracker_ros.io.lidar import lidar_depth, sweep_time
+from contour_tracker_ros.io.ranges import OLDEST_SWEEP, RangeChoice, Rate, Span
 from contour_tracker_ros.io.sensors import (
     DEFAULT_FIXED_FRAME,
     DEPTH_TOLERANCE_NS,
@@ -35,11 +40,12 @@ from contour_tracker_ros.io.sensors import (
     Gaps,
     SensorOptions,
     StoredReadings,
-    measured,
 )
 from contour_tracker_ros.io.stamps import SECOND
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+LIDAR_TYPES = {"cloud": "sensor_msgs/msg/PointCloud2", "scan": "sensor_msgs/msg/LaserScan"}
+CLOCK = "rosgraph_msgs/msg/Clock"
 DEPTH_ENCODINGS = ("16UC1", "mono16", "32FC1")
 NOT_DEPTH = {"ir", "infra", "infrared", "amplitude", "confidence"}  # also in a depth camera's names
 
@@ -65,9 +71,19 @@ class BagSensors:
         self.depth = self._choose("depth", options.depth)
         self.fixed_frame = self._choose("pose", options.fixed_frame)
         self.depth_info = self.depth and self._sibling(self.depth)
+        self.lidars: dict[str, str] = {}  # the topics, by kind
+        for kind, wanted in ("cloud", options.cloud), ("scan", options.scan):
+            is_worth_a_note = wanted or (not self.depth and bag.topics_of(LIDAR_TYPES[kind]))
+            if is_worth_a_note and (name := self._choose(kind, wanted)):
+                self.lidars[kind] = name
+        self.clock = next((n for n in bag.topics_of(CLOCK) if n.strip("/") == "clock"), None)
+        if self.clock:
+            self.notes["time"] = f"simulated, since the bag has {self.clock}"
 
     def _choose(self, sensor: str, wanted: str | None) -> str | None:
+        choose: dict[str, Callable[[str | None], tuple[str, str]]]
         choose = {"calibration": self._calibration, "depth": self._depth, "pose": self._pose}
+        choose |= {kind: partial(self._lidar, kind) for kind in LIDAR_TYPES}
         try:
             if wanted == OFF:
                 raise ValueError("it is turned off")
@@ -130,6 +146,18 @@ class BagSensors:
             raise ValueError(f"no frame id says that {best[0]} is aligned; if it is, use --depth")
         return max(best, key=lambda name: is_rectified(name) == is_rectified(self.topic))
 
+    def _lidar(self, kind: str, wanted: str | None) -> tuple[str, str]:
+        """It must be named, since a bag's clouds and scans may as well be maps or obstacles."""
+        known = self.bag.topics_of(LIDAR_TYPES[kind])
+        if not wanted:
+            raise ValueError(f"it was not asked for; choose with --{kind}: {', '.join(known)}")
+        name = _find(wanted, known, f"--{kind}")
+        for _, message in readable_messages(self.bag, [name]):
+            if (frame := frame_name(message.header.frame_id)) != self.frame:
+                check_connected(self.bag, self.tf_topics, self.frame, frame)
+            return name, f"{name}, projected from {frame}"
+        raise ValueError(f"the messages on {name} are damaged")
+
     def _pose(self, wanted: str | None) -> tuple[str, str]:
         name = frame_name(wanted or DEFAULT_FIXED_FRAME)
         try:
@@ -153,14 +181,20 @@ class BagSensorReader:
         self._info = Nearest(sensors.bag, sensors.camera_info)
         self._depth = Nearest(sensors.bag, sensors.depth)
         self._depth_info = Nearest(sensors.bag, sensors.depth_info)
-        needs_tf = sensors.depth or sensors.fixed_frame
+        self._lidars = {
+            kind: Nearest(sensors.bag, topic, lambda each: round(sweep_time(each) * SECOND))
+            for kind, topic in sensors.lidars.items()
+        }
+        self._used: dict[str, Any] = {}  # each lidar's last message
+        self._frames, self._choice = Rate(), RangeChoice()
+        needs_tf = sensors.depth or sensors.lidars or sensors.fixed_frame
         self._transforms = Transforms(sensors.bag, sensors.tf_topics if needs_tf else [])
 
     def read(
         self, moment: Moment, frame_id: str, time: float, size: tuple[int, int]
     ) -> StoredReadings:
         sensors = self._sensors
-        camera = depth = pose = None
+        camera = pose = None
         if sensors.camera_info:
             with self._gaps.reading("calibration", time):
                 rectified = is_rectified(sensors.topic, sensors.rectified)
@@ -169,17 +203,33 @@ class BagSensorReader:
         if camera is None:
             return StoredReadings()
         view, stamp = CameraView(frame_id, size, calibration), moment.stamp_ns / SECOND
-        if sensors.depth:
-            with self._gaps.reading("depth", time):
-                depth = measured(self._read_depth(sensors.depth, moment, view))
+        self._frames.add(stamp)
+        depths: dict[str, np.ndarray | None] = {}
+        for kind in ["depth"] * bool(sensors.depth) + [*sensors.lidars]:
+            depths[kind] = None
+            with self._gaps.reading(kind, time):
+                read = self._read_depth if kind == "depth" else partial(self._read_lidar, kind)
+                depths[kind] = read(moment, view)
         if sensors.fixed_frame:
             with self._gaps.reading("pose", time):
                 buffer = self._transforms.until(sensors.fixed_frame, frame_id, moment)
                 pose = camera_pose(view, buffer, sensors.fixed_frame, stamp)
-        return StoredReadings(camera, depth, pose)
+        return StoredReadings(camera, self._choice.choose(time, depths.items()), pose)
 
-    def _read_depth(self, topic: str, moment: Moment, image: CameraView) -> np.ndarray:
-        message = self._depth.to(moment)
+    def _read_lidar(self, kind: str, moment: Moment, image: CameraView) -> np.ndarray:
+        message, stamp = self._lidars[kind].to(moment), moment.stamp_ns / SECOND
+        offset, topic = sweep_time(message) - stamp, self._sensors.lidars[kind]
+        if message is self._used.get(kind) or not Span.of_lidar(self._frames.period).holds(offset):
+            raise ValueError(f"the nearest message on {topic} is {abs(offset):.3f} s away")
+        self._used[kind] = message
+        source, fixed = message.header.frame_id, self._sensors.fixed_frame or ""
+        buffer = self._transforms.until(image.frame_id, source, moment)
+        if fixed:
+            self._transforms.until(fixed, source, moment, ahead=max(offset, 0) + OLDEST_SWEEP)
+        return lidar_depth(message, image, buffer, fixed, stamp)
+
+    def _read_depth(self, moment: Moment, image: CameraView) -> np.ndarray:
+        message, topic = self._depth.to(moment), self._sensors.depth or ""
         if (offset := abs(stamp_ns(message) - moment.stamp_ns)) > DEPTH_TOLERANCE_NS:
             raise ValueError(f"the nearest message on {topic} is {offset / SECOND:.3f} s away")
         metres, calibration = decode_depth(message), None

@@ -5,7 +5,7 @@ bag's length, nor on how its topics are interleaved.
 """
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -28,7 +28,10 @@ class Moment(NamedTuple):
 class Nearest:
     """Follows a topic, and has the message that is nearest in time to each image."""
 
-    def __init__(self, bag: Bag, topic: str | None) -> None:
+    def __init__(
+        self, bag: Bag, topic: str | None, time_ns: Callable[[Any], int] = stamp_ns
+    ) -> None:
+        self._time_ns = time_ns
         self._rest = readable_messages(bag, [topic] if topic else [])
         self._current, self._next = next(self._rest, None), next(self._rest, None)
 
@@ -36,13 +39,15 @@ class Nearest:
         if self._current is None:
             raise ValueError("the topic has no readable message")
 
+        time_ns = self._time_ns
+
         def distance(entry: tuple[int, Any]) -> tuple[int, int]:
-            return abs(stamp_ns(entry[1]) - moment.stamp_ns), abs(entry[0] - moment.recorded_ns)
+            return abs(time_ns(entry[1]) - moment.stamp_ns), abs(entry[0] - moment.recorded_ns)
 
         # After a rewind the next message is far away, until the images have rewound too.
         while self._next and (
             distance(self._next) <= distance(self._current)
-            or (stamp_ns(self._next[1]) < moment.stamp_ns and self._next[0] <= moment.recorded_ns)
+            or (time_ns(self._next[1]) < moment.stamp_ns and self._next[0] <= moment.recorded_ns)
         ):
             self._current, self._next = self._next, next(self._rest, None)
         return self._current[1]
@@ -57,12 +62,14 @@ class Transforms:
         self._next = next(self._rest, None)
         self._stamp_ns = 0
 
-    def until(self, target: str, source: str, moment: Moment) -> TransformBuffer:
+    def until(self, target: str, source: str, moment: Moment, ahead: float = 0) -> TransformBuffer:
+        """`ahead` is the seconds after the image that are needed too."""
         if moment.stamp_ns < self._stamp_ns - REWIND:  # the buffer's times are another run's
             while self._next and self._next[0] <= moment.recorded_ns + TF_DELAY_NS:
                 self._take()
         self._stamp_ns = moment.stamp_ns
-        while self._is_due(moment) and self._lacks(target, source, moment.stamp_ns / SECOND):
+        stamp = moment.stamp_ns / SECOND + ahead
+        while self._is_due(moment) and self._lacks(target, source, stamp):
             self._take()
         return self._buffer
 

@@ -97,7 +97,7 @@ def decode_labels(message: Any) -> np.ndarray:
 
 
 def decode_depth(message: Any) -> np.ndarray:
-    """Float32 metres with NaN in the holes, from 16-bit millimetres or 32-bit metres."""
+    """Float32 metres, from those or 16-bit millimetres. NaN is unknown, and -Inf is too near."""
     return in_metres(decode_raw_depth(message))
 
 

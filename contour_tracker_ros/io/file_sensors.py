@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from contour_tracker_ros.geometry.registration import in_metres
 from contour_tracker_ros.io.calibration import Calibration, is_rectified
 from contour_tracker_ros.io.decoding import decode_file
 from contour_tracker_ros.io.folders import list_images, number_in
@@ -16,7 +17,6 @@ from contour_tracker_ros.io.sensors import (
     Gaps,
     SensorOptions,
     StoredReadings,
-    measured,
 )
 from contour_tracker_ros.io.stamps import SECOND, stamps_in
 from contour_tracker_ros.io.text import naming
@@ -77,7 +77,7 @@ class FileSensors:
         depth = pose = None
         if self._depth_files:
             with gaps.reading("depth", time):
-                depth = measured(self._read_depth(index))
+                depth = self._read_depth(index)
         if depth is not None and abs(np.linalg.det([depth.shape[::-1], size])) > max(size) + 0.5:
             raise ValueError(
                 f"{self._depth_files[index]} is {depth.shape[1]}x{depth.shape[0]}, "
@@ -121,10 +121,9 @@ class FileSensors:
             values = decode_file(file.read_bytes())
             if values.ndim != 2 or values.dtype not in (np.uint16, np.float32):
                 raise ValueError("depth must be one channel of 16-bit integers or 32-bit floats")
-        scale = self._options.depth_scale or (MILLIMETRES if values.dtype == np.uint16 else 1)
-        metres = values.astype(np.float32) * np.float32(min(scale, 1 / scale))
-        metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
-        return metres
+        usual = MILLIMETRES if values.dtype == np.uint16 else 1
+        scale = self._options.depth_scale or usual
+        return in_metres(values) * np.float32(usual * min(scale, 1 / scale))
 
     def _pair_poses(self, trajectory: Trajectory, count: int, stamps: Sequence[int] | None) -> None:
         self._trajectory, path, times = trajectory, trajectory.path, trajectory.stamps

@@ -36,7 +36,16 @@ class CameraOptions(Options):
         "", "The camera's optical frame, if its images name another, as Gazebo's do.", live=False
     )
     sensor_timeout: float = described(
-        0.05, "The longest that a frame waits for its depth and its pose.", unit="s", limits=(0, 1)
+        0.05,
+        "The longest that a frame waits for its pose, or for ranges whose lag is not known yet.",
+        unit="s",
+        limits=(0, 1),
+    )
+    max_depth_delay: float = described(
+        0.5,
+        "The longest that a frame waits for depth, a cloud or a scan that is regularly late.",
+        unit="s",
+        limits=(0, 2),
     )
     depth_tolerance: float = described(
         0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
@@ -72,6 +81,8 @@ class PlayerOptions(Options):
     input_depth: str = described(
         "", "The bag's depth topic, a folder of depth images, or `none`.", live=False
     )
+    input_cloud: str = described("", "The bag's PointCloud2 topic, for ranges.", live=False)
+    input_scan: str = described("", "The bag's LaserScan topic, for ranges.", live=False)
     input_camera_info: str = described("", "The bag's CameraInfo topic, or `none`.", live=False)
     input_camera: str = described("", "A calibration file of camera_calibration.", live=False)
     input_poses: str = described("", "A file of TUM or KITTI poses.", live=False)

@@ -1,4 +1,4 @@
-"""What an input has besides its images: a calibration, depth and poses."""
+"""What an input has besides its images: a calibration, ranges and poses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.geometry.registration import in_metres
-from contour_tracker_ros.limits import LEAST_DEPTH
+from contour_tracker_ros.result import Problem
 
 OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
 DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
 LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
-SAMPLED_ROWS = 60  # of a depth image, to tell whether it is empty
-BLINDING = {"dark", "frozen", "no_depth"}  # with these, an empty result does not mean clear
-PROBLEMS = {  # of a result; whoever reads a sensor knows better why it is missing
+PROBLEMS: dict[Problem, str] = {  # whoever reads the poses knows better why one is missing
     "dark": "the image is dark, or the lens is covered",
     "frozen": "the camera repeats one image",
+    "no_egomotion": "nothing shows how the camera moved, so no mover can be found",
+    "no_depth": "the range sensor gives nothing, or next to no returns",
+    "bad_depth": "the depth is stuck, has an impossible scale or contradicts the images",
+    "too_near": "something is nearer than the range sensor can measure",
+    "no_range": "a mover in view has no range",
     "bad_pose": "the pose disagrees with the images",
     "too_many": "a mover has no track, because max_tracks is reached",
 }
@@ -35,6 +37,8 @@ class SensorOptions:
     # For bags:
     camera_info: str | None = None
     fixed_frame: str | None = None
+    cloud: str | None = None  # a lidar is used only if it is named
+    scan: str | None = None
     # For folders and videos:
     camera: Path | None = None
     poses: Path | None = None
@@ -43,17 +47,8 @@ class SensorOptions:
 
 class StoredReadings(NamedTuple):
     camera: Camera | None = None
-    depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
+    depth: np.ndarray | None = None  # registered to the image, as `in_metres` gives it
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the fixed one
-
-
-def measured(depth: np.ndarray) -> np.ndarray:
-    """The depth, unless next to none of it is known. Then it raises ValueError."""
-    stride = max(min(depth.shape) // SAMPLED_ROWS, 1)
-    sample = in_metres(depth[::stride, ::stride])
-    if np.count_nonzero(sample > 0) < LEAST_DEPTH * sample.size:
-        raise ValueError("the depth image is empty; is the sensor covered, or too close?")
-    return depth
 
 
 class Gaps:

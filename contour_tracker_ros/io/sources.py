@@ -14,6 +14,7 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.decoding import decode_file, decode_image
 from contour_tracker_ros.io.file_sensors import FileSensors
 from contour_tracker_ros.io.folders import IMAGE_SUFFIXES, bag_files, list_images
+from contour_tracker_ros.io.ranges import RANGE_SENSORS
 from contour_tracker_ros.io.sensors import (
     DEFAULT_FIXED_FRAME,
     OFF,
@@ -35,7 +36,7 @@ class SourceFrame:
     name: str  # the image file's stem, or else the six-digit index
     frame_id: str = DEFAULT_FRAME_ID
     camera: Camera | None = None
-    depth: np.ndarray | None = None  # float32 metres, registered to the image; NaN is unknown
+    depth: np.ndarray | None = None  # registered to the image, as `in_metres` gives it
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the source's fixed frame
     elapsed: float | None = None  # None if the stamps start at zero and only rise
 
@@ -63,8 +64,16 @@ class Source(ABC):
         self.fps = fps  # their mean rate
         self.skipped: dict[str, str] = {}  # the cause, by the frame's name
         self.warnings: list[str] = []
-        self.sensors: dict[str, str] = {}  # for calibration, depth and pose: which, or why none
+        self.sensors: dict[str, str] = {}  # for calibration, ranges and pose: which, or why none
         self.origins: dict[str, str | None] = {}  # their topics or files, for run.json
+
+    @property
+    def has_range_sensor(self) -> bool:
+        return any(self.origins.get(name) for name in RANGE_SENSORS)
+
+    @property
+    def is_simulated(self) -> bool:
+        return "clock" in self.origins
 
     @abstractmethod
     def __iter__(self) -> Iterator[SourceFrame]: ...
@@ -103,6 +112,8 @@ def open_source(
         raise ValueError(f"{path} is not a bag, so it has no topic {topic}")
     elif {options.camera_info, options.fixed_frame} - {None, OFF}:
         raise ValueError(f"{path} is not a bag; give its sensors as --camera and --poses")
+    elif {options.cloud, options.scan} - {None, OFF}:
+        raise ValueError(f"{path} is not a bag, so it has no --cloud or --scan")
     elif path.is_dir():
         source = FolderSource(path, fps, options, name_unit)
     else:
@@ -245,6 +256,7 @@ class BagSource(_Recording):
         self.origins = {
             key: getattr(sensors, key) for key in ("camera_info", "depth", "fixed_frame")
         }
+        self.origins |= sensors.lidars | ({"clock": sensors.clock} if sensors.clock else {})
 
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
         from contour_tracker_ros.io.bag_sensors import BagSensorReader

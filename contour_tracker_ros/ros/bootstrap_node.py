@@ -11,7 +11,7 @@ from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.ros import messages
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
-from contour_tracker_ros.ros.points import feature_points
+from contour_tracker_ros.ros.features import feature_points
 from contour_tracker_ros.ros.process import publish_if_wanted
 
 

@@ -26,7 +26,9 @@ class CameraNode(BaseNode):
 
     def __init__(self, name: str, kind: type[CameraOptions], **options: Any) -> None:
         super().__init__(name, **options)
-        self.settings = Parameters(self, Settings, self.given)
+        is_simulated = self.get_parameter("use_sim_time").value
+        implied = [Parameter("simulated", value=True)] if is_simulated else []
+        self.settings = Parameters(self, Settings, self.given + implied)
         self.options: Parameters[Any] = Parameters(self, kind, self.given)
         follow_changes(self, [self.settings, self.options], self._tell_peer)
         self.peer: CameraNode | None = None  # the other node, if it is in this process

@@ -1,10 +1,11 @@
-"""Takes the camera's newest frame through the pipeline, for one node or for both."""
+"""Takes the newest frame that is ready through the pipeline, for one node or for both."""
 
 import gc
 import secrets
 import threading
 import time
 import traceback
+from typing import Any
 
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -13,12 +14,12 @@ from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
 from contour_tracker_ros.ros.camera_node import CameraNode
+from contour_tracker_ros.ros.frame_queue import FrameQueue
 from contour_tracker_ros.ros.health import Event, Level
-from contour_tracker_ros.ros.messages import seconds
 from contour_tracker_ros.ros.process import POLL_PERIOD, release_freed_memory
 from contour_tracker_ros.ros.sensors import Readings, Sensors
-from contour_tracker_ros.ros.subscription import MatchedSubscription, Received, wait_for_any
-from contour_tracker_ros.ros.timing import BACKLOG
+from contour_tracker_ros.ros.subscription import MatchedSubscription, wait_for_any
+from contour_tracker_ros.ros.timing import BACKLOG, Moment
 from contour_tracker_ros.ros.tracker_node import TrackerNode
 from contour_tracker_ros.warmup import warm_up
 
@@ -38,6 +39,7 @@ class FrameLoop:
         self._host = self.nodes[-1]
         self._pipeline = Pipeline(self._host.settings.current, secrets.randbits(32))
         self._sensors = Sensors(self._host, self._complain)
+        self._queue: FrameQueue[Any] = FrameQueue()
         self._camera: MatchedSubscription | None = None  # once the kernels are loaded
         self._last_arrival = time.monotonic()
         self._host.every(DIAGNOSTICS_PERIOD, self._diagnose)
@@ -55,11 +57,11 @@ class FrameLoop:
         self._camera = camera
         log.info(f"ready for images on {camera.name}")
         while not stopping.is_set():
-            wait_for_any([camera, *self._sensors.expected], POLL_PERIOD)
-            newest = self._take_newest(camera)
-            self._sensors.receive()
-            if newest:
-                self._handle(newest)
+            self._receive(camera)
+            if frames := self._queue.take(self._sensors.awaited, time.monotonic()):
+                for _ in frames[:-1]:
+                    self._count("skipped")
+                self._handle(*frames[-1])
             if time.monotonic() - checked >= CHECK_PERIOD:
                 checked = time.monotonic()
                 self._check()
@@ -72,26 +74,32 @@ class FrameLoop:
     def _is_silent(self) -> bool:
         return time.monotonic() - self._last_arrival > SILENCE
 
-    def _take_newest(self, camera: MatchedSubscription) -> Received | None:
-        newest = None
+    def _receive(self, camera: MatchedSubscription) -> None:
+        """Waits until something comes that a frame needs, or until one stops waiting."""
+        sensors, now = self._sensors, time.monotonic()
+        timeout = min(self._queue.ready_at(sensors.awaited) - now, POLL_PERIOD)
+        wait_for_any([camera, *sensors.expected(now)], max(timeout, 0))
         for received in camera.take():
             self._last_arrival = time.monotonic()
             for node in self.nodes:
                 node.health.count("received")
-            if newest:
-                self._count("skipped")
-            newest = received
-        return newest
+            try:
+                image = received.message()
+            except ValueError as error:
+                self._refuse(error)
+            else:
+                self._queue.put(sensors.watch(image.header, received.times), image)
+        sensors.receive()
 
-    def _handle(self, image: Received) -> None:
+    def _handle(self, moment: Moment, image: Any) -> None:
         if not (nodes := self._enabled):
             return
         self._reset_if_wanted(nodes)
         try:
-            if prepared := self._prepare(image):
+            if prepared := self._prepare(moment, image):
                 self._process(nodes, *prepared)
                 for node in nodes:
-                    node.health.processed(time.monotonic() - image.times.arrival)
+                    node.health.processed(time.monotonic() - moment.times.arrival)
         except Exception:  # a robot is better served by fresh tracks than by a dead node
             self._count("failed")
             self._complain("processing", f"starting afresh\n{traceback.format_exc()}", "ERROR")
@@ -110,25 +118,27 @@ class FrameLoop:
             if isinstance(node, TrackerNode):
                 node.forget()
 
-    def _prepare(self, received: Received) -> tuple[Frame, Readings] | None:
+    def _prepare(self, moment: Moment, message: Any) -> tuple[Frame, Readings] | None:
         try:
-            message = received.message()
             image = decode_image(message)
             size = image.shape[1], image.shape[0]
-            readings = self._sensors.read(message.header, size, received.times)
+            readings = self._sensors.read(message.header, moment, size)
             frame = self._pipeline.prepare(
                 image,
-                seconds(message.header.stamp),
+                moment.stamp,
                 camera=readings.camera,
                 depth=readings.depth,
                 pose=readings.pose,
                 ignore=readings.ignore,
             )
         except ValueError as error:
-            self._count("bad")
-            self._complain("skipped a bad frame", str(error))
+            self._refuse(error)
             return None
         return frame, readings
+
+    def _refuse(self, error: ValueError) -> None:
+        self._count("bad")
+        self._complain("skipped a bad frame", str(error))
 
     def _process(self, enabled: list[CameraNode], frame: Frame, readings: Readings) -> None:
         pipeline, bootstrap, tracker = self._pipeline, self._bootstrap, self._tracker

@@ -1,7 +1,6 @@
 """Chooses which of the bootstrapper's proposals the tracker gets. Imports no ROS."""
 
 from collections import deque
-from collections.abc import Iterable
 
 from contour_tracker_ros.proposals import Proposals
 
@@ -18,14 +17,20 @@ class Inbox:
     def __init__(self) -> None:
         self._seen: deque[int] = deque(maxlen=REMEMBERED)
         self._waiting: deque[Proposals] = deque(maxlen=WAITING)
+        self._latest: int | None = None  # the fingerprint of the last arrival
 
-    def take(self, fingerprint: int, arrivals: Iterable[Proposals]) -> Proposals | None:
+    def put(self, proposals: Proposals) -> None:
+        """Those about a repeated picture are empty, and must not replace the first ones."""
+        if proposals.fingerprint != self._latest:
+            self._waiting.append(proposals)
+        self._latest = proposals.fingerprint
+
+    def take(self, fingerprint: int) -> Proposals | None:
         """The newest proposals about this frame or an earlier one that was given here.
 
         Older ones go with them. Newer ones stay, since their frame may be the next.
         """
         self._seen.append(fingerprint)
-        self._waiting.extend(arrivals)
         chosen = None
         while any(each.fingerprint in self._seen for each in self._waiting):
             chosen = self._waiting.popleft()

@@ -1,5 +1,7 @@
 """Outlines, ids, boxes and velocities as RViz markers in the camera's optical frame."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
@@ -25,22 +27,22 @@ ARROW_WIDTHS = 0.04, 0.1, 0.0  # m: the shaft, the head, and RViz's own length o
 
 
 def markers(
-    result: Result, header: Header, pinhole: Pinhole, nominal_depth: float, ranged: list[Track]
+    result: Result, header: Header, pinhole: Pinhole, nominal_depth: float, located: Sequence[Track]
 ) -> MarkerArray:
-    """The tracks in `ranged` stand at their place, and the others at the nominal depth."""
+    """The tracks in `located` stand at their place, and the others at the nominal depth."""
     # RViz cannot place a marker that names no frame.
     header = Header(stamp=header.stamp, frame_id=header.frame_id or DEFAULT_FRAME_ID)
     # Ended tracks vanish by this. With a namespace, it would clear only that namespace.
     shown = [Marker(header=header, action=Marker.DELETEALL)]
     to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
     axes, origin = to_optical[:3, :3], to_optical[:3, 3] + pinhole.offset
-    for track in result.tracks:
+    for track in [*result.tracks, *(each for each in located if each is result.untracked)]:
         depth = nominal_depth
-        if track in ranged:
+        if track in located:
             place = axes @ np.array(track.position) + origin
             shown += [_box(header, track, place, axes), _arrow(header, track, place, axes)]
             depth = float(place[2])
-        if depth > 0:  # a hidden object may be predicted behind the camera
+        if track.id and depth > 0:  # a hidden object may be predicted behind the camera
             shown += _outlines(header, track, result.labels, pinhole, depth)
             shown.append(_tag(header, track, pinhole, depth))
     return MarkerArray(markers=shown)

@@ -37,9 +37,27 @@ class _CompressedImageView(NamedTuple):
     data: memoryview
 
 
+class _FieldView(NamedTuple):
+    name: str
+    offset: int
+    datatype: int
+    length: int
+
+
+class _CloudView(NamedTuple):
+    header: Header
+    height: int
+    width: int
+    fields: list[_FieldView]
+    is_bigendian: int
+    point_step: int
+    row_step: int
+    data: memoryview
+
+
 def deserialise(data: bytes, kind: type) -> Any:
-    """The message. An image has the same fields, but its pixels stay in `data`."""
-    if kind not in (Image, CompressedImage):
+    """The message. An image or a cloud has the same fields, but its bulk stays in `data`."""
+    if kind not in (Image, CompressedImage, PointCloud2):
         try:
             return deserialize_message(data, kind)
         except RuntimeError as error:
@@ -49,8 +67,14 @@ def deserialise(data: bytes, kind: type) -> Any:
     header = Header(stamp=stamp, frame_id=read.text())
     if kind is CompressedImage:
         return _CompressedImageView(header, read.text(), read.octets())
-    height, width, encoding = read.number("I"), read.number("I"), read.text()
-    is_bigendian, step = read.number("B"), read.number("I")
+    height, width = read.number("I"), read.number("I")
+    if kind is PointCloud2:
+        count = read.number("I")
+        fields = [_FieldView(read.text(), *map(read.number, "IBI")) for _ in range(count)]
+        is_bigendian, point_step, row_step = map(read.number, "BII")
+        layout = fields, is_bigendian, point_step, row_step
+        return _CloudView(header, height, width, *layout, read.octets())
+    encoding, is_bigendian, step = read.text(), read.number("B"), read.number("I")
     return _ImageView(header, height, width, encoding, is_bigendian, step, read.octets())
 
 

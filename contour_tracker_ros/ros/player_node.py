@@ -120,6 +120,8 @@ def _open(options: PlayerOptions) -> Source:
         options.input_topic,
         options.fps or None,
         depth=options.input_depth or None,
+        cloud=options.input_cloud or None,
+        scan=options.input_scan or None,
         camera_info=options.input_camera_info or None,
         camera=_path(options.input_camera) if options.input_camera else None,
         poses=_path(options.input_poses) if options.input_poses else None,

@@ -22,11 +22,12 @@ class ProposalInput:
         """It is called after the scene's motion is known, so the bootstrapper has had most time."""
         if frame.restart:
             self._inbox = Inbox()
-        arrivals = []
+        self.has_arrived = False
         for received in self._topic.take():
             try:
-                arrivals.append(Proposals.decode(bytes(received.message().data)))
+                self._inbox.put(Proposals.decode(bytes(received.message().data)))
+                self.has_arrived = True
             except ValueError as error:
                 self._node.report_fault("skipped proposals", str(error))
-        self.has_arrived = bool(arrivals)
-        return self._inbox.take(frame.fingerprint, arrivals)
+        # The tracker does nothing with a repeated picture, so they are kept for the next one.
+        return None if frame.repeated else self._inbox.take(frame.fingerprint)

@@ -11,15 +11,15 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros.io.node_options import TrackerOptions
-from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.pipeline import Pipeline
+from contour_tracker_ros.result import Result
 from contour_tracker_ros.ros import messages, objects
 from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
 from contour_tracker_ros.ros.markers import markers
 from contour_tracker_ros.ros.pinhole import Pinhole
-from contour_tracker_ros.ros.points import object_points, surfaces
 from contour_tracker_ros.ros.process import publish_if_wanted
 from contour_tracker_ros.ros.sensors import Readings
-from contour_tracker_ros.ros.watchdog import SensorStatus
+from contour_tracker_ros.ros.watchdog import Verdict
 
 MOTIONS_DEPTH = 200  # two frames of the most tracks
 
@@ -37,33 +37,31 @@ class SpatialOutputs:
         if node.options.current.publish_clouds:
             self._points = node.create_publisher(PointCloud2, "points", OUTPUT_DEPTH)
 
-    def publish_objects(self, result: Result, readings: Readings, status: SensorStatus) -> None:
+    def publish_objects(self, result: Result, readings: Readings, verdict: Verdict) -> None:
         options: TrackerOptions = self._options.current
-        tracks, header = _ranged(result, status), _optical_header(readings)
+        tracks, header = list(verdict.located), _optical_header(readings)
         if result.frame == "fixed":
             header.frame_id = options.fixed_frame
         elif (offset := _offset(readings)).any():
             tracks = [replace(each, position=tuple(offset + each.position)) for each in tracks]
-        if status.can_report(len(tracks)):
+        if verdict.can_list(len(tracks)):
             publish_if_wanted(self._detections, lambda: objects.detections_3d(tracks, header))
         for track in tracks:
             if self._motions.get_subscription_count():
                 self._motions.publish(objects.motion(track, header))
-            if track.id == options.target_id:
+            if options.target_id and track.id == options.target_id:
                 self._target.publish(objects.target(track, header))
 
-    def publish_points(self, result: Result, readings: Readings, status: SensorStatus) -> None:
+    def publish_points(self, pipeline: Pipeline, readings: Readings, verdict: Verdict) -> None:
         """In the camera's frame, since Nav2 measures its range limits from a cloud's origin."""
-        if readings.camera is None or readings.depth is None:
-            return
-        if self._points and self._points.get_subscription_count():
-            boxes = {each.id: each.visible_box for each in result.tracks}
-            found = surfaces(result.labels, boxes, readings.depth)
-            if status.can_report(len(found)):
-                points = object_points(found, Pinhole(readings.camera, _offset(readings)))
+        if self._points and verdict.is_complete and self._points.get_subscription_count():
+            points = pipeline.points()
+            for axis, offset in zip("xyz", _offset(readings), strict=True):
+                points[axis] += offset
+            if verdict.can_list(len(points)):
                 self._points.publish(messages.cloud(points, _optical_header(readings)))
 
-    def publish_markers(self, result: Result, readings: Readings, status: SensorStatus) -> None:
+    def publish_markers(self, result: Result, readings: Readings, verdict: Verdict) -> None:
         if not self._markers.get_subscription_count():
             return
         options: TrackerOptions = self._options.current
@@ -73,13 +71,7 @@ class SpatialOutputs:
             else Pinhole.nominal(readings.view.size, options.nominal_field_of_view)
         )
         header, depth = _optical_header(readings), float(options.nominal_depth)
-        self._markers.publish(markers(result, header, pinhole, depth, _ranged(result, status)))
-
-
-def _ranged(result: Result, status: SensorStatus) -> list[Track]:
-    return [
-        each for each in result.tracks if each.position is not None and status != SensorStatus.BLIND
-    ]
+        self._markers.publish(markers(result, header, pinhole, depth, verdict.located))
 
 
 def _optical_header(readings: Readings) -> Header:

@@ -1,19 +1,20 @@
-"""When a frame waits for a sensor, which depth image is its own, and how long one was missed."""
+"""When a frame waits for a sensor, which message is its own, and how long one was missed."""
 
 import math
-import time
 from collections import deque
 from collections.abc import Callable
-from statistics import median, quantiles
+from statistics import quantiles
 from typing import Generic, NamedTuple, TypeVar
+
+from contour_tracker_ros.io.ranges import Rate, Span
 
 Item = TypeVar("Item")
 
-VAIN_WAITS = 3  # in a row, after which a source counts as late or dead
+VAIN_WAITS = 3  # in a row, after which a source counts as too late or dead
 LAG_SAMPLES = 15  # frames from which a source's usual lag is taken
 MARGIN = 0.003  # s beyond the usual lags
-BACKLOG = 8  # depth images that may come before their frames
-RATE_SAMPLES = 5  # intervals from which the time of the next depth image is predicted
+JITTER = 0.15  # share of its lag by which a late source may be later still
+BACKLOG = 8  # images or clouds that may come before their turn
 
 
 class Times(NamedTuple):
@@ -23,10 +24,19 @@ class Times(NamedTuple):
     arrival: float
 
 
-class _Wait(NamedTuple):
-    has_arrived: Callable[[], bool]
-    sent: float
-    limit: float
+class Moment(NamedTuple):
+    """What a source needs to know of a frame."""
+
+    stamp: float
+    frame_id: str  # the optical one
+    times: Times
+
+
+class Limits(NamedTuple):
+    """The seconds that a frame may wait for a source."""
+
+    unknown: float  # while the source's lag is not known
+    longest: float
 
 
 class Waiter:
@@ -35,71 +45,87 @@ class Waiter:
     A frame that waited longer for a message that was lost would hold up the next ones too.
     """
 
-    def __init__(self, receive: Callable[[float], None]) -> None:
-        """`receive` waits at most so many seconds for the source, and takes what it has sent."""
-        self._receive = receive
+    def __init__(self, limits: Callable[[], Limits]) -> None:
+        self._limits = limits
         self._misses = 0
-        self._lags: deque[float] = deque(maxlen=LAG_SAMPLES)
-        self._missed: _Wait | None = None
+        self._lags: deque[float] = deque(maxlen=LAG_SAMPLES)  # from the sending of a frame
+        self._usual = self._longest = -math.inf  # lags
+        self._unanswered: list[Moment] = []  # also those that went on without
 
-    @property
-    def is_expecting(self) -> bool:
-        """Whether what the last frame went without could still come in time."""
-        return self._missed is not None and time.monotonic() < self._missed.limit
+    def is_expecting(self, now: float) -> bool:
+        """Whether something could still come in time for a recent frame."""
+        oldest = now - self._limits().longest
+        self._unanswered = [each for each in self._unanswered if each.times.arrival >= oldest]
+        return bool(self._unanswered)
 
-    def wait(self, has_arrived: Callable[[], bool], frame: Times, timeout: float) -> None:
-        limit, ready, self._missed = frame.arrival + timeout, frame.arrival, None
-        deadline = min(frame.sent + self._longest_usual_lag(), limit)
-        while not has_arrived():
-            left = deadline - time.monotonic()
-            if left <= 0 or self._misses >= VAIN_WAITS:
-                self._misses, self._missed = self._misses + 1, _Wait(has_arrived, frame.sent, limit)
-                return
-            self._receive(left)
-            ready = max(time.monotonic(), ready)
+    def watch(self, frame: Moment, has_arrived: bool) -> None:
+        if has_arrived:
+            self._learn(frame.times, frame.times.arrival)
+        else:
+            self._unanswered.append(frame)
+
+    def notify(self, arrival: float, answers: Callable[[Moment], bool]) -> None:
+        """The source has sent something. If waiting would have paid, the next frames wait."""
+        self.is_expecting(arrival)
+        frames, self._unanswered = self._unanswered, []
+        for frame in frames:
+            if answers(frame):
+                self._learn(frame.times, arrival)
+            else:
+                self._unanswered.append(frame)
+
+    def miss(self) -> None:
+        """A frame went on without."""
+        self._misses += 1
+
+    def deadline(self, frame: Times) -> float:
+        """When the frame stops waiting."""
+        is_known = len(self._lags) >= LAG_SAMPLES // 2
+        return self._after(frame, self._longest, 0 if is_known else self._limits().unknown)
+
+    def usual_time(self, frame: Times) -> float:
+        """When a frame has its message, as a rule."""
+        return self._after(frame, self._usual, 0)
+
+    def _after(self, frame: Times, lag: float, least: float) -> float:
+        if self._misses >= VAIN_WAITS:
+            return frame.arrival
+        wait = max(frame.sent + lag - frame.arrival, least)
+        return frame.arrival + min(wait, self._limits().longest)
+
+    def _learn(self, frame: Times, arrival: float) -> None:
         self._misses = 0
-        self._lags.append(ready - frame.sent)
-
-    def notify(self, arrival: float) -> None:
-        """The source has sent something. If waiting would have paid, the next frame waits again."""
-        missed = self._missed
-        if missed and arrival < missed.limit and missed.has_arrived():
-            self._lags.append(arrival - missed.sent)
-            self._misses, self._missed = 0, None
-
-    def _longest_usual_lag(self) -> float:
-        """From the sending of a frame. It covers an even spread of lags, but no outlier."""
-        if len(self._lags) < LAG_SAMPLES // 2:
-            return math.inf
-        _, middle, upper = quantiles(self._lags)
-        return upper + 2 * (upper - middle) + MARGIN
+        self._lags.append(max(arrival, frame.arrival) - frame.sent)
+        _, middle, upper = quantiles([*self._lags] * 2)  # twice, since it needs two
+        # This covers an even spread of lags, but no outlier.
+        late = max(arrival - frame.arrival, 0)
+        self._usual, self._longest = middle, upper + 2 * (upper - middle) + JITTER * late + MARGIN
 
 
 class StampedQueue(Generic[Item]):
     """The latest few items of a stream, which are taken by their stamps."""
 
-    def __init__(self) -> None:
-        self._items: deque[tuple[float, Item]] = deque(maxlen=BACKLOG)
-        self._intervals: deque[float] = deque(maxlen=RATE_SAMPLES)
-        self.latest = -math.inf  # the stamp that came last
+    def __init__(self, length: int = BACKLOG) -> None:
+        self._items: deque[tuple[float, Item]] = deque(maxlen=length)
+        self.rate = Rate()
 
     def put(self, stamp: float, item: Item) -> None:
-        if -math.inf < self.latest < stamp:
-            self._intervals.append(stamp - self.latest)
         self._items.append((stamp, item))
-        self.latest = stamp
+        self.rate.add(stamp)
+
+    def has(self, stamp: float, tolerance: float) -> bool:
+        return any(abs(each - stamp) <= tolerance for each, _ in self._items)
 
     def is_due(self, stamp: float, tolerance: float) -> bool:
         """Whether an item for that stamp is still to come, as it is not in a slower stream."""
-        return self.latest + median(self._intervals or [0]) <= stamp + tolerance
+        is_next = self.rate.latest + self.rate.period <= stamp + tolerance
+        return is_next and not self.has(stamp, tolerance)
 
-    def has_reached(self, stamp: float, tolerance: float) -> bool:
-        return bool(self._items) and self.latest >= stamp - tolerance
-
-    def take(self, stamp: float, tolerance: float) -> Item | None:
-        """The nearest item within the tolerance, the newest of equals. Older ones go with it."""
-        gaps = [abs(each - stamp) for each, _ in self._items]
-        if not gaps or min(gaps) > tolerance:
+    def take(self, stamp: float, span: Span) -> Item | None:
+        """The nearest item within the span, the newest of equals. Older ones go with it."""
+        offsets = [each - stamp for each, _ in self._items]
+        gaps = [abs(each) if span.holds(each) else math.inf for each in offsets]
+        if min(gaps, default=math.inf) == math.inf:
             return None
         for _ in range(len(gaps) - 1 - gaps[::-1].index(min(gaps))):
             self._items.popleft()
@@ -113,8 +139,8 @@ class Outages:
         self.now = 0.0
         self._last_seen: dict[str, float] = {}
 
-    def see(self, source: str, when: float | None = None) -> None:
-        self._last_seen[source] = self.now if when is None else when
+    def see(self, source: str) -> None:
+        self._last_seen[source] = self.now
 
     def was_seen(self, source: str) -> bool:
         return source in self._last_seen

@@ -1,7 +1,5 @@
 """Follows each object's outline, helped by whatever proposals and prompts have arrived."""
 
-from collections import deque
-from dataclasses import replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -27,7 +25,6 @@ from contour_tracker_ros.ros.spatial import SpatialOutputs
 from contour_tracker_ros.ros.watchdog import Watchdog
 
 CONTOURS_DEPTH = 400  # a full frame of the most tracks, each in several parts
-LATE_FRAMES = 12  # by which a depth image may be late
 
 
 class TrackerNode(CameraNode):
@@ -50,29 +47,22 @@ class TrackerNode(CameraNode):
         self._proposals = ProposalInput(self) if is_alone else None
         self.watchdog = Watchdog(self)
         self._tracks: tuple[Track, ...] = ()  # of the last frame
-        # The frames that were tracked without depth, each with the watchdog's time.
-        self._unranged: deque[tuple[Result, Readings, float]] = deque(maxlen=LATE_FRAMES)
 
     def process(
         self, pipeline: Pipeline, sensors: Sensors, frame: Frame, readings: Readings
     ) -> None:
-        if frame.restart or readings.depth is not None:
-            self._unranged.clear()
-        self._use_late_depth(pipeline, sensors)
         result = self._track(pipeline, frame)
         has_proposals = self._proposals.has_arrived if self._proposals else bool(pipeline.proposals)
         self.watchdog.note_frame(frame, readings, sensors, has_proposals)
-        if readings.camera and readings.depth is None:
-            self._unranged.append((result, readings, self.watchdog.outages.now))
 
         # What a robot acts on goes first, and what people look at last.
-        status, header = self.watchdog.judge(result), readings.header
+        verdict, header = self.watchdog.judge(result, sensors), readings.header
         publish_if_wanted(self._masks, lambda: messages.image(result.labels, header))
         publish_if_wanted(self._detections, lambda: objects.detections(result.tracks, header))
-        self._spatial.publish_objects(result, readings, status)
-        self._spatial.publish_points(result, readings, status)
+        self._spatial.publish_objects(result, readings, verdict)
+        self._spatial.publish_points(pipeline, readings, verdict)
         self._publish_details(pipeline, frame, result, header)
-        self._spatial.publish_markers(result, readings, status)
+        self._spatial.publish_markers(result, readings, verdict)
 
     def forget(self) -> None:
         self._prompts.forget()
@@ -101,20 +91,6 @@ class TrackerNode(CameraNode):
         if self._proposals:
             return self._proposals.take
         return None if self.peer and self.peer.is_enabled else lambda *_: None
-
-    def _use_late_depth(self, pipeline: Pipeline, sensors: Sensors) -> None:
-        """Ranges the newest earlier frame whose depth has come since."""
-        for index in reversed(range(len(self._unranged))):
-            result, readings, when = self._unranged[index]
-            depth = sensors.take_depth(readings.header, readings.view)
-            if depth is not None:
-                pipeline.update_ranges(depth, messages.seconds(readings.header.stamp))
-                self.watchdog.outages.see("depth", when)
-                status = self.watchdog.judge(result)
-                self._spatial.publish_points(result, replace(readings, depth=depth), status)
-                for _ in range(index + 1):
-                    self._unranged.popleft()
-                return
 
     def _publish_details(
         self, pipeline: Pipeline, frame: Frame, result: Result, header: Header

@@ -13,6 +13,8 @@ START = 1_700_000_000 * 10**9
 COLOUR, DEPTH = "camera_color_optical_frame", "camera_depth_optical_frame"
 IMAGE, ALIGNED = "/camera/color/image_raw", "/camera/aligned_depth_to_color/image_raw"
 UNALIGNED = "/camera/depth/image_rect_raw"
+# The optical frame in a body frame, which has x ahead and z up.
+OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 
 
 def shifted(x=0.0, y=0.0, z=0.0):
@@ -45,14 +47,29 @@ class Recording:
             self._add(f"{topic.rpartition('/')[0]}/camera_info", time + delay, info)
 
     def transform(self, topic, time, parent, child, pose, delay=0.0):
-        header = image_message(self.store, np.zeros((1, 1)), START + round(time * 1e9)).header
-        header.frame_id = parent
+        header = self._header(time, parent)
         translation = self._new("geometry_msgs/Vector3", *pose[:3, 3])
         quaternion = Rotation.from_matrix(np.array(pose[:3, :3])).as_quat()
         rotation = self._new("geometry_msgs/Quaternion", *quaternion)
         transform = self._new("geometry_msgs/Transform", translation, rotation)
         stamped = self._new("geometry_msgs/TransformStamped", header, child, transform)
         self._add(topic, time + delay, self.store.types[TF]([stamped]))
+
+    def lidar(self, topic, time, distance, kind):
+        """A `cloud` or a `scan` of a wall straight ahead."""
+        header, angles = self._header(time, "lidar"), np.linspace(-0.5, 0.5, 101)
+        if kind == "scan":
+            ranges = np.float32(distance / np.cos(angles))
+            fields = header, -0.5, 0.5, 0.01, 0.0, 0.1, 0.1, 30.0, ranges, ranges[:0]
+            self._add(topic, time, self._new("sensor_msgs/LaserScan", *fields))
+            return
+        points = np.float32([(distance, distance * np.tan(each), 0) for each in angles])
+        xyz = [self._new("sensor_msgs/PointField", n, 4 * k, 7, 1) for k, n in enumerate("xyz")]
+        fields = header, 1, 101, xyz, False, 12, 1212, points.view(np.uint8).ravel(), True
+        self._add(topic, time, self._new("sensor_msgs/PointCloud2", *fields))
+
+    def clock(self, time):
+        self._add("/clock", time, self._new("rosgraph_msgs/Clock", self._header(time, "").stamp))
 
     def write(self, path, interleaved=True):
         if self.kind == "ros1":
@@ -70,6 +87,11 @@ class Recording:
                     connections[topic] = writer.add_connection(topic, kind, typestore=self.store)
                 writer.write(connections[topic], time, serialise(message, kind))
         return path
+
+    def _header(self, time, frame):
+        header = image_message(self.store, np.zeros((1, 1)), START + round(time * 1e9)).header
+        header.frame_id = frame
+        return header
 
     def _add(self, topic, time, message):
         self.messages.append((START + round((time + self.clock_offset) * 1e9), topic, message))

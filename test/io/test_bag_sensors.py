@@ -5,7 +5,7 @@ import pytest
 
 from bag_writing import KINDS
 from contour_tracker_ros.io.sources import open_source
-from robot_bags import ALIGNED, COLOUR, DEPTH, IMAGE, UNALIGNED, Recording, shifted
+from robot_bags import ALIGNED, COLOUR, DEPTH, IMAGE, OPTICAL, UNALIGNED, Recording, shifted
 
 MATRIX = np.array([[40.0, 0, 31.5], [0, 40, 23.5], [0, 0, 1]])
 PICTURE = np.zeros((48, 64, 3), np.uint8)
@@ -79,11 +79,65 @@ def test_no_frame_gets_an_old_depth_or_pose_and_only_a_long_gap_is_told(tmp_path
     assert "gap in the depth from 0.5 s" in depth and "gap in the pose from 1.0 s" in pose
 
 
-def test_empty_depth_is_no_depth_and_is_told(tmp_path):
+def test_empty_depth_is_passed_on_for_the_tracker_to_judge(tmp_path):
     recording = drive(frames=1, depth=())
     recording.image(ALIGNED, 0, millimetres(0), encoding="16UC1")
-    source = open_source(recording.write(tmp_path / "bag"))
-    assert depths(source) == [None] and "the depth image is empty" in source.warnings[0]
+    (frame,) = open_source(recording.write(tmp_path / "bag"))
+    assert np.isnan(frame.depth).all()
+
+
+def with_lidar(recording, kind, times):
+    """It stands at the camera, and sees a wall at z = 5 m in odom, which the robot drives at."""
+    for time in np.arange(-0.2, 2, 0.02):
+        recording.transform("/tf", time, "odom", COLOUR, shifted(z=time))
+    recording.transform("/tf_static", 0, COLOUR, "lidar", np.linalg.inv(OPTICAL))
+    for time in times:
+        recording.lidar(f"/{kind}", time, 5 - time, kind)
+    return recording
+
+
+def camera_alone(frames=20):
+    recording = Recording()
+    for index in range(frames):
+        recording.image(IMAGE, index / 20, PICTURE, matrix=MATRIX)
+    return recording
+
+
+@pytest.mark.parametrize("kind", ["cloud", "scan"])
+def test_each_sweep_goes_to_its_nearest_frame_and_follows_the_robot_s_motion(tmp_path, kind):
+    bag = with_lidar(camera_alone(), kind, [0.01, 0.18, 0.33, 0.61]).write(tmp_path / "bag")
+    source = open_source(bag, **{kind: kind})
+    walls = {k: np.nanmedian(f.depth) for k, f in enumerate(source) if f.depth is not None}
+    assert walls == pytest.approx({k: 5 - k / 20 for k in (0, 4, 7, 12)}, abs=1e-3)
+    assert source.origins[kind] == f"/{kind}" and source.has_range_sensor
+    assert not source.warnings
+
+    unasked = open_source(bag)
+    assert f"choose with --{kind}: /{kind}" in unasked.sensors[kind]
+    assert not unasked.has_range_sensor
+    with pytest.raises(ValueError, match=f"the bag has no /other; choose with --{kind}"):
+        open_source(bag, **{kind: "/other"})
+
+
+def test_a_lidar_that_tf_does_not_place_is_refused(tmp_path):
+    recording = drive()
+    recording.lidar("/scan", 0, 5, "scan")
+    with pytest.raises(ValueError, match="no frame 'lidar'"):
+        open_source(recording.write(tmp_path / "bag"), scan="/scan")
+
+
+@pytest.mark.parametrize("fault", ["silent", "empty", "stuck"])
+def test_a_lidar_gives_the_ranges_only_while_depth_fails(tmp_path, fault):
+    recording = with_lidar(camera_alone(30), "scan", np.arange(30) / 20)
+    for index in range(0, 30, 2):
+        value = (
+            {"silent": None, "empty": 0, "stuck": 1004}[fault] if 4 < index < 24 else 1000 + index
+        )
+        if value is not None:
+            recording.image(ALIGNED, index / 20, millimetres(value), encoding="16UC1")
+    source = open_source(recording.write(tmp_path / "bag"), scan="/scan")
+    is_scan = [f.depth is not None and bool((f.depth > 3).any()) for f in source]
+    assert not any(is_scan[:10]) and all(is_scan[11:24]) and not any(is_scan[24:])
 
 
 def test_stamps_that_start_anew_take_the_new_depth_and_poses(tmp_path):
@@ -114,6 +168,15 @@ def test_depth_from_another_frame_is_registered_unless_there_is_an_aligned_one(t
     assert "registered" in source.sensors["depth"]
     both = with_unaligned_depth(drive(frames=1)).write(tmp_path / "b")
     assert open_source(both).origins["depth"] == ALIGNED
+
+
+def test_what_is_too_near_stays_so_through_registration(tmp_path):
+    recording, metres = drive(frames=1, depth=()), np.full((48, 64), 5, np.float32)
+    metres[:, 20:40] = -np.inf
+    recording.image(UNALIGNED, 0, metres, DEPTH, "32FC1", MATRIX)
+    recording.transform("/tf_static", 0, COLOUR, DEPTH, shifted(x=0.015))
+    (frame,) = open_source(recording.write(tmp_path / "bag"))
+    assert np.isneginf(frame.depth).mean() == pytest.approx(20 / 64, abs=0.03)
 
 
 @pytest.mark.parametrize(

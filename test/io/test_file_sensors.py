@@ -62,11 +62,11 @@ def test_numbered_frames_pair_by_number_and_by_line(tmp_path, camera):
     assert [frame.time for frame in timed] == [0, 0.5]
 
 
-def test_empty_depth_is_no_depth_and_is_told(tmp_path, camera):
-    depth = images(tmp_path / "depth", "0", 0, np.uint16)
-    source = open_source(images(tmp_path / "frames", "0"), camera=camera, depth=str(depth))
-    assert [frame.depth for frame in source] == [None]
-    assert "the depth image is empty" in source.warnings[0]
+@pytest.mark.parametrize("value", [0, 65535])
+def test_empty_depth_is_passed_on_for_the_tracker_to_judge(tmp_path, camera, value):
+    depth = images(tmp_path / "depth", "0", value, np.uint16)
+    (frame,) = open_source(images(tmp_path / "frames", "0"), camera=camera, depth=str(depth))
+    assert np.isnan(frame.depth).all()
 
 
 def test_files_that_do_not_fit_the_frames_are_refused(tmp_path, camera):

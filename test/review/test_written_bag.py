@@ -21,7 +21,8 @@ MATRIX = np.array([(100, 0, 80), (0, 100, 60), (0, 0, 1)], float)
 CAMERA = Camera(MATRIX, (0.1, 0, 0, 0), "equidistant")
 DEPTH = np.full(GREY.shape[:2], 3, np.float32)
 PERSON = box_track(5, (70, 40, 20, 40), label="person", **metric((5, 0, 1), (-1, 0.5, 0), 3))
-RESULT = box_result([PERSON, box_track(6, (5, 5, 10, 10))], frame="fixed", pose=driving_pose(2))
+TRACKS = [PERSON, box_track(6, (5, 5, 10, 10))]  # the second is beyond the sensor's reach
+RESULT = box_result(TRACKS, frame="fixed", pose=driving_pose(2), has_range_sensor=True)
 FIRST_NS = 1_700_000_000_123_456_789
 
 
@@ -105,14 +106,31 @@ def test_its_own_calibration_and_poses_read_back(bag):
 
 
 def test_a_blind_tracker_does_not_write_that_the_way_is_clear(tmp_path):
-    clear = box_result([])
+    clear = box_result([], has_range_sensor=True)
     dark = replace(clear, problems=frozenset({"dark"}))
     steps = [step(0, each, camera=CAMERA, depth=DEPTH) for each in (clear, dark)]
     heard = read(write(tmp_path / "bag", steps))
     assert len(heard["/detections"]) == 2 and "/tf" not in heard
     (message,) = heard["/detections_3d"]
     assert not message.detections and message.header.frame_id == "optical"
-    assert "/detections_3d" not in read(write(tmp_path / "plain", [step(0, clear)]))
+
+
+@pytest.mark.parametrize(
+    "result, listed, moving",
+    [
+        (box_result([]), None, 0),  # odometry alone
+        (box_result([PERSON]), ["5"], 1),
+        (box_result(TRACKS), None, 1),
+        (replace(RESULT, problems=frozenset({"no_range"})), None, 1),
+        (replace(RESULT, problems=frozenset({"bad_depth"})), None, 0),
+        (replace(RESULT, untracked=replace(PERSON, id=0, linear_velocity=None)), ["5", "0"], 2),
+    ],
+)
+def test_a_list_is_written_only_if_it_is_complete(tmp_path, result, listed, moving):
+    heard = read(write(tmp_path / "bag", [step(0, result)]))
+    lists = [[each.id for each in m.detections] for m in heard.get("/detections_3d", [])]
+    assert lists == ([listed] if listed else [])
+    assert len(heard.get("/motions", [])) == moving
 
 
 def test_it_opens_as_a_run(bag):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, MemoryStatus, Track
-from contour_tracker_ros.io.records import label_boxes
 from contour_tracker_ros.io.static_mask import static_mask
 from contour_tracker_ros.result import FeatureReport
+from contour_tracker_ros.ros.features import feature_points
 from contour_tracker_ros.ros.outline import SEGMENTS, segments
 from contour_tracker_ros.ros.pinhole import Pinhole
-from contour_tracker_ros.ros.points import MAX_POINTS, feature_points, object_points, surfaces
 
 P = np.array([[500.0, 0, 320, -30], [0, 400, 240, 0], [0, 0, 1, 0]])
 
@@ -33,34 +32,6 @@ def test_lifted_pixels_project_back_through_p():
 def test_the_nominal_pinhole_spans_its_field_of_view():
     edges = Pinhole.nominal((100, 50), 90).lift(np.array([[-0.5, 24.5], [99.5, 24.5]]), 1.0)
     assert edges == pytest.approx(np.array([[-1, 0, 1], [1, 0, 1]]))
-
-
-def test_points_leave_out_holes_edges_and_background_that_shows_through():
-    labels, depth = np.zeros((60, 80), np.uint16), np.full((60, 80), 8.0, np.float32)
-    labels[10:30, 10:30], labels[40:42, 50:53], labels[50:58, 5:15] = 7, 300, 9
-    depth[10:30, 10:30] = 2.3  # a blend at the edge
-    depth[12:28, 12:28] = 2.0
-    depth[15, 15], depth[16, 16], depth[17, 17] = np.nan, 0, 8.0
-    depth[40:42, 50:53], depth[50:58, 5:15] = 4.0, np.nan
-
-    boxes = label_boxes(labels) | {11: (0, 0, 0, 0)}
-    points = object_points(surfaces(labels, boxes, depth), Pinhole(Camera(np.eye(3))))
-    assert set(points["id"]) == {7, 300}
-    assert points["z"][points["id"] == 7].tolist() == [2.0] * (16 * 16 - 3)
-    assert points[points["id"] == 300][0].tolist() == (200.0, 160.0, 4.0, 300)
-
-
-def test_a_large_object_is_sampled_all_over_from_reduced_depth():
-    labels, depth = np.ones((480, 640), np.uint16), np.full((240, 320), 1500, np.uint16)
-    depth[:, 160:] = 1700
-    [surface] = surfaces(labels, label_boxes(labels), depth).values()
-    assert surface.depths == pytest.approx(np.where(surface.pixels[:, 0] < 320, 1.5, 1.7))
-    assert len(surface.pixels) == MAX_POINTS
-    assert (np.ptp(surface.pixels, axis=0) > (600, 450)).all()
-
-
-def test_no_objects_make_an_empty_cloud():
-    assert object_points({}, Pinhole(Camera(np.eye(3)))).shape == (0,)
 
 
 def test_features_keep_their_id_motion_and_class():

@@ -16,11 +16,11 @@ from visualization_msgs.msg import Marker
 from contour_tracker_ros import Camera, MemoryStatus, Prompt, Result, Track
 from contour_tracker_ros.io.calibration import Calibration
 from contour_tracker_ros.io.drawing import track_colour
+from contour_tracker_ros.metric.points import OBJECT_POINT
 from contour_tracker_ros.ros import messages, objects
 from contour_tracker_ros.ros.markers import markers
 from contour_tracker_ros.ros.pinhole import Pinhole
 from contour_tracker_ros.ros.playback import camera_info
-from contour_tracker_ros.ros.points import OBJECT_POINT
 from contour_tracker_ros.ros.prompts import box_prompt
 from ros_bench import cloud_points, coordinates, xyz
 

@@ -78,6 +78,17 @@ def test_late_regions_are_carried_forward_to_the_current_frame(pair):
     assert overlap(labels, pair.truth()) > max(overlap(labels, then), 0.5)
 
 
+def test_a_camera_that_sends_each_picture_twice_still_gets_births(pair):
+    proposed = pair.heard["proposed"]
+    for index in range(55):
+        step(pair, raw(shot(index)[0]))
+        if (labels := step(pair, raw(shot(index)[0]))[1]).any():
+            break
+        for each in proposed[-2:]:
+            pair.send("proposals", each)
+    assert overlap(labels, shot(index)[1]) > 0.5
+
+
 def test_proposals_about_frames_that_the_tracker_skipped_do_not_hide_the_others(pair):
     proposed = pair.heard["proposed"]
     for _ in range(55):

@@ -1,39 +1,43 @@
 """The nodes' queues and counters. They need no ROS."""
 
-import time
 from types import SimpleNamespace
 
 import pytest
 
+from contour_tracker_ros.io.ranges import Span
+from contour_tracker_ros.ros.frame_queue import FrameQueue
 from contour_tracker_ros.ros.health import Health
 from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.timing import (
-    BACKLOG,
-    LAG_SAMPLES,
-    VAIN_WAITS,
-    StampedQueue,
-    Times,
-    Waiter,
-)
+from contour_tracker_ros.ros.timing import BACKLOG, Limits, Moment, StampedQueue, Times, Waiter
+
+SPAN = Span(0.02, 0.02)
 
 
-def about(*frames):
-    return [SimpleNamespace(fingerprint=frame) for frame in frames]
+def take(inbox, frame, *arrivals):
+    """Which of the arrivals so far the frame gets: its fingerprint, and its place among them."""
+    for place, each in enumerate(arrivals):
+        inbox.put(SimpleNamespace(fingerprint=each, place=place))
+    chosen = inbox.take(frame)
+    return chosen and (chosen.fingerprint, chosen.place)
 
 
 def test_the_tracker_gets_the_newest_proposals_about_a_frame_that_it_saw_and_only_once():
     inbox = Inbox()
-    assert inbox.take(1, []) is None
-    assert inbox.take(2, []) is None
-    assert inbox.take(5, about(1, 2, 3, 4)).fingerprint == 2
-    assert inbox.take(6, []) is None
+    assert take(inbox, 1) is None
+    assert take(inbox, 2) is None
+    assert take(inbox, 5, 1, 2, 3, 4) == (2, 1)
+    assert take(inbox, 6) is None
 
 
 def test_proposals_that_come_before_their_frame_wait_for_it_but_not_for_ever():
     inbox = Inbox()
-    assert inbox.take(1, about(2, 3)) is None
-    assert inbox.take(2, []).fingerprint == 2
-    assert inbox.take(3, about(*range(100, 100 + WAITING))) is None
+    assert take(inbox, 1, 2, 3) is None
+    assert take(inbox, 2) == (2, 0)
+    assert take(inbox, 3, *range(100, 100 + WAITING)) is None
+
+
+def test_proposals_about_a_repeated_picture_do_not_replace_the_first():
+    assert take(Inbox(), 1, 1, 1, 1) == (1, 0)
 
 
 def queue_of(*stamps):
@@ -45,15 +49,15 @@ def queue_of(*stamps):
 
 def test_a_frame_takes_the_nearest_depth_once_and_older_ones_go_with_it():
     queue = queue_of(1.0, 1.085, 1.105, 1.2)
-    assert [queue.take(stamp, 0.02) for stamp in (1.15, 1.1, 1.1, 1.0, 1.2)] == [
+    assert [queue.take(stamp, SPAN) for stamp in (1.15, 1.1, 1.1, 1.0, 1.2)] == [
         None,
         2,
         None,
         None,
         3,
     ]
-    assert queue_of(0, 0).take(0, 0.02) == 1
-    assert queue_of(*range(100)).take(99 - BACKLOG, 0.02) is None
+    assert queue_of(0, 0).take(0, SPAN) == 1
+    assert queue_of(*range(100)).take(99 - BACKLOG, SPAN) is None
 
 
 def test_depth_at_half_the_rate_is_due_only_for_every_second_frame():
@@ -63,47 +67,72 @@ def test_depth_at_half_the_rate_is_due_only_for_every_second_frame():
     assert queue_of(0, 1 / 30, 2 / 30, 9 / 30).is_due(10 / 30, 0.02)  # after a gap
 
 
-def test_frames_stop_waiting_for_a_dead_source_until_it_is_on_time_again():
-    waits = []
-    waiter, now = Waiter(waits.append), time.monotonic()
-    for _ in range(VAIN_WAITS):
-        waiter.wait(lambda: False, Times(now, now), 0)
-    arrived, never = [], now + 3600
-    waiter.wait(lambda: arrived, Times(now, now), 3600)
-    assert waiter.is_expecting
-    arrived.append(True)
-    waiter.notify(never + 1)  # after its frame's deadline
-    waiter.wait(lambda: len(arrived) > 1, Times(now, now), 3600)
-    assert not waits
-    arrived.append(True)
-    waiter.notify(never - 1)  # in time
-    assert not waiter.is_expecting
-    waiter.wait(lambda: waits, Times(now, now), 3600)
-    assert len(waits) == 1
+def play(lag, frames=90, work=10):
+    """A camera at 25 Hz on a clock of milliseconds. `lag` is a frame's depth's, or None if lost.
+
+    Returns each processed frame's wait, and whether it had its depth.
+    """
+    depths, waiter = StampedQueue(), Waiter(lambda: Limits(0.05, 0.5))
+    source = SimpleNamespace(waiter=waiter, is_due=lambda frame: depths.is_due(frame.stamp, 0.02))
+    queue, done, busy_until = FrameQueue(), {}, 0
+    arrivals = {40 * k + lag(k): k * 0.04 for k in range(frames) if lag(k) is not None}
+    for tick in range(40 * frames + 1000):
+        now = tick / 1000
+        if tick % 40 == 0 and tick < 40 * frames:
+            frame = Moment(now, "", Times(now, now))
+            waiter.watch(frame, depths.has(now, 0.02))
+            queue.put(frame, tick // 40)
+        if (stamp := arrivals.get(tick)) is not None:
+            depths.put(stamp, True)
+            waiter.notify(now, lambda frame, stamp=stamp: abs(frame.stamp - stamp) < 0.02)
+        if tick >= busy_until and (taken := queue.take([source], now)):
+            frame, index = taken[-1]
+            done[index] = tick - 40 * index, bool(depths.take(frame.stamp, SPAN))
+            busy_until = tick + work
+    return done
 
 
-def test_frames_wait_as_long_as_a_source_usually_takes_and_learn_that_it_got_slower():
-    waits, arrived = [], []
-    waiter, now = Waiter(waits.append), time.monotonic()
+STEADY = range(20, 90)
 
-    def patience():
-        waits.clear()
-        waiter.wait(lambda: waits, Times(now, now), 5000)
-        return waits[0]
 
-    def arrive_after(lag):
-        """The frames are so old that none is waited for."""
-        sent = now - 10_000
-        for _ in range(LAG_SAMPLES):
-            arrived.clear()
-            waiter.wait(lambda: arrived, Times(sent, sent), 5000)
-            arrived.append(True)
-            waiter.notify(sent + lag)
+@pytest.mark.parametrize("lag", [0, 7, 133, 450])
+def test_each_frame_waits_just_until_its_depth_has_come(lag):
+    done = play(lambda _: lag)
+    assert [done.get(index) for index in STEADY] == [(lag, True)] * len(STEADY)
 
-    assert patience() == pytest.approx(5000, abs=100)
-    for lag in 300, 2000:
-        arrive_after(lag)
-        assert patience() == pytest.approx(lag, abs=100)
+
+@pytest.mark.parametrize("lag", [0, 133])
+def test_a_lost_depth_image_costs_no_frame_and_delays_no_other(lag):
+    done = play(lambda k: None if k == 40 else lag)
+    assert done[40][0] < lag + 30 and not done[40][1]
+    assert all(done[index] == (lag, True) for index in STEADY if index != 40)
+
+
+@pytest.mark.parametrize("lag", [0, 133])
+def test_depth_at_a_third_of_the_rate_costs_no_frame_and_adds_no_wait_of_its_own(lag):
+    done = play(lambda k: None if k % 3 else lag)
+    assert [done[index][1] for index in STEADY] == [index % 3 == 0 for index in STEADY]
+    assert max(done[index][0] for index in STEADY) == lag
+
+
+@pytest.mark.parametrize("then", [None, 600], ids=["dead", "too late"])
+def test_frames_stop_waiting_for_a_source_that_fails_until_it_is_back(then):
+    done = play(lambda k: then if 20 <= k < 50 else 133)
+    assert all(done[index] == (0, False) for index in range(30, 50))
+    assert all(done[index] == (133, True) for index in range(70, 90))
+
+
+def test_frames_learn_that_a_source_got_slower():
+    done = play(lambda k: 0 if k < 30 else 200)
+    assert all(done[index] == (200, True) for index in range(45, 90))
+
+
+@pytest.mark.parametrize("lag", [0, 133])
+def test_a_slow_node_skips_to_the_newest_frame_that_is_ready(lag):
+    done = play(lambda _: lag, work=150)
+    steady = [done[index] for index in STEADY[:-1] if index in done]
+    assert len(steady) < len(STEADY) / 3
+    assert all(lag <= wait <= lag + 40 and has_depth for wait, has_depth in steady)
 
 
 def test_health_keeps_totals_and_starts_each_period_anew():
