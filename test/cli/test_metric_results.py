@@ -4,13 +4,12 @@ import numpy as np
 
 from commands import details, lines, masks, run
 from contour_tracker_ros import scenes
-from robot_bags import ALIGNED, COLOUR, IMAGE, Recording, shifted
+from robot_bags import ALIGNED, COLOUR, IMAGE, OPTICAL, Recording, shifted
 
 FPS = 15
 SETTLING = 0.5  # s that a track's velocity is given to converge
 # The camera is mounted ahead of and above the robot's centre, and looks along its x.
 MOUNT = shifted(0.2, 0.0, 0.4)
-OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 
 
 def record(shots, path):
@@ -48,3 +47,27 @@ def test_a_bag_gives_places_and_velocities_in_odom_unasked(tmp_path, capfd):
     for actor, each in errors.items():
         place, velocity = np.median(each, axis=0)
         assert len(each) >= FPS and place < 0.1 and velocity < 0.15, (actor, place, velocity)
+
+
+def standing(path, has_clock):
+    """A second of one picture, with a scan that begins a little later."""
+    recording, (shot,) = Recording("mcap"), scenes.render("demo", (160, 90), frames=1)
+    recording.transform("/tf_static", 0, "lidar", COLOUR, OPTICAL)
+    for index in range(FPS):
+        recording.image(IMAGE, index / FPS, shot.image, matrix=shot.matrix)
+        recording.transform("/tf", index / FPS, "odom", "lidar", shifted())
+        if index > 1:
+            recording.lidar("/scan", index / FPS, 5, "scan")
+        if has_clock:
+            recording.clock(index / FPS)
+    return recording.write(path)
+
+
+def test_a_scan_gives_ranges_and_a_still_picture_is_frozen_only_without_a_clock(tmp_path, capfd):
+    for name, problems in ("simulated", []), ("real", ["frozen"]):
+        bag, out = standing(tmp_path / name, name == "simulated"), tmp_path / f"{name}-out"
+        assert run("track", bag, "--out", out, "--scan", "/scan") == 0
+        assert "Scan: /scan, projected from lidar" in capfd.readouterr().out
+        assert "no_depth" in lines(out)[0]["problems"]
+        assert (lines(out)[-1]["problems"], lines(out)[-1]["untracked"]) == (problems, None)
+        assert details(out)["scan"] == "/scan"
