@@ -7,6 +7,7 @@ import numpy as np
 
 from contour_tracker_ros.geometry import resampling
 from contour_tracker_ros.geometry.camera import Camera, ray_planes
+from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.vision.pyramid import Pyramid
@@ -14,6 +15,18 @@ from contour_tracker_ros.vision.pyramid import Pyramid
 INDEPENDENT = 1 / 30  # s
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
 GUESSED_FOCAL_LENGTH = 0.8  # of the image's longer side, where there is no calibration
+
+
+@dataclass(frozen=True, eq=False)
+class DepthReading:
+    """What a range sensor gave for a frame, at the working resolution."""
+
+    inverse: np.ndarray | None = None  # float32, 1/m; 0 where unknown; None with a `fault`
+    too_near: np.ndarray | None = None  # where the sensor itself says so
+    is_line: bool = False  # it covers too little of the image to outline anything
+    gap: float = 0.0  # working pixels between its returns, which were filled
+    fingerprint: int = 0
+    fault: Problem | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +41,9 @@ class Frame:
     gain: float  # evens out steps of exposure, and brightens a dim picture
     ignored: np.ndarray | None  # uint8 at the input's resolution; 1 where nothing is tracked
     camera: Camera | None  # of the input
-    inverse_depth: np.ndarray | None  # float32, 1/m at the working resolution; 0 where unknown
+    depth: DepthReading | None
     pose: np.ndarray | None  # as the caller gave it
+    downward: tuple[int, int]  # the step in the image that leads towards the ground
     stamp: float  # as the caller gave it
     time: float  # seconds since the first frame; always rising, whatever the stamps do
     step: float  # seconds since the last frame that was no repeat; always positive
@@ -37,6 +51,16 @@ class Frame:
     restart: bool  # the first frame, a rewind or a new size: earlier frames no longer apply
     repeated: bool  # a driver sent the last picture again, so it says nothing new
     problems: frozenset[Problem]
+
+    # What `RangeSensor` made of `depth`, at the working resolution.
+    inverse_depth: np.ndarray | None = None  # float32, 1/m; 0 where unknown
+    is_depth_new: bool = False  # no earlier frame has had it
+    depth_age: float = 0.0  # s for which that has been carried
+    returns: np.ndarray | None = None  # the same of a single line, which gives only ranges
+    depth_gap: float = 0.0  # as in the reading
+    far_limit: float = 0.0  # one over the sensor's greatest range so far
+    near_limit: float = np.inf  # one over the sensor's least range
+    too_near: np.ndarray | None = None  # a mask of where these hold the sensor's least range
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -70,6 +94,18 @@ class Frame:
     def rays(self) -> np.ndarray:
         """Planes of x/z and y/z at the working resolution."""
         return ray_planes(self.working_camera, self.grey.shape)
+
+    @cached_property
+    def to_upright(self) -> np.ndarray:
+        """Rows of the directions in the image that are rightward and downward in the world."""
+        x, y = self.downward
+        return np.array([(y, -x), (x, y)], float)
+
+    def in_input(self, homography: np.ndarray) -> np.ndarray:
+        """A homography of working pixels, for the input's."""
+        x, y, scale, *_ = self.grid
+        to_input = np.array([(scale, 0, x), (0, scale, y), (0, 0, 1)])
+        return to_input @ homography @ inverse(to_input)
 
     def crop(self, window: Window) -> np.ndarray:
         """The window's planes of blue, green and red, times `gain`."""

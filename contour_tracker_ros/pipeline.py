@@ -41,7 +41,7 @@ class ContourTracker:
         for name, description in DESCRIPTIONS.items():
             if not description.live and getattr(settings, name) != getattr(self.settings, name):
                 raise ValueError(f"{name} cannot change while tracking; make a new ContourTracker")
-        self._bootstrapper.settings = self._tracker.settings = settings
+        self._intake.settings = self._bootstrapper.settings = self._tracker.settings = settings
 
     def update(
         self,
@@ -106,6 +106,7 @@ class ContourTracker:
     ) -> Result:
         with self._timed("scene_motion"):
             motion = self._estimator.update(frame, self._tracker.movers())
+        frame = motion.frame  # with the depth that it may use
         with self._timed("bootstrapper"):
             proposals = source(frame, motion)
         self._last = (frame, proposals) if proposals else None
@@ -134,7 +135,8 @@ class Pipeline(ContourTracker):
         return self._last[1] if self._last else None
 
     def configure(self, bootstrapper: Settings, tracker: Settings) -> None:
-        self._bootstrapper.settings, self._tracker.settings = bootstrapper, tracker
+        self._bootstrapper.settings = bootstrapper
+        self._intake.settings = self._tracker.settings = tracker
 
     def track(
         self,
@@ -149,10 +151,7 @@ class Pipeline(ContourTracker):
     def propose(self, frame: Frame) -> Proposals:
         """The bootstrapper alone. Its own regions are then the known movers."""
         motion = self._estimator.update(frame, self._bootstrapper.movers())
-        return self._bootstrapper.update(frame, motion)
-
-    def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
-        self._tracker.update_ranges(depth, stamp)
+        return self._bootstrapper.update(motion.frame, motion)
 
     def features(self) -> FeatureReport:
         return self._bootstrapper.features()

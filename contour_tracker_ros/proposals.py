@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 VERSION = 1
+FIRST_SURFACE = 32768  # the id from which regions are a range sensor's, and not the features'
 _HEADER = struct.Struct("<HIIdHH")  # version, run, fingerprint, stamp, height, width
 
 

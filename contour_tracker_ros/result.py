@@ -14,6 +14,7 @@ Problem = Literal[
     "bad_depth",
     "too_near",
     "no_range",
+    "unconfirmed",
     "no_pose",
     "bad_pose",
     "too_many",
@@ -67,13 +68,13 @@ class Result:
     prompted: tuple[int, ...] = ()  # the id for each prompt, then each seed value; 0 if refused
     refusals: tuple[str, ...] = ()  # the reason for each 0
     problems: frozenset[Problem] = frozenset()  # why no tracks may not mean an empty scene
-    untracked: Track | None = None  # what is too near to measure and has no track; its id is 0
+    untracked: tuple[Track, ...] = ()  # obstacles that have no track, each with the id 0
     has_range_sensor: bool = False  # depth or a lidar has been given
 
     @property
     def located(self) -> tuple[Track, ...]:
         """All that has a place in metres which a robot may act on."""
-        found = (each for each in (*self.tracks, self.untracked) if each and each.position)
+        found = (each for each in (*self.tracks, *self.untracked) if each.position)
         return () if self.problems & BLINDING else tuple(found)
 
     @property

@@ -6,13 +6,12 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.frame_history import FrameHistory
-from contour_tracker_ros.metric.late_depth import LateDepth
 from contour_tracker_ros.metric.points import OBJECT_POINT, object_points
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts.completion import complete_clicked
 from contour_tracker_ros.prompts.prompting import Prompting
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.result import Candidate, Result
+from contour_tracker_ros.result import BLINDING, Candidate, Problem, Result, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.measurement import compete, measure
 from contour_tracker_ros.settings import Settings
@@ -30,9 +29,9 @@ class Tracker:
 
     def reset(self) -> None:
         self._manager.clear()
-        self._history, self._late_depth = FrameHistory(), LateDepth()
+        self._history = FrameHistory()
         self._frame: Frame | None = None
-        self._shown: tuple[Frame, Result] | None = None
+        self._shown: tuple[Frame, Result, dict[Track, np.ndarray]] | None = None
 
     def update(
         self,
@@ -59,13 +58,7 @@ class Tracker:
         manager.prune(settings)
         for track in manager.followed if not frame.repeated else ():
             track.learn(frame)
-        self._late_depth.add(motion, {each.ranging: each.visible for each in manager.followed})
-        self._shown = frame, self._result(motion, prompting)
-        return self._shown[1]
-
-    def update_ranges(self, depth: np.ndarray, stamp: float) -> None:
-        """Use a depth image that came after the frame with this stamp had been tracked."""
-        self._late_depth.use(depth, stamp)
+        return self._result(motion, prompting)
 
     def drop(self, id: int) -> None:
         """End a track for good. Raises ValueError if there is none with this id."""
@@ -130,14 +123,27 @@ class Tracker:
         frame, tracks = motion.frame, self._manager.published
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
-        return Result(
+        described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
+        waiting = self._manager.waiting(frame)
+        obstacles = report.obstacles(motion, labels, waiting)
+        found: dict[Problem, bool] = {
+            "too_many": self._manager.is_crowded,
+            "too_near": frame.too_near is not None,
+            "unconfirmed": bool(waiting),
+            "no_range": motion.has_range_sensor
+            and not motion.problems & BLINDING
+            and any(each.ranging.is_lacking for each in tracks if each.visible.area),
+        }
+        result = Result(
             labels,
-            tuple(report.describe(each, frame, labels, motion.pose) for each in tracks),
+            described,
             frame="optical" if motion.pose is None else "fixed",
             pose=None if motion.pose is None else motion.pose.copy(),
             prompted=tuple(prompting.ids),
             refusals=tuple(prompting.refusals),
-            has_range_sensor=self._late_depth._last_depth is not None,
-            problems=self._late_depth.problems(motion)
-            | ({"too_many"} if self._manager.is_crowded else set()),
+            problems=motion.problems | {name for name, is_so in found.items() if is_so},
+            untracked=tuple(obstacles),
+            has_range_sensor=motion.has_range_sensor,
         )
+        self._shown = frame, result, obstacles
+        return result

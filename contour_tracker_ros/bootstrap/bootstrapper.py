@@ -14,12 +14,17 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, FeatureReport
-from contour_tracker_ros.scene_motion.features import Features, depths_round
+from contour_tracker_ros.scene_motion.depth_change import APPEARED
+from contour_tracker_ros.scene_motion.features import (
+    FEWEST_FEATURES,
+    Features,
+    covered,
+    depths_round,
+)
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.two_view import TwoView
 from contour_tracker_ros.settings import Settings
 
-FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
 BAR_RANGE = 3.0  # of the score, between the least and the most sensitive setting
 NEAR_MISS = 2.0  # of the score; clusters further below the bar are not worth reporting
 FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth a search
@@ -55,13 +60,17 @@ class Bootstrapper:
             self._features, self._scale, self._hulls = features, frame.scale, hulls
             self._moving = np.zeros(len(features.ids), bool)
             self._moving |= motion.rigid.moving if motion.rigid else False
-            self._clusters = self._find_clusters(motion)
+            self._clusters = self._find_clusters(motion, hulls)
             self._regions.update(self._clusters, features, frame.step, self._bar)
             confirmed = self._regions.confirmed()
             for _, cluster in confirmed:
                 self._moving[cluster.members] = True
             for region, core in _whole_objects(confirmed, features.points):
                 self._propose(frame, region, features.points[core], hulls, shapes)
+            if motion.line:  # a line shows less of an object than its features do
+                strips = resized(moving_surfaces(motion, motion.line), *hulls.shape[::-1])
+                is_new = np.isin(strips, strips[hulls > 0], invert=True)
+                np.copyto(hulls, strips, where=is_new & (hulls == 0))
         return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
 
     def movers(self) -> np.ndarray | None:
@@ -93,8 +102,12 @@ class Bootstrapper:
     def _bar(self) -> float:
         return BAR_RANGE * (0.5 - self.settings.sensitivity)
 
-    def _find_clusters(self, motion: SceneMotion) -> list[Cluster]:
-        features, view, eligible = motion.features, motion.two_view, _without_depth(motion)
+    def _find_clusters(self, motion: SceneMotion, surfaces: np.ndarray) -> list[Cluster]:
+        features, view, eligible = (
+            motion.features,
+            motion.two_view,
+            _without_depth(motion, surfaces),
+        )
         if (
             view is None
             or len(eligible) < FEWEST_FEATURES
@@ -180,12 +193,13 @@ def _depth_suffices(motion: SceneMotion, view: TwoView, eligible: np.ndarray) ->
     return bool(np.count_nonzero(eligible & off_line) < FEWEST_WITHOUT_DEPTH)
 
 
-def _without_depth(motion: SceneMotion) -> np.ndarray:
-    """The features that are left to the images. Where there is depth, it decides."""
-    eligible, rigid = np.ones(len(motion.features.ids), bool), motion.rigid
-    if rigid and motion.previous:
-        eligible &= ~rigid.moving & ~rigid.still
-        depths = [each.inverse_depth for each in (motion.frame, motion.previous)]
-        if (depth := next((each for each in depths if each is not None), None)) is not None:
-            eligible &= depths_round(depth, motion.features.points, DEPTH_REACH)[:, 2] == 0
-    return eligible
+def _without_depth(motion: SceneMotion, surfaces: np.ndarray) -> np.ndarray:
+    """The features that are left to the images. `surfaces` are the regions that depth found."""
+    points, rigid, change = motion.features.points, motion.rigid, motion.depth
+    if rigid is None or motion.frame.inverse_depth is None or change is None:
+        return np.ones(len(points), bool)
+    unmeasured = depths_round(motion.frame.inverse_depth, points, DEPTH_REACH)[:, 2] == 0
+    eligible = unmeasured & ~rigid.moving & ~rigid.still
+    # What moves where depth shows no change lies behind glass, or is flat.
+    stayed = change.flags.view(np.uint8) & APPEARED == 0
+    return eligible | rigid.moving & covered(stayed, points / 2) & ~covered(surfaces > 0, points)

@@ -116,6 +116,8 @@ class ClusterFinder:
         clusters, shape, coarse = [], motion.frame.grey.shape, motion.features.coarse
         for members, scene in zip(groups, scenes, strict=True):
             core, features, gain = _describe(members, mesh, residuals, coarse, shape, flickers)
+            if motion.frame.downward[0]:
+                features = features._replace(aspect=1 / features.aspect)
             if gain < LEAST_GAIN:
                 score, rejection = UNTESTED, Rejection.FIXED
             elif scene is None:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.scene_motion.depth_change import (
     APPEARED,
     FLOOR,
@@ -23,7 +24,7 @@ MOVING_FEATURES = 3
 AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
 RIM = 2  # pixels
 THICK = np.ones((3, 3), np.uint8)
-FIRST_ID = 32768  # apart from the ids of the features' regions
+EDGED = 0.2  # share of its rim at which a surface must stand out from what is round it
 
 
 def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
@@ -38,9 +39,16 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
     labels, count = surfaces(change.inverse * free, *change.surface_step)
     movers, stills = _count_features(labels, count, points, moving, still)
     sums = _sums(labels, count, solid, change.flags, change.approach)
-    found = _moving(sums, movers, stills).nonzero()[0]
+    # What lies between two lines of a lidar comes and goes as the camera pitches.
+    least = FEWEST_PIXELS + motion.frame.depth_gap**2
+    found = _moving(sums, movers, stills, least).nonzero()[0]
+    found = (
+        found[_edges(labels, count, change.inverse, *change.surface_step)[found] > EDGED]
+        if len(found)
+        else found
+    )
     ranks = np.zeros(count, np.uint16)
-    ranks[found] = FIRST_ID + np.arange(len(found))
+    ranks[found] = FIRST_SURFACE + np.arange(len(found))
     return looked_up(labels, ranks)
 
 
@@ -71,6 +79,23 @@ def _sums(
 
 
 @kernel
+def _edges(
+    labels: np.ndarray, count: int, inverse: np.ndarray, absolute: float, relative: float
+) -> np.ndarray:
+    """The share of each surface's sides that are steps in depth. A pane of glass has none."""
+    steps, sides = np.zeros(count), np.full(count, 1e-6)
+    for y in range(len(labels)):
+        row, depths = labels[y], inverse[y]
+        for x in range(RIM, len(row) - RIM - 1):
+            if row[x] != row[x + 1]:
+                left, right = depths[x - RIM], depths[x + RIM + 1]
+                is_step = abs(left - right) > 2 * (absolute + relative * left)
+                for label in row[x], row[x + 1]:
+                    steps[label], sides[label] = steps[label] + is_step, sides[label] + 1
+    return steps / sides
+
+
+@kernel
 def _count_features(
     labels: np.ndarray, count: int, points: np.ndarray, moving: np.ndarray, still: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -92,16 +117,16 @@ def _count_features(
 
 
 @kernel
-def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray) -> np.ndarray:
+def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray, least: float) -> np.ndarray:
     found = np.zeros(len(sums), np.bool_)
     for k in range(1, len(sums)):
         area, appeared, stayed, approach = sums[k, 0], sums[k, 1], sums[k, 2], sums[k, 3]
-        by_depth = appeared > max(APPEARED_SHARE * area, FEWEST_PIXELS / 2)
+        by_depth = appeared > max(APPEARED_SHARE * area, least / 2)
         by_depth &= stills[k] <= 2 * movers[k] + 1
         by_features = movers[k] >= MOVING_FEATURES and movers[k] > 2 * stills[k]
         # Something far that comes head-on shows little of either kind of evidence, but both.
         by_features |= abs(approach) > APPROACH * area and movers[k] >= max(stills[k] / 2, 2)
         # Features also slip along edges and repeated patterns, of things that are where they were.
         by_features &= movers[k] * AREA_A_FEATURE > area and stayed < STAYED_SHARE * area
-        found[k] = (by_depth or by_features) and area >= FEWEST_PIXELS
+        found[k] = (by_depth or by_features) and area >= least
     return found

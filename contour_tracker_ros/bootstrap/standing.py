@@ -43,9 +43,10 @@ def floating_clusters(
     clusters, size = [], np.array(motion.frame.grey.shape[::-1])
     for members in groups_of(mesh, alike & mesh.lesser(raised & eligible), FEWEST):
         points, lowest = mesh.points[members], members[below[members].argmax()]
-        low, high = points.min(axis=0), points.max(axis=0)
+        turned = points @ motion.frame.to_upright.T
+        low, high = turned.min(axis=0), turned.max(axis=0)
         own = median(nearness[members][below[members] >= median(below[members])])
-        in_view = (low > RIM).all() and (high < size - RIM).all()
+        in_view = (points > RIM).all() and (points < size - RIM).all()
         upright = high[0] - low[0] < WIDEST * (high[1] - low[1])
         if in_view and upright and HIGHEST * own < below[lowest] < FLOATING * own:
             floats = _floats(motion, view, ground, low, high, own)
@@ -64,12 +65,16 @@ def _floats(
     high: np.ndarray,
     nearness: float,
 ) -> bool:
-    """Whether ground shows under a box of this nearness, and nothing reaches down to it."""
+    """Whether ground shows under a box of this nearness, and nothing reaches down to it.
+
+    The box's corners, `low` and `high`, are in the image as it would be upright.
+    """
     assert motion.previous
     frame, camera = motion.frame, motion.frame.working_camera
     columns = np.arange(low[0] - SPACING / 2, high[0] + SPACING, SPACING)
-    rows = np.arange(high[1] + SPACING, frame.grey.shape[0] - SPACING, SPACING / 2)
-    pixels = np.stack(np.meshgrid(columns, rows), axis=-1)
+    bottom = max(frame.to_upright[1] @ frame.grey.shape[::-1], 0)
+    rows = np.arange(high[1] + SPACING, bottom - SPACING, SPACING / 2)
+    pixels = np.stack(np.meshgrid(columns, rows), axis=-1) @ frame.to_upright
     middle = camera.rays(pixels[:, len(columns) // 2]) @ ground[:2] + ground[2]
     pixels = pixels[middle < 0.9 * nearness].reshape(-1, 2).astype(np.float32)
     if not len(pixels):

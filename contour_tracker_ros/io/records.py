@@ -26,7 +26,7 @@ def result_record(result: Result, debug: Debug | None = None) -> Record:
         "prompted": [int(track_id) for track_id in result.prompted],
         "refusals": list(result.refusals),
         "tracks": [track_record(track) for track in result.tracks],
-        "untracked": result.untracked and track_record(result.untracked),
+        "untracked": [track_record(each) for each in result.untracked],
     }
     if debug:
         record["candidates"] = [

@@ -11,6 +11,7 @@ from contour_tracker_ros.vision.statistics import select
 PROCESS_NOISE = 0.35  # m/s by which the velocity wanders in a second
 CLIMB = 0.2  # share of that along the vertical, where there is a ground to move on
 UNKNOWN_SPEED = 10.0  # m/s
+BIAS_TIME = 0.7  # s in which the error of an outline or of the ground changes
 FRESH = 0.21  # s for which one frame's scene flow may stand
 MOST_INFLATION = 4.0  # of the covariance, in one manoeuvre
 MANOEUVRE = 11.3  # chi-squared of an innovation that 1% of measurements exceed
@@ -41,12 +42,13 @@ class Location:
 class MetricFilter:
     """A constant-velocity Kalman filter. It lives in the optical frame, and moves with it."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, unknown_speed: float = UNKNOWN_SPEED) -> None:
         self._state = np.append(location.centroid, np.zeros(3))
-        self._covariance = np.diag(np.repeat([0, UNKNOWN_SPEED**2], 3))
+        self._covariance = np.diag(np.repeat([0, unknown_speed**2], 3))
         self._covariance[:3, :3] = location.covariance
         self._offsets = location.points - location.centroid
         self._centroid = location.centroid  # the last one measured, as a still point
+        self._bias = location.covariance
         self.unmeasured_for = 0.0
         self.has_velocity = False
 
@@ -66,6 +68,14 @@ class MetricFilter:
     @property
     def velocity_covariance(self) -> np.ndarray:
         return self._covariance[3:, 3:]
+
+    def errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The covariances of position and velocity, with the errors that frames have in common.
+
+        Those do not average out, and what they change by looks like motion.
+        """
+        drift = self._bias / BIAS_TIME**2
+        return self.position_covariance + self._bias, self.velocity_covariance + drift
 
     @property
     def points(self) -> np.ndarray:
@@ -95,18 +105,17 @@ class MetricFilter:
         self._centroid = (self._centroid - transform[:3, 3]) @ transform[:3, :3]
         self.unmeasured_for += seconds
 
-    def update(self, location: Location, age: float = 0.0) -> None:
-        """Take in a measurement that was made `age` seconds ago."""
+    def update(self, location: Location) -> None:
         if location.velocity is not None and self.unmeasured_for < FRESH:
             # A centroid also moves as other parts come into view, and that is no velocity.
             self._state[:3] += (
                 location.centroid - self._centroid - location.velocity * self.unmeasured_for
             )
         self._covariance = _update(
-            self._state, self._covariance, location.centroid, location.covariance, age
+            self._state, self._covariance, location.centroid, location.covariance
         )
-        self._offsets = location.points - location.centroid
-        self._centroid, self.unmeasured_for, self.has_velocity = location.centroid, age, True
+        self._offsets, self._bias = location.points - location.centroid, location.covariance
+        self._centroid, self.unmeasured_for, self.has_velocity = location.centroid, 0.0, True
 
     def move_to(self, position: np.ndarray) -> None:
         self._state[:3] = position
@@ -114,6 +123,7 @@ class MetricFilter:
     def relocate(self, location: Location) -> None:
         """The outline was replaced or extended, so its centroid jumps without any motion."""
         self._state[:3] = self._centroid = location.centroid
+        self._bias = location.covariance
         self._offsets, self.unmeasured_for = location.points - location.centroid, 0.0
 
 
@@ -145,13 +155,12 @@ def _predict(
 
 @kernel
 def _update(
-    state: np.ndarray, covariance: np.ndarray, measured: np.ndarray, noise: np.ndarray, age: float
+    state: np.ndarray, covariance: np.ndarray, measured: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
     """Correct the state in place, and return its covariance."""
     model, innovation, system, inflation = np.zeros((3, 6)), np.empty(3), np.empty((3, 10)), 1.0
     for i in range(3):
-        model[i, i], model[i, i + 3] = 1, -age
-        innovation[i] = measured[i] - state[i] + age * state[i + 3]
+        model[i, i], innovation[i] = 1, measured[i] - state[i]
     crossed, expected = product(model, covariance), _congruent(model, covariance)
     for first in True, False:
         for i in range(3):

@@ -14,7 +14,7 @@ from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.vision.compiled import kernel, pixelwise, subroutine
 from contour_tracker_ros.vision.planes import interpolate, sample_of
-from contour_tracker_ros.vision.statistics import clamp, quantile_where, select, share_of
+from contour_tracker_ros.vision.statistics import clamp, quantile, quantile_where, select, share_of
 
 SAMPLES = 400
 FEWEST_SAMPLES = 5
@@ -24,7 +24,13 @@ OUTLIER = 4.0  # median deviations from the median depth
 LEAST_THICKNESS = 0.25  # m on each side of the median depth that is never an outlier
 JITTER = 0.02  # of its size, by which an outline's centroid wanders
 DEPTH_PATCHES = 9.0  # a sensor's errors are blotches, so few on one object are independent
+UNSEEN_SPEED = 1.0  # m/s at which an object may have left a depth that was carried
+UNDER_LIMIT = 0.3  # error as a share of the least range, since it may be anywhere up to the lens
+THICKNESS = 0.15  # of its size, by which one line may miss the mean depth of a surface
 FOOT_ERROR = 2.5  # working pixels, of the foot and of the horizon
+STRIDE = 0.03  # of its size, by which a step may move the foot against the flow
+OUTLINE = 0.06  # of its size, by which an outline may miss the foot
+DISTANT = 0.03  # share of the view; what is too near to measure is larger
 MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
 RIM = 3.0  # pixels on each side of the contour
 COVERED = 0.08  # share of the rim
@@ -54,7 +60,33 @@ def by_depth(
     )
     if not len(points):
         return None
-    return _location(frame.camera, shape, centroid, noise * middle**2 / DEPTH_PATCHES**0.5, points)
+    error = math.hypot(noise * middle**2 / DEPTH_PATCHES**0.5, UNSEEN_SPEED * frame.depth_age)
+    if middle * frame.near_limit < 1:
+        error = UNDER_LIMIT * middle
+    return _location(frame.camera, shape, centroid, error, points)
+
+
+def by_returns(frame: Frame, returns: np.ndarray, shape: Silhouette) -> Location | None:
+    """From a line of returns that crosses the outline, which is taken to lie at their depth."""
+    if frame.camera is None or not (covered := frame.grid.covering(shape.box)):
+        return None
+    place, window = covered
+    nears = returns[place][shape.on(window) > 0]
+    if np.count_nonzero(nears) < 2 * FEWEST_SAMPLES:
+        return None
+    # The line also finds what lies behind, between two legs or where the outline is too wide.
+    depth = 1 / quantile(nears[nears > 0], 0.7)
+    pixels = shape.window.to_input(sample_of(shape.mask, SAMPLES))
+    points = np.column_stack([frame.camera.rays(pixels), np.ones(len(pixels))]) * depth
+    error = THICKNESS * shape.size * depth / frame.camera.focal_length
+    return _location(frame.camera, shape, points.mean(axis=0), error, points)
+
+
+def too_near(frame: Frame, mask: np.ndarray) -> Location:
+    """At the sensor's least range. The mask has the working resolution."""
+    (columns, rows), depth = sample_of(mask, SAMPLES).T, 1 / frame.near_limit
+    points = np.column_stack([*frame.rays[:, rows, columns], np.ones(len(rows))]) * depth
+    return Location(points.mean(axis=0), np.eye(3) * (UNDER_LIMIT * depth) ** 2, points)
 
 
 def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
@@ -68,6 +100,9 @@ def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
     error = FOOT_ERROR / frame.working_camera.focal_length * nearness * depth**2
     if error > MOST_FOOT_ERROR * depth:
         return None
+    error = math.hypot(
+        error, OUTLINE * shape.size / frame.camera.focal_length * nearness * depth**2
+    )
     down = scene.ground / nearness
     ahead = np.array([0, 0, 1]) - down[2] * down
     pixels = np.vstack([lowest, shape.window.to_input(sample_of(shape.mask, SAMPLES))])
@@ -79,12 +114,39 @@ def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
 
 def foot(frame: Frame, shape: Silhouette) -> np.ndarray | None:
     """The middle of the outline's lowest part, or None if the image's edge cuts it off."""
-    window, bottom = shape.window, shape.box[3]
-    if not shape.area or bottom > frame.size[1] - 1 - 2 * window.scale:
+    window, (x, y) = shape.window, frame.downward
+    down, way = abs(y), x + y  # the axis that leads to the ground, and its sign
+    bottom = shape.box[down + 2 * (way > 0)]
+    room = frame.size[down] - 1 - bottom if way > 0 else bottom
+    if not shape.area or room < 2 * window.scale:
         return None
-    end = round((bottom - window.y) / window.scale + 0.5)
-    columns = shape.mask[max(end - 2, 0) : end].nonzero()[1]
-    return np.array([window.x + columns.sum() / len(columns) * window.scale, bottom])
+    edge = round((bottom - window[down]) / window.scale + 0.5)
+    lines = np.s_[max(edge - 2, 0) : edge] if way > 0 else np.s_[edge : edge + 2]
+    places = (shape.mask if down else shape.mask.T)[lines].nonzero()[1]
+    middle = window[1 - down] + places.sum() / len(places) * window.scale
+    return np.array([middle, bottom] if down else [bottom, middle])
+
+
+def foot_jumped(frame: Frame, shape: Silhouette, motion: LocalMotion) -> bool:
+    """Whether the outline gained or lost its lowest part, so that the foot's step is no motion."""
+    now, before = (foot(frame, each) for each in (shape, Silhouette(shape.window, motion.carried)))
+    if now is None or before is None:
+        return True
+    return bool(
+        abs((now - before) @ frame.downward) > FOOT_ERROR * frame.scale + STRIDE * shape.size
+    )
+
+
+def is_beyond_reach(scene: SceneMotion, shape: Silhouette) -> bool:
+    """Whether something that has no range is small, and lies where no range can be had."""
+    frame = scene.frame
+    if shape.area > DISTANT * frame.size[0] * frame.size[1]:
+        return False
+    if frame.inverse_depth is not None and (
+        covered := frame.grid.covering(grown(shape.box, shape.size / 2))
+    ):
+        return bool(np.mean(frame.inverse_depth[covered[0]] > 0) < 0.5)
+    return scene.ground is not None and foot(frame, shape) is not None
 
 
 def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> bool:
@@ -112,6 +174,8 @@ def scene_flow(
     if previous is None or frame.camera is None or scene.transform is None:
         return None
     if frame.inverse_depth is None or previous.inverse_depth is None:
+        return None
+    if not (frame.is_depth_new and previous.is_depth_new):
         return None
     windows, depths = (
         (window, motion.past, frame.grid),

@@ -18,16 +18,20 @@ LEAST_MEASURED = 0.3  # share of its pixels; with less, its outline is placed at
 OBJECT_POINT = np.dtype([*((name, np.float32) for name in "xyz"), ("id", np.uint32)])
 
 
-def object_points(frame: Frame, result: Result) -> np.ndarray:
-    labels = resized(result.labels, *frame.grey.shape[::-1])
-    clouds = [_points(frame, result, labels, each) for each in result.located]
-    return np.concatenate([np.zeros(0, OBJECT_POINT), *clouds])
+def object_points(frame: Frame, result: Result, untracked: dict[Track, np.ndarray]) -> np.ndarray:
+    """`untracked` has the masks of what is not in the labels, at the working resolution."""
+    labels, clouds = resized(result.labels, *frame.grey.shape[::-1]), [np.zeros(0, OBJECT_POINT)]
+    for track in result.located:
+        x, y, width, height = (each / frame.scale for each in track.visible_box)
+        place = np.s_[int(y) : int(y + height) + 1, int(x) : int(x + width) + 1]
+        mask = labels[place] == track.id if track.id else untracked[track][place].copy()
+        clouds.append(_points(frame, result, track, place, mask))
+    return np.concatenate(clouds)
 
 
-def _points(frame: Frame, result: Result, labels: np.ndarray, track: Track) -> np.ndarray:
-    x, y, width, height = (each / frame.scale for each in track.visible_box)
-    place = np.s_[int(y) : int(y + height) + 1, int(x) : int(x + width) + 1]
-    mask = labels[place] == track.id
+def _points(
+    frame: Frame, result: Result, track: Track, place: tuple[slice, slice], mask: np.ndarray
+) -> np.ndarray:
     core = cv2.erode(mask.view(np.uint8), EDGE, borderValue=(0,)).view(bool)
     columns, rows = sample_of(core if core.any() else mask, MAX_POINTS).T
 

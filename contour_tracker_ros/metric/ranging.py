@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
+from enum import IntEnum, auto
 
 import numpy as np
 
 from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.metric import location
-from contour_tracker_ros.metric.filter import Location, MetricFilter
+from contour_tracker_ros.metric.filter import UNKNOWN_SPEED, Location, MetricFilter
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
 from contour_tracker_ros.segmentation.measurement import Measurement
@@ -19,6 +20,9 @@ REACH = 0.2  # m by which a limb may leave the depths that the object had
 MOST_MARGIN = 0.15  # share of its depth; a wider search would find the scenery
 NEAREST = 0.2  # m; a prediction that is nearer than this has no place in the image
 PARTIAL_ERROR = 0.3  # m; flow beside an occluder is partly the occluder's
+USUAL_SPEED = 1.5  # m/s, round a robot that stands
+TRAFFIC = 1.5  # times the robot's own speed more
+AT_LIMIT = 0.85  # share of the sensor's greatest range, from which an object may walk out of it
 GAIT = 0.04  # share of its height by which a centroid bobs as legs open and close
 GLIMPSE = 0.15  # share of an object that must show for a measure; less may be its occluder's edge
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
@@ -26,14 +30,21 @@ WHOLE = 0.8  # share of an object that must show for its centroid and its foot t
 _IDENTITY = np.eye(3)
 
 
+class _Source(IntEnum):
+    FOOT = auto()
+    LINE = auto()
+    DEPTH = auto()
+
+
 class Ranging:
     def __init__(self) -> None:
         self.filter: MetricFilter | None = None
-        self.from_depth = False  # and not from the foot
+        self._source = _Source.FOOT
         self.depths: DepthRange | None = None  # where a depth camera should find its surface
         self.radius = 0.0  # the greatest radius in metres that the object has shown
         self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
         self._unranged_for = 0.0
+        self._is_beyond = self._was_at_limit = False
 
     @property
     def sure_speed(self) -> float:
@@ -46,7 +57,16 @@ class Ranging:
     @property
     def measured(self) -> MetricFilter | None:
         """The filter, if a range sensor feeds it."""
-        return self.filter if self.from_depth else None
+        return self.filter if self._source is _Source.DEPTH else None
+
+    @property
+    def is_sensed(self) -> bool:
+        return self.filter is not None and self._source > _Source.FOOT
+
+    @property
+    def is_lacking(self) -> bool:
+        """Whether it has no range, and may yet be within the range sensor's reach."""
+        return self.filter is None and not self._is_beyond
 
     def may_be_at(self, depth: float | None) -> bool:
         return depth is None or self.depths is None or self.depths[0] < depth < self.depths[1]
@@ -63,7 +83,7 @@ class Ranging:
         self._expect_depths()
         if earlier and self.depths and not self.filter.has_velocity:  # it may keep pace with us
             self.depths = min(earlier[0], self.depths[0]), max(earlier[1], self.depths[1])
-        if camera and self.from_depth and min(before[2], after[2]) > NEAREST:
+        if camera and self.measured and min(before[2], after[2]) > NEAREST:
             pixels = camera.project([before, after])
             self._predicted = pixels[1] - pixels[0], float(before[2] / after[2])
 
@@ -87,6 +107,11 @@ class Ranging:
         found = self._locate(scene, shape, depth, shown)
         if found is None or (shown < GLIMPSE and not growing):
             self._miss(scene, whole, hidden=shown < GLIMPSE)
+            if self.filter is None and scene.has_range_sensor:
+                is_too_near = scene.frame.too_near is not None
+                self._is_beyond = (
+                    self._was_at_limit and not is_too_near or location.is_beyond_reach(scene, shape)
+                )
             return
         # A centroid shifts as parts come into view, and a surface turns under a centroid that
         # stays. So the scene flow gives the velocity of what is growing, cut off or rigid.
@@ -105,17 +130,18 @@ class Ranging:
         elif scene.down is not None:
             bob = scene.down * (GAIT * found.extent(scene.down))
             found = Location(found.centroid, found.covariance + bob[:, None] * bob, found.points)
-        if self.filter and found.velocity is None and shown < VELOCITY_SHOWN:
+        jumped = self._source is _Source.FOOT and location.foot_jumped(scene.frame, shape, motion)
+        if self.filter and found.velocity is None and (shown < VELOCITY_SHOWN or jumped):
             self._unranged_for = 0.0
             self.filter.relocate(found)
         else:
-            self.take(found)
+            self._take(scene, found)
 
     def _miss(self, scene: SceneMotion, whole: Silhouette, hidden: bool) -> None:
         # A hidden object is predicted for as long as its track lasts, unless a sensor has failed.
         self._unranged_for += scene.frame.step * bool(not hidden or scene.problems)
         if self._unranged_for > LONGEST_PREDICTION + 1e-6:
-            self.filter, self.from_depth, self.depths = None, False, None
+            self.filter, self._source, self.depths = None, _Source.FOOT, None
         elif hidden and self.filter and scene.frame.camera and self.filter.position[2] > 0:
             # The last glimpse was of its trailing edge.
             ray = np.append(scene.frame.camera.rays(whole.centre), 1)
@@ -128,25 +154,24 @@ class Ranging:
             self.filter.relocate(found)
             self._expect_depths()
         elif found:
-            self.take(found)
+            self._take(scene, found)
 
-    def take(self, found: Location, age: float = 0.0) -> None:
-        self._unranged_for = age
+    def _take(self, scene: SceneMotion, found: Location) -> None:
+        self._unranged_for = 0.0
+        self._was_at_limit = found.centroid[2] * scene.frame.far_limit > AT_LIMIT
         self.radius = max(self.radius, found.radius)
         if self.filter is None:
-            self.filter = MetricFilter(found)
+            # A first difference of rough ranges says less than what is usual round such a robot.
+            usual = USUAL_SPEED + TRAFFIC * scene.speed
+            self.filter = MetricFilter(
+                found, UNKNOWN_SPEED if self._source is _Source.DEPTH else usual
+            )
         else:
-            self.filter.update(found, age)
+            self.filter.update(found)
         self._expect_depths()
 
-    def take_late(self, found: Location, age: float) -> None:
-        """A measurement from depth that is `age` seconds old."""
-        if not self.from_depth:
-            self.filter, self.from_depth = None, True
-        self.take(found, age)
-
     def _expect_depths(self) -> None:
-        if self.filter and self.from_depth:
+        if self.filter and self.measured:
             near, far = self.filter.depth_range
             error = 2 * math.sqrt(self.filter.position_covariance[2, 2])
             margin = REACH + min(error, MOST_MARGIN * abs(far))
@@ -155,13 +180,15 @@ class Ranging:
     def _locate(
         self, scene: SceneMotion, shape: Silhouette, depth: DepthEvidence | None, shown: float
     ) -> Location | None:
-        frame, found, first = scene.frame, None, depth is None or not self.from_depth
+        frame, found, source = scene.frame, None, _Source.FOOT
         if scene.depth and frame.inverse_depth is not None:
-            found = location.by_depth(
-                frame, frame.inverse_depth, scene.depth.noise, shape, depth, first
-            )
-        if found and not self.from_depth:
-            self.filter, self.from_depth = None, True  # the foot's error is no velocity
-        if found or self.from_depth or shown < WHOLE:
+            first, noise = depth is None or not self.measured, scene.depth.noise
+            found = location.by_depth(frame, frame.inverse_depth, noise, shape, depth, first)
+            source = _Source.DEPTH
+        elif frame.returns is not None:
+            found, source = location.by_returns(frame, frame.returns, shape), _Source.LINE
+        if found and source > self._source:  # a poorer source's error is no velocity
+            self.filter, self._source = None, source
+        if found or self._source > _Source.FOOT or shown < WHOLE:
             return found
         return location.by_foot(scene, shape)

@@ -36,7 +36,7 @@ def markers(
     shown = [Marker(header=header, action=Marker.DELETEALL)]
     to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
     axes, origin = to_optical[:3, :3], to_optical[:3, 3] + pinhole.offset
-    for track in [*result.tracks, *(each for each in located if each is result.untracked)]:
+    for track in [*result.tracks, *(each for each in located if not each.id)]:
         depth = nominal_depth
         if track in located:
             place = axes @ np.array(track.position) + origin

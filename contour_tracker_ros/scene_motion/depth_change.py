@@ -24,6 +24,7 @@ SAME_SURFACE = 0.7  # of the tolerance, so that there is a margin of doubt befor
 NOISE_TIME = 0.4  # s
 FEWEST_ERRORS = 50
 FEATURE_REACH = 3  # pixels
+ENCLOSED = 0.75  # share of the view that is measured, from which holes are taken to be no sky
 MOST_CHANGE = 0.6  # share of the view; if more has changed, the camera's motion was wrong
 
 # The flags of a pixel.
@@ -51,6 +52,12 @@ class DepthChange:
     def tolerance(self, inverse: float) -> float:
         """By how much two measurements of one surface may differ in inverse depth."""
         return SIGMAS * self.noise + RELATIVE_ERROR * inverse
+
+    def scenery(self) -> np.ndarray:
+        """A mask. Before what is beyond the range, a mover does not show as having appeared."""
+        if cv2.countNonZero(self.inverse) > ENCLOSED * self.inverse.size:
+            return self.flags & APPEARED == 0
+        return self.flags & SCENERY > 0
 
     @property
     def surface_step(self) -> tuple[float, float]:
@@ -98,7 +105,7 @@ class DepthHistory:
             seen, nearest, kinds = _look_up(
                 places, keyframe.inverse, keyframe.nearest, keyframe.kinds
             )
-            if k == 0:
+            if k == 0 and frame.is_depth_new:
                 self._measure_noise(inverse, places[2], seen, kinds, frame.step)
             settled, noise = frame.time - keyframe.time >= SETTLED, SIGMAS * self._noise
             flags = _compared(flags, places[2], seen, nearest, kinds, movers, noise, settled)
@@ -109,9 +116,12 @@ class DepthHistory:
         if _changed_share(flags, inverse, movers) > MOST_CHANGE:
             self._keyframes.clear()
             flags &= np.uint8(0xFF ^ APPEARED)
-        self.ground, floor = fit_floor(rays, inverse, noise, RELATIVE_ERROR, self.ground)
+        self.ground, floor = fit_floor(
+            rays, inverse, noise, RELATIVE_ERROR, self.ground, frame.downward
+        )
         flags = _settled(flags, floor)
-        if not self._keyframes or frame.time - self._keyframes[-1].time >= SPACING:
+        is_due = not self._keyframes or frame.time - self._keyframes[-1].time >= SPACING
+        if is_due and frame.is_depth_new:
             planes = inverse, cv2.dilate(inverse, NEIGHBOURHOOD), _kind(flags)
             self._keyframes.append(_Keyframe(frame.time, *planes, transforms.inverse(self._pose)))
         flow = None if transform is None else _steps(camera.reproject(rays, inverse, transform))

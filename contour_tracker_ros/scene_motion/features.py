@@ -12,6 +12,7 @@ from contour_tracker_ros.vision.point_flow import SURE_MATCH, common_step, follo
 from contour_tracker_ros.vision.pyramid import Pyramid, level_of
 
 CELL = 9  # working pixels; one feature a cell, so that a count of features measures area
+FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
 EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
@@ -36,8 +37,13 @@ class Features:
         self.filters = PointFilters(PROCESS_NOISE, noise=0.3)
         self._next_id = 0
 
-    def follow(self, previous: Frame, frame: Frame, prior: np.ndarray | None = None) -> None:
-        """`prior` is odometry's transform from this optical frame to the last one."""
+    def follow(
+        self, previous: Frame, frame: Frame, prior: np.ndarray | None = None, thorough: bool = True
+    ) -> None:
+        """`prior` is odometry's transform from this optical frame to the last one.
+
+        Where depth finds the movers, it need not be `thorough` with features that match poorly.
+        """
         guesses = (self._replenish(previous) * frame.step).astype(np.float32)
         starts, pyramids = self.points, (previous.pyramid, frame.pyramid)
         # The filters cannot foresee a shake, but it moves all features alike.
@@ -46,7 +52,7 @@ class Features:
         steps, errors = _match(*pyramids, starts, guesses, others)
         # What is fast, blurred or changing its shape may still match at half the resolution.
         coarse = errors >= WORST_MATCH
-        if frame.inverse_depth is None:
+        if thorough:
             halves = previous.pyramid.levels(1), frame.pyramid.levels(1)
             halved = guesses.compress(coarse, axis=0) / 2
             again, errors[coarse] = _match(*halves, starts.compress(coarse, 0) / 2, halved, halved)

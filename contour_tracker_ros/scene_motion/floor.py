@@ -18,7 +18,12 @@ _TRIPLES = (1 - np.random.default_rng(0).random((3, TRIALS)) ** 2 * 0.6).T.copy(
 
 
 def fit_floor(
-    rays: np.ndarray, inverse: np.ndarray, noise: float, relative: float, last: np.ndarray | None
+    rays: np.ndarray,
+    inverse: np.ndarray,
+    noise: float,
+    relative: float,
+    last: np.ndarray | None,
+    downward: tuple[int, int] = (0, 1),
 ) -> tuple[np.ndarray | None, np.ndarray]:
     """The plane, whose inverse depth is linear in the ray, and the mask of its pixels.
 
@@ -28,8 +33,11 @@ def fit_floor(
     pixels = sample_of(inverse > 0, SAMPLES)
     if len(pixels) < 3:
         return last, np.zeros(inverse.shape, bool)
-    plane = _search(rays, inverse, pixels, noise, relative, np.zeros(3) if last is None else last)
-    if not plane[1]:
+    if downward != (0, 1):
+        pixels = pixels[(pixels @ downward).argsort()]
+    start = np.zeros(3) if last is None else last
+    plane = _search(rays, inverse, pixels, noise, relative, start, downward)
+    if not plane.any():
         return None, np.zeros(inverse.shape, bool)
     return plane, _on_plane(inverse, *rays, *plane.tolist(), noise, relative)
 
@@ -50,6 +58,7 @@ def _search(
     noise: float,
     relative: float,
     last: np.ndarray,
+    downward: tuple[int, int],
 ) -> np.ndarray:
     """The plane is all zero where there is none."""
     count = len(pixels)
@@ -59,7 +68,7 @@ def _search(
         rows[0, k], rows[1, k], rows[3, k] = rays[0, y, x], rays[1, y, x], inverse[y, x]
         scales[k] = 1 / (noise + relative * inverse[y, x])
     plane = last[0], last[1], last[2]
-    best, under_last = _score(rows, scales, plane)
+    best, under_last = _score(rows, scales, plane, downward)
     for triple in _TRIPLES:
         last_index = count - 1
         trial = _through(
@@ -68,7 +77,7 @@ def _search(
             int(triple[1] * last_index),
             int(triple[2] * last_index),
         )
-        score, _ = _score(rows, scales, trial)
+        score, _ = _score(rows, scales, trial, downward)
         if score > best:
             best, plane = score, trial
     if best <= LEAST_SHARE * count:
@@ -95,13 +104,16 @@ def _through(rows: np.ndarray, a: int, b: int, c: int) -> tuple[float, float, fl
 
 
 @subroutine
-def _score(rows: np.ndarray, scales: np.ndarray, plane: tuple) -> tuple[float, float]:
+def _score(
+    rows: np.ndarray, scales: np.ndarray, plane: tuple, downward: tuple
+) -> tuple[float, float]:
     """How well the points fit a plane that is level enough, and how many lie under it."""
     on = under = 0.0
     for k in range(len(scales)):
         height = _height(rows, k, plane) * scales[k]
         on, under = on + max(1 - height * height, 0.0), under + (height < -2)
-    is_level = plane[1] > STEEPEST * np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
+    dip = plane[0] * downward[0] + plane[1] * downward[1]
+    is_level = dip > STEEPEST * np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
     return (on - UNDER_COST * under) * is_level, under
 
 

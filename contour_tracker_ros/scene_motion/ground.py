@@ -46,7 +46,7 @@ def find_ground(
 ) -> np.ndarray | None:
     """The plane whose product with (x/z, y/z, 1) is the nearness of the ground in this step."""
     rays, nearness, errors = _measure_below(previous, frame, motion, movers, guess)
-    down = downwards(motion)
+    down = downwards(frame, motion)
     axes = np.array([down, np.cross(down, motion.direction)])
     plane = fit_ground(rays @ axes.T, nearness, errors)
     return None if plane is None else plane @ axes
@@ -63,9 +63,10 @@ def stands(
     return len(shares) >= FEWEST_PATCHES and quantile(shares, 0.75) < 0.25
 
 
-def downwards(motion: Egomotion) -> np.ndarray:
+def downwards(frame: Frame, motion: Egomotion) -> np.ndarray:
     """The normal of the ground under a camera that is not rolled."""
-    down = np.array([0, 1, 0]) - motion.direction[1] * motion.direction
+    axis = np.array([*frame.downward, 0])
+    down = axis - (axis @ motion.direction) * motion.direction
     return down / (np.linalg.norm(down) + 1e-9)
 
 

@@ -53,7 +53,7 @@ class Monocular:
         driven = given if given and given > ground.STANDING * frame.step else 0.0
         along_axis, plane = bool(abs(motion.direction[2]) > FORWARD), None
         if along_axis or driven:
-            guess = _guess(view) if self._plane is None else self._plane
+            guess = _guess(frame, view) if self._plane is None else self._plane
             plane = ground.find_ground(previous, frame, motion, movers, guess)
         structure = quantile(view.along, 0.6) - max(quantile(view.along, 0.1), 0)
         travels = plane is not None or structure > LEAST_RELIEF * view.line_noise
@@ -92,9 +92,9 @@ def egomotion_of(transform: np.ndarray) -> Egomotion:
     return Egomotion(turn, direction / np.linalg.norm(direction))
 
 
-def _guess(view: TwoView) -> np.ndarray:
+def _guess(frame: Frame, view: TwoView) -> np.ndarray:
     """A level plane through the lower features."""
-    down = ground.downwards(view.egomotion)
+    down = ground.downwards(frame, view.egomotion)
     dips = view.nearness_of(down)
     low = (dips > 2 * ground.LEAST_DIP) & (view.along > view.noise)
     return down * (median(view.along[low] / view.parallax_gain[low] / dips[low]) + 1e-6)

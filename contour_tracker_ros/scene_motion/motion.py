@@ -8,7 +8,6 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.affine import Affine
-from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.result import Problem
 from contour_tracker_ros.scene_motion.depth_change import DepthChange
 from contour_tracker_ros.scene_motion.features import Features
@@ -34,7 +33,9 @@ class SceneMotion:
     ground: np.ndarray | None = None  # its inverse depth in 1/m is this times (x/z, y/z, 1)
     depth: DepthChange | None = None
     pose: np.ndarray | None = None  # the caller's, bridged through gaps
+    line: DepthChange | None = None  # the same as `depth`, for a line of returns
     problems: frozenset[Problem] = field(default_factory=frozenset)
+    has_range_sensor: bool = False
 
     @cached_property
     def down(self) -> np.ndarray | None:
@@ -42,9 +43,17 @@ class SceneMotion:
         return None if self.ground is None else self.ground / math.hypot(*self.ground)
 
     @property
+    def speed(self) -> float:
+        """The camera's, in m/s; 0 if it is not known."""
+        return (
+            0.0 if self.transform is None else math.hypot(*self.transform[:3, 3]) / self.frame.step
+        )
+
+    @property
     def upright_axis(self) -> int:
-        """The image's axis along which things stand: that of the floor's normal, or else y."""
-        return int(self.down is None or abs(self.down[1]) >= abs(self.down[0]))
+        """The image's axis along which things stand: that of the floor's normal, if it is seen."""
+        x, y, *_ = self.frame.downward if self.down is None else self.down
+        return int(abs(y) >= abs(x))
 
     def affine_at(self, point: np.ndarray) -> Affine:
         """The scene's dominant motion round a point, in the input's pixels."""
@@ -52,11 +61,7 @@ class SceneMotion:
 
     @cached_property
     def _homography(self) -> np.ndarray:
-        if self.two_view is None:
-            return np.eye(3)
-        x, y, scale, *_ = self.frame.grid
-        to_input = np.array([(scale, 0, x), (0, scale, y), (0, 0, 1)])
-        return to_input @ self.two_view.homography @ inverse(to_input)
+        return self.frame.in_input(self.two_view.homography) if self.two_view else np.eye(3)
 
     def still_point(self, point: np.ndarray, depth: float) -> np.ndarray | None:
         """Where a still point at this pixel and depth was, or None if that is not known."""

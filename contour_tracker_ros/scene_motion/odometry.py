@@ -27,7 +27,7 @@ class Odometry:
         self._given: np.ndarray | None = None  # the last pose from the caller
         self._gap = 0.0  # s since then
         self._rate: np.ndarray | None = None  # the last step's twist, a second
-        self._jumped = False
+        self._given_rate = np.zeros(6)  # the same by the poses, right or wrong
         self._rates = np.zeros((2, 6))  # recent means: by odometry, and by the images
         self._wrong_for = 0.0
 
@@ -36,10 +36,13 @@ class Odometry:
         if frame.pose is None or self._given is None or self._gap:
             return None
         step = inverse(self._given) @ frame.pose
-        if self._rate is None or self._jumped:  # two jumps in a row are a change of speed
+        rate, self._given_rate = self._given_rate, twist_of(step) / frame.step
+        if self._rate is None:
             return step
-        change = _lengths(twist_of(step) - self._rate * frame.step)
-        return None if (change > JUMP + JUMP_WITH_TIME * frame.step**2).any() else step
+        # Two like jumps in a row are a change of speed. A wrong pose gives two opposite ones.
+        most = JUMP + JUMP_WITH_TIME * frame.step**2
+        changes = (_lengths((self._given_rate - each) * frame.step) for each in (self._rate, rate))
+        return step if any((each <= most).all() for each in changes) else None
 
     def update(
         self, frame: Frame, prior: np.ndarray | None, measured: np.ndarray | None
@@ -51,7 +54,6 @@ class Odometry:
         if prior is not None and measured is not None:
             self._compare(twist_of(prior), twist_of(measured), frame.step)
         transform = prior if measured is None else measured
-        self._jumped = prior is None
         self._gap = self._gap + frame.step if frame.pose is None else 0.0
         available = self._given is not None and self._gap <= LONGEST_GAP + 1e-6
         if transform is None and available and self._rate is not None:

@@ -10,6 +10,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.transforms import inverse, rigid, twist_of
 from contour_tracker_ros.scene_motion.features import (
     Features,
+    covered,
     depths_round,
     scenery_weights,
     weighted_sample,
@@ -28,7 +29,7 @@ WIDENINGS = np.array([8.0, 4, 2, 1, 1])  # of the tolerance, in each round of re
 NARROW = np.ones(20)  # the same from odometry; enough rounds for a wrong pose to reach the scenery
 CONVERGED = 0.02  # of the tolerance
 TRIALS, SAMPLE = 80, 150  # of the random search, and the features that it draws from
-DEPTH_LIFE = 0.5  # s that features carry their depth through frames without any
+LEAST_REACHED = 0.3  # share of the features' weight that must have a depth
 EDGE_REACH = 2  # working pixels; a feature may lie on any surface this near
 DEPTH_ERROR = 0.1  # share of a feature's parallax that its depth's error may explain
 DRIFT_TIME = 0.5  # s over which a feature's residuals are summed
@@ -52,7 +53,6 @@ class RigidEstimator:
     def __init__(self) -> None:
         # Of each feature: inverse depth, its least and its most; summed residual x, y; path; age.
         self._columns: np.ndarray | None = None
-        self._depth_time = -np.inf
         self._rate = np.zeros(6)  # the last twist, a second
 
     def update(
@@ -64,23 +64,28 @@ class RigidEstimator:
         prior: np.ndarray | None,
     ) -> RigidFit | None:
         """`movers` marks features known to move, and `prior` is odometry's transform."""
-        if previous.inverse_depth is not None:
-            self._depth_time = previous.time
-        if frame.camera is None or previous.time - self._depth_time > DEPTH_LIFE:
+        if frame.camera is None or previous.inverse_depth is None:
             self._columns = None
             return None
         last, focal = self._columns, frame.working_camera.focal_length
         columns = self._columns = (
             np.zeros((len(movers), 7)) if last is None else features.inherited(last)
         )
-        if previous.inverse_depth is not None:
-            depths = depths_round(previous.inverse_depth, features.starts, EDGE_REACH)
-            columns[:, :3] = depths * (1, 1 - DEPTH_ERROR, 1 + DEPTH_ERROR)
-        known = columns[:, 0] > 0
-        if np.count_nonzero(known) < FEWEST_INLIERS:
+        depths = depths_round(previous.inverse_depth, features.starts, EDGE_REACH)
+        columns[:, :3] = depths * (1, 1 - DEPTH_ERROR, 1 + DEPTH_ERROR)
+        if previous.too_near is not None:
+            columns[covered(previous.too_near, features.starts), :3] = 0
+        known, weights = (
+            columns[:, 0] > 0,
+            scenery_weights(features.points, movers, frame.grey.shape),
+        )
+        # Where depth reaches little of the scene, what it does reach may well be the movers.
+        if (
+            np.count_nonzero(known) < FEWEST_INLIERS
+            or weights @ known < LEAST_REACHED * weights.sum()
+        ):
             return None
-
-        weights = scenery_weights(features.points, movers, frame.grey.shape)[known]
+        weights = weights[known]
         if np.count_nonzero(known & ~movers) >= FEWEST_INLIERS:
             weights *= ~movers[known]
         rays = features.start_rays, features.rays
@@ -116,12 +121,10 @@ def _classify(
     for k in range(len(columns)):
         row, a, b = columns[k], before[k, 0], before[k, 1]
         # The residual is from the nearest ray that a still point at such a depth may have.
-        zoom = _moved(forward, a, b, row[0])[2]
         (x, y, _), (u, v, _) = _moved(forward, a, b, row[1]), _moved(forward, a, b, row[2])
         u, v, x, y = u - x, v - y, after[k, 0] - x, after[k, 1] - y
         along, known = min(max((x * u + y * v) / (u * u + v * v + 1e-18), 0), 1), row[0] > 0
         x, y = (x - along * u) * known, (y - along * v) * known
-        row[0], row[1], row[2] = row[0] * zoom, row[1] * zoom, row[2] * zoom
         row[3], row[4] = row[3] * kept + x * focal, row[4] * kept + y * focal
         row[5], row[6] = row[5] * kept + speeds[k] * known, row[6] + seconds * known
         drifts[k] = fitting[count] = np.sqrt(row[3] ** 2 + row[4] ** 2)

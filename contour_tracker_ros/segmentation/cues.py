@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.models.appearance import MOST_LOG_ODDS
-from contour_tracker_ros.models.view import View
 from contour_tracker_ros.segmentation.evidence import Opinions
 from contour_tracker_ros.segmentation.motion_cues import mismatch
 from contour_tracker_ros.segmentation.prediction import Prediction
@@ -29,6 +28,7 @@ SHADOW_HEIGHT = 0.3  # share of the object's height in which a shadow may lie
 SHADOW_WIDTH = 0.3  # share of its size
 SHADOW_RATIO = 0.8  # of the ground's lightness
 SHADOW_TINT = 6.0  # colour units; skylight makes shadows bluer
+UPRIGHTING = {(0, 1): 0, (-1, 0): 1, (0, -1): 2, (1, 0): 3}  # quarter turns, by the way down
 SPOT_SIZE = 27  # pixels; a tiny object's window is enlarged until it is 16 across
 SPOT_REACH = 10.0  # pixels from where it is expected
 FAINTEST_SPOT = 0.7  # share of its last peak
@@ -49,13 +49,14 @@ def _band(inside: float, outside: float, near: bool) -> float:
     return odds if near else f32(FAR_BAND)
 
 
-def by_surface(search: Search, prediction: Prediction) -> Opinions:
+def by_surface(search: Search, prediction: Prediction, downward: tuple[int, int]) -> Opinions:
     """What else one image says: texture, edges and shadows."""
-    now = search.now
+    now, turns = search.now, UPRIGHTING[downward]
+    upright = np.rot90(now.smooth, turns, (1, 2)), np.rot90(search.motion.carried, turns)
     return {
         "texture": prediction.appearance.texture_opinion(now),
         "barrier": _barrier(barrier_distance(now.smooth, search.reach < -OPEN_GROUND)),
-        "shadow": _shadow(now, search.motion.carried),
+        "shadow": np.ascontiguousarray(np.rot90(_shadow(*upright), -turns)),
     }
 
 
@@ -96,12 +97,12 @@ def _faded(said: float, change: float, kept: float) -> float:
     return said * kept / (1 + (change / CHANGED) ** 2)
 
 
-def _shadow(view: View, carried: np.ndarray) -> np.ndarray:
+def _shadow(colours: np.ndarray, carried: np.ndarray) -> np.ndarray:
     """Against a darker copy of the ground that lies flat beside the object's lowest part."""
-    opinion = np.zeros_like(carried)
+    opinion = np.zeros(carried.shape, np.float32)
     _, top, width, height = bounding_box(carried > 0)
     first, bottom = int(top + (1 - SHADOW_HEIGHT) * height), top + height
-    colour = [plane[first:] for plane in view.smooth]
+    colour = [plane[first:] for plane in colours]
     ground = (carried[first:] < -2) & (carried[first:] > -OPEN_GROUND - 2)
     ground[: (bottom - first) // 2] = False
     if not height or not ground.any():

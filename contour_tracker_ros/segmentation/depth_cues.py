@@ -19,7 +19,7 @@ from contour_tracker_ros.segmentation.prediction import Prediction
 from contour_tracker_ros.segmentation.search import Search
 from contour_tracker_ros.vision.compiled import Byte, f32, kernel, pixelwise
 from contour_tracker_ros.vision.planes import blurred, box, distances, gaussian
-from contour_tracker_ros.vision.statistics import clamp, quantile_where
+from contour_tracker_ros.vision.statistics import clamp, quantile_where, share_of
 from contour_tracker_ros.vision.surfaces import looked_up, surfaces
 
 EDGE_BLUR = 1.2  # working pixels; depth edges are fat, ragged and late, so there the image decides
@@ -53,13 +53,15 @@ class DepthEvidence:
 def by_depth(
     scene: SceneMotion, prediction: Prediction, search: Search, colour: np.ndarray
 ) -> DepthEvidence | None:
-    """None without a depth image."""
+    """None without a depth image, or if that does not show the object."""
     frame, change, reach = scene.frame, scene.depth, search.reach
     if change is None or frame.inverse_depth is None:
         return None
     offset = depth_offset(frame, prediction, search, colour)
     window = search.now.window.moved(offset)
     inverse = nearest(frame.inverse_depth, frame.grid, window)
+    if _shows_nothing(inverse, search, change):
+        return None
     blur = gaussian(max(EDGE_BLUR * frame.scale / window.scale, LEAST_BLUR))
     scenery = (SCENERY | STAYED * (prediction.speed > WALKING)) * prediction.has_moved
     flags = nearest(change.flags, change.grid, window)
@@ -76,6 +78,8 @@ def by_depth(
     bounds = near + change.tolerance(near) / 2, far - change.tolerance(far) / 2
     kinds = _with_range(kinds, inverse, *bounds)
     labels, count = surfaces(_possible(inverse, kinds, near, far), *change.surface_step)
+    if frame.too_near is not None:  # all that is too near has one depth, so its colours decide
+        reach = np.where((inverse > frame.near_limit) & (colour < 0), np.minimum(reach, 0), reach)
     own = looked_up(labels, _owned(labels, count, kinds, reach))
 
     # Depth vouches for a pixel only as far as it sets the object apart from its surroundings.
@@ -88,6 +92,15 @@ def by_depth(
     nearer = _is_nearer(own, kinds, inverse, 2 / sum(prediction.depths) + change.noise)
     decides = min(own_in_core, distinct) > AMPLE and not prediction.newborn
     return DepthEvidence(opinion, own, nearer, _is_farther(own, kinds, nearer), offset, decides)
+
+
+def _shows_nothing(inverse: np.ndarray, search: Search, change: DepthChange) -> bool:
+    """Whether the object and its surroundings have one depth, as behind a pane of glass."""
+    motion = search.motion
+    own = quantile_where(inverse, motion.carried > 0, 3, 0.5)
+    return bool(
+        own and share_of(motion.ring, np.abs(inverse - own) < change.tolerance(own) / 2) > AMPLE
+    )
 
 
 def _by_flow(change: DepthChange, search: Search, window: Window) -> np.ndarray:

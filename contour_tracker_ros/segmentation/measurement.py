@@ -30,6 +30,7 @@ STRAY = 0.6  # gap from the main part, in its sizes, at which a part is another 
 POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a mere spot
 FADED = 0.05  # of a prompt's opinion; less is forgotten
 EDGE_CONTRAST = 5.4  # colour change a pixel at which the contour's length costs half
+BLIND_TO_THE_STILL = {"flow", "match", "smoothed_motion", "past_motion", "uncovered", "barrier"}
 ANY_GAP = 1e3
 NEVER = -10.0  # log-odds
 
@@ -74,7 +75,7 @@ def measure(
     if not spot:
         opinions |= cues.by_band(search, depth.opinion if depth and decided else None)
     if not decided:
-        opinions |= cues.by_surface(search, prediction) | by_motion(search)
+        opinions |= cues.by_surface(search, prediction, scene.frame.downward) | by_motion(search)
         past_motion, moved = by_past_motion(
             search, prediction, opinions["smoothed_motion"], scene.frame.step
         )
@@ -85,6 +86,10 @@ def measure(
         # The last frame saw nothing of the hidden part, so it has no say against its return.
         say = 1 - f32(mobility) * ((search.expected > 0) & (last < 0))
         opinions["band"], last = opinions["band"] * say, last * say
+    if occluded and prediction.visible.area < prediction.whole.area / 2:
+        # It may have stopped while it was hidden, and then only its looks can show it again.
+        for cue in opinions.keys() & BLIND_TO_THE_STILL:
+            opinions[cue] = _unopposed(opinions[cue], search.expected)
     reliability = mobility if occluded else motion.reliability
     odds = evidence.pool(opinions, None if decided else reliability, prediction.newborn)
     if depth:
@@ -140,6 +145,11 @@ def evolve(
         grid, weight = shape_window(so_far.centre, so_far.size), SHAPE_WEIGHT * recalled.match**4
         odds = odds + bilinear(recalled.shape - f32(0.5), grid, view.window, -0.5, 2 * weight)
     return level_set.evolve(start, odds, _stiffness(view.gradient))
+
+
+@pixelwise
+def _unopposed(opinion: float, expected: float) -> float:
+    return max(opinion, f32(0)) if expected > 0 else opinion
 
 
 @pixelwise

@@ -46,10 +46,14 @@ class SameObject:
         return (pair for pair, score in self._scores.items() if score >= SAME)
 
     def share_region(self, scene: SceneMotion, older: TrackedObject, new: TrackedObject) -> None:
-        """One region lies on both."""
-        self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION * (
-            1 - _sideways(scene, older, new) * _strangeness(older, new)
-        )
+        """One region lies on both. Two objects on one surface are side by side, and not stacked."""
+        evidence = 1 - _sideways(scene, older, new) * _strangeness(older, new)
+        if older.ranging.measured and new.ranging.measured:
+            evidence += 2 * SAME * (1 - _level(scene, older, new)) ** 2
+        self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION * evidence
+
+    def is_likely_part(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
+        return any(self._scores.get((other, track), 0.0) > 0 for other in others)
 
     def is_apart(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
         """Whether it is none of the others. The surer it is real, the less proof that takes."""
@@ -64,12 +68,15 @@ def _limb(first: TrackedObject, second: TrackedObject) -> float:
     return max(1 - (small / large) ** 2 / LIMB, 0.0)
 
 
+def _level(scene: SceneMotion, first: TrackedObject, second: TrackedObject) -> float:
+    """From 0 for one over the other to 1 for the two at one height."""
+    offset = (first.whole.centre - second.whole.centre) ** 2
+    return float(offset[1 - scene.upright_axis] / (offset.sum() + 1e-9))
+
+
 def _sideways(scene: SceneMotion, first: TrackedObject, second: TrackedObject) -> float:
     """From 0 to 1. Only like things that lie side by side can be two that meet or pass."""
-    offset = (first.whole.centre - second.whole.centre) ** 2
-    return float(offset[1 - scene.upright_axis] / (offset.sum() + 1e-9)) * (
-        1 - _limb(first, second)
-    )
+    return _level(scene, first, second) * (1 - _limb(first, second))
 
 
 def _strangeness(older: TrackedObject, newer: TrackedObject) -> float:
@@ -99,7 +106,8 @@ def _evidence(
     if gap > TOUCHING or depth_gap > 1:
         over = _is_over(small.whole, large.whole, 1 - scene.upright_axis) and depth_gap <= 1
         separation = max(gap * (UPRIGHT if over else 1) / (FAR + LIMB_REACH * limb), depth_gap - 1)
-        return -min(LEAST * (1 - limb * over) + SAME * separation**2, SAME)
+        is_foot = over and not small.id  # plain legs have no features, and leave a gap
+        return -min(LEAST * (1 - limb * (over + is_foot)) + SAME * separation**2, SAME)
     if not (small.visible.area and large.visible.area):
         return 0.0
     speed = max(math.hypot(*each) for each in velocities)

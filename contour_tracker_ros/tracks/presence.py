@@ -20,11 +20,11 @@ def is_speck(
 ) -> bool:
     if seen.area < SPECK * amodal.size**2:
         return True
-    if not is_cut_off(frame, seen, None):
+    if depth is None or not is_cut_off(frame, seen, None):
         return seen.area < REMNANT * amodal.largest**2
     # Registered depth ends short of the image's edge, where a last sliver would linger.
     sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
-    return bool(depth and sliver and not depth.own[seen.mask].any())
+    return bool(sliver and not depth.own[seen.mask].any())
 
 
 def is_unfamiliar(measurement: Measurement, appearance: Appearance) -> bool:
@@ -32,7 +32,9 @@ def is_unfamiliar(measurement: Measurement, appearance: Appearance) -> bool:
 
 
 def is_off_surface(seen: Silhouette, depth: DepthEvidence) -> bool:
-    return bool(depth.own[seen.mask].mean() < SPECK)
+    """Whether depth shows other things there. Holes say nothing."""
+    others = (depth.nearer | depth.farther)[seen.mask].mean()
+    return bool(depth.own[seen.mask].mean() < SPECK and others > 0.5)
 
 
 def is_exposed(whole: Silhouette, seen: Silhouette, depth: DepthEvidence) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.metric.location import median_depth
+from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.vision.compiled import kernel
 
 PIXELS = 2_500  # of a region's window
@@ -34,7 +35,7 @@ def regions_of(labels: np.ndarray, frame: Frame, most: int) -> list[Region]:
         if shape.area:
             depth = None if inverse is None else median_depth(inverse[place].copy(), mask)
             weight = min(DEPTH_WEIGHT * max(area / (BLOTCH * labels.size), 1) ** 0.5, 1)
-            regions.append(Region(label, shape, depth, 1.0 if depth is None else weight))
+            regions.append(Region(label, shape, depth, weight if label >= FIRST_SURFACE else 1.0))
     return regions
 
 

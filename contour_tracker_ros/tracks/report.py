@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import Window, clipped, grown, spanning
 from contour_tracker_ros.metric.filter import MetricFilter
-from contour_tracker_ros.result import Track
+from contour_tracker_ros.metric.location import too_near
+from contour_tracker_ros.result import MemoryStatus, Track
+from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.tracks.track import TrackedObject
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.planes import bounding_box
+
+UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 
 
 def paint(frame: Frame, tracks: Sequence[TrackedObject]) -> np.ndarray:
@@ -56,14 +61,49 @@ def describe(
     )
 
 
+def obstacles(
+    scene: SceneMotion, labels: np.ndarray, waiting: Sequence[TrackedObject]
+) -> dict[Track, np.ndarray]:
+    """The tracks that have no id yet, and what else is too near, each with its working mask."""
+    frame, found = scene.frame, {}
+    for track in waiting:
+        mask = np.zeros(frame.grey.shape, bool)
+        track.visible.paint(mask, frame.grid)
+        if track.ranging.filter:
+            found[_obstacle(scene, mask, track.ranging.filter, "unconfirmed")] = mask
+    if frame.too_near is not None:
+        mask = frame.too_near & (resized(labels, *frame.grey.shape[::-1]) == 0)
+        mask &= ~np.any(list(found.values()), axis=0)
+        if np.count_nonzero(mask) > UNTRACKED * np.count_nonzero(frame.too_near):
+            found[_obstacle(scene, mask, MetricFilter(too_near(frame, mask)), "too_near")] = mask
+    return found
+
+
+def _obstacle(scene: SceneMotion, mask: np.ndarray, metric: MetricFilter, label: str) -> Track:
+    x, y, width, height = (each * scene.frame.scale for each in bounding_box(mask))
+    return Track(
+        id=0,
+        state="tracking",
+        confidence=1.0,
+        polygons=(),
+        box=(x, y, width, height),
+        centre=(x + width / 2, y + height / 2),
+        velocity=(0.0, 0.0),
+        memory=MemoryStatus(0, 0, 0.0, 0, 0),
+        visible_box=(x, y, width, height),
+        label=label,
+        **_in_metres(metric, np.eye(4) if scene.pose is None else scene.pose),
+    )
+
+
 def _in_metres(metric: MetricFilter, pose: np.ndarray) -> dict[str, Any]:
-    turn = pose[:3, :3].copy()
+    turn, (of_position, of_velocity) = pose[:3, :3].copy(), metric.errors()
     return {
         "position": tuple(mapped(pose, metric.position).tolist()),
         "linear_velocity": tuple((turn @ metric.velocity).tolist()),
         "size": tuple(metric.extent(turn)),
-        "position_covariance": turn @ metric.position_covariance @ turn.T,
-        "velocity_covariance": turn @ metric.velocity_covariance @ turn.T,
+        "position_covariance": turn @ of_position @ turn.T,
+        "velocity_covariance": turn @ of_velocity @ turn.T,
         "range": math.hypot(*metric.position.tolist()),
     }
 

@@ -24,7 +24,7 @@ from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
 from contour_tracker_ros.segmentation.search import LEAST_MARGIN
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import presence
-from contour_tracker_ros.tracks.life import Life, Observation
+from contour_tracker_ros.tracks.life import SUPPORTED, Life, Observation
 from contour_tracker_ros.tracks.movement import Movement
 from contour_tracker_ros.tracks.occlusion import AmodalShape
 
@@ -37,11 +37,14 @@ SEED_WORTH = 2.0  # s of own outlines
 STANDING = 0.2  # reliability of its motion below which an object counts as still
 STANDING_SPEED = 0.2  # m/s; the same, for one that comes head-on and hardly moves in the image
 UNCHECKED = 0.3  # s without a region, after which an outline may have slid onto scenery
+STOPPING = 1.0  # s
 LEAD = 0.15  # s for which an object has moved before its features make a region
 CONFIDENCE_TIME = 0.05  # s
 CLEAR = 0.3  # confidence from which an outline counts fully as evidence
 FAINT = 0.05  # confidence below which there is no outline
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
+LIKELY = 0.3  # existence
+LOOMING = 0.03  # share of the view
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
 
@@ -103,6 +106,12 @@ class TrackedObject:
     def spot(self) -> bool:
         """Whether a seed gave it, and it is too small to have parts."""
         return self._exact and self.visible.window.scale < POINT_SCALE
+
+    def is_obstacle(self, frame: Frame) -> bool:
+        """Whether a range sensor shows it moving, and it is too near to wait for more evidence."""
+        is_large = self.visible.area > LOOMING * frame.size[0] * frame.size[1]
+        is_likely = self.life.existence > LIKELY and self.life.has_recent_evidence
+        return is_large and is_likely and self.ranging.is_sensed
 
     def predict(self, scene: SceneMotion) -> Prediction:
         """Carry the metric state into the new frame, and say what to look for there."""
@@ -170,7 +179,7 @@ class TrackedObject:
             searched=scene.depth is not None or not self.ranging.measured,
             visible=bool(seen.area),
             out_of_view=box_area(clipped(box, scene.frame.size)) < IN_VIEW * box_area(box),
-            absent=not support and self._absent(measurement),
+            absent=support < SUPPORTED and self._absent(measurement),
         )
         self.life.observe(observation, seconds, settings)
 
@@ -329,6 +338,10 @@ class TrackedObject:
         # What was prompted may lie flat on the floor, where depth cannot see it.
         if depth and not self._prompted:
             return presence.is_off_surface(seen, depth)
+        # What stops keeps its size. If that fell as the motion ended, the rest is scenery.
+        has_shrunk = seen.area < self.amodal.largest**2 / 2 and not self.amodal.occluded
+        if has_shrunk and self.life.still_for < STOPPING and not self._prompted:
+            return True
         return presence.is_unfamiliar(measurement, self.appearance)
 
 

@@ -10,7 +10,9 @@ ROOT = Path(contour_tracker_ros.__file__).parent
 LAYERS = [  # from the lowest up
     "vision",
     "geometry",
-    "clock limits settings result prompt proposals frame intake frame_history",
+    "clock limits settings result prompt proposals frame",
+    "depth",
+    "intake frame_history",
     "scene_motion",
     "bootstrap",
     "models",

@@ -206,7 +206,6 @@ for index, shot in enumerate(scenes.render("demo", (320, 180), 24)):
         prompts=prompts * (index % 4 == 0),
         ignore=np.eye(9, 16, dtype=bool),
     )
-    tracker._tracker.update_ranges(shot.depth, shot.stamp * (index > 8))
 assert signatures() == ready, signatures() - ready
 assert not {"rclpy", "cv_bridge"} & set(sys.modules)
 """

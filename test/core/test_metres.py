@@ -129,19 +129,6 @@ def test_what_vanishes_with_nothing_to_hide_it_is_not_reported_as_occluded_for_l
     assert ids(results[13]) == [1] and not results[-1].tracks
 
 
-def test_depth_that_comes_late_still_gives_the_present_place():
-    intake, estimator, tracker = Intake(Settings()), SceneMotionEstimator(), Tracker(Settings())
-    for k, shot in enumerate(LONG[:18]):
-        frame = intake.prepare(shot.image, shot.stamp, CAMERA, pose=shot.pose)
-        prompts = [Prompt(box=cv2.boundingRect(shot.labels))] * (k == 0)
-        result = tracker.update(frame, estimator.update(frame, tracker.movers()), prompts=prompts)
-        if k >= 3:
-            tracker.update_ranges(LONG[k - 3].depth, LONG[k - 3].stamp)
-        tracker.update_ranges(shot.depth / 2, shot.stamp + 0.01)  # of no frame, so unused
-    assert_follows(result, WALKER, shot)
-    assert not result.problems
-
-
 @pytest.mark.parametrize("nothing", [None, np.zeros((120, 160), np.uint16)], ids=["none", "empty"])
 def test_depth_that_stops_is_missed_after_half_a_second_and_ends_no_track(nothing):
     shots = LONG[:30]

@@ -1,0 +1,1 @@
+"""What a range sensor measured, and how far that can be trusted."""
