@@ -46,8 +46,8 @@ class Tracker:
             self.reset()
         manager, settings, self._frame = self._manager, self.settings, frame
         self._history.add(frame)
+        regions = self._regions(frame, proposals) if motion.previous else []
         if motion.previous:
-            regions = self._regions(frame, proposals)
             self._follow(motion, regions, proposals)
             complete_clicked(settings, motion, manager)
             manager.start(settings, motion, regions)
@@ -58,7 +58,7 @@ class Tracker:
         manager.prune(settings)
         for track in manager.followed if not frame.repeated else ():
             track.learn(frame)
-        return self._result(motion, prompting)
+        return self._result(motion, prompting, regions if settings.automatic_births else [])
 
     def drop(self, id: int) -> None:
         """End a track for good. Raises ValueError if there is none with this id."""
@@ -119,17 +119,16 @@ class Tracker:
             for shape in (each.shape for each in cut_out if region and each.id == region.id):
                 track.remember(shape)
 
-    def _result(self, motion: SceneMotion, prompting: Prompting) -> Result:
+    def _result(self, motion: SceneMotion, prompting: Prompting, regions: list[Region]) -> Result:
         frame, tracks = motion.frame, self._manager.published
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
-        waiting = self._manager.waiting(frame)
-        obstacles = report.obstacles(motion, labels, waiting)
+        obstacles = report.obstacles(motion, labels, regions)
         found: dict[Problem, bool] = {
             "too_many": self._manager.is_crowded,
             "too_near": frame.too_near is not None,
-            "unconfirmed": bool(waiting),
+            "unconfirmed": any(each.label == "unconfirmed" for each in obstacles),
             "no_range": motion.has_range_sensor
             and not motion.problems & BLINDING
             and any(each.ranging.is_lacking for each in tracks if each.visible.area),

@@ -31,18 +31,31 @@ def carried(
     )
     if transform is not None:
         depth = frame.working_camera.reproject(frame.rays, depth, inverse(transform))[2]
+    # What enters from a blind margin goes on at the depth of its part that was measured.
+    left, right = _field(depth)
+    moved, inner = np.zeros_like(depth), np.s_[:, left:right]
+    moved[inner] = cv2.remap(
+        depth[inner], x[inner] - left, y[inner], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+    )
     too_near = previous.too_near
     if too_near is not None:
         too_near = cv2.remap(too_near.view(np.uint8), x, y, cv2.INTER_NEAREST).view(bool)
     return replace(
         frame,
-        inverse_depth=cv2.remap(depth, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE),
+        inverse_depth=moved,
         too_near=too_near,
         far_limit=previous.far_limit,
         near_limit=previous.near_limit,
         depth_gap=previous.depth_gap,
         depth_age=previous.depth_age + frame.step,
     )
+
+
+def _field(inverse: np.ndarray) -> tuple[int, int]:
+    """The columns from the first to the last that is about as well measured as most."""
+    counts = np.count_nonzero(inverse[::4], axis=0)
+    columns = np.flatnonzero(counts >= np.median(counts) / 2)
+    return int(columns[0]), int(columns[-1]) + 1
 
 
 def _halved(grey: np.ndarray) -> np.ndarray:

@@ -84,7 +84,12 @@ def by_returns(frame: Frame, returns: np.ndarray, shape: Silhouette) -> Location
 
 def too_near(frame: Frame, mask: np.ndarray) -> Location:
     """At the sensor's least range. The mask has the working resolution."""
-    (columns, rows), depth = sample_of(mask, SAMPLES).T, 1 / frame.near_limit
+    return at_depth(frame, mask, 1 / frame.near_limit)
+
+
+def at_depth(frame: Frame, mask: np.ndarray, depth: float) -> Location:
+    """Of a surface whose extent and depth are only roughly known."""
+    columns, rows = sample_of(mask, SAMPLES).T
     points = np.column_stack([*frame.rays[:, rows, columns], np.ones(len(rows))]) * depth
     return Location(points.mean(axis=0), np.eye(3) * (UNDER_LIMIT * depth) ** 2, points)
 

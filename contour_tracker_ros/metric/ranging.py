@@ -27,6 +27,7 @@ GAIT = 0.04  # share of its height by which a centroid bobs as legs open and clo
 GLIMPSE = 0.15  # share of an object that must show for a measure; less may be its occluder's edge
 VELOCITY_SHOWN = 0.6  # share of an object that must show for its centroid to give a velocity
 WHOLE = 0.8  # share of an object that must show for its centroid and its foot to be its own
+OTHER_GROUND = 0.1  # share by which the ground's plane cannot change between frames
 _IDENTITY = np.eye(3)
 
 
@@ -43,6 +44,7 @@ class Ranging:
         self.depths: DepthRange | None = None  # where a depth camera should find its surface
         self.radius = 0.0  # the greatest radius in metres that the object has shown
         self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
+        self._ground: np.ndarray | None = None  # on which its foot was last ranged
         self._unranged_for = 0.0
         self._is_beyond = self._was_at_limit = False
 
@@ -58,10 +60,6 @@ class Ranging:
     def measured(self) -> MetricFilter | None:
         """The filter, if a range sensor feeds it."""
         return self.filter if self._source is _Source.DEPTH else None
-
-    @property
-    def is_sensed(self) -> bool:
-        return self.filter is not None and self._source > _Source.FOOT
 
     @property
     def is_lacking(self) -> bool:
@@ -130,12 +128,21 @@ class Ranging:
         elif scene.down is not None:
             bob = scene.down * (GAIT * found.extent(scene.down))
             found = Location(found.centroid, found.covariance + bob[:, None] * bob, found.points)
-        jumped = self._source is _Source.FOOT and location.foot_jumped(scene.frame, shape, motion)
+        jumped = self._source is _Source.FOOT and (
+            self._is_on_other_ground(scene) or location.foot_jumped(scene.frame, shape, motion)
+        )
         if self.filter and found.velocity is None and (shown < VELOCITY_SHOWN or jumped):
             self._unranged_for = 0.0
             self.filter.relocate(found)
         else:
             self._take(scene, found)
+
+    def _is_on_other_ground(self, scene: SceneMotion) -> bool:
+        """Another estimate of the ground moves every foot, and that is no velocity."""
+        last, self._ground = self._ground, scene.ground
+        if last is None or scene.ground is None:
+            return False
+        return math.dist(last, scene.ground) > OTHER_GROUND * math.hypot(*last)
 
     def _miss(self, scene: SceneMotion, whole: Silhouette, hidden: bool) -> None:
         # A hidden object is predicted for as long as its track lasts, unless a sensor has failed.
@@ -157,7 +164,7 @@ class Ranging:
             self._take(scene, found)
 
     def _take(self, scene: SceneMotion, found: Location) -> None:
-        self._unranged_for = 0.0
+        self._unranged_for, self._ground = 0.0, scene.ground
         self._was_at_limit = found.centroid[2] * scene.frame.far_limit > AT_LIMIT
         self.radius = max(self.radius, found.radius)
         if self.filter is None:

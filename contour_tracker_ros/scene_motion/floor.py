@@ -80,8 +80,9 @@ def _search(
         score, _ = _score(rows, scales, trial, downward)
         if score > best:
             best, plane = score, trial
+    otherwise = last.copy() if under_last < LEAST_SHARE * count else np.zeros(3)
     if best <= LEAST_SHARE * count:
-        return last.copy() if under_last < LEAST_SHARE * count else np.zeros(3)
+        return otherwise
     for first in True, False:
         for k in range(count):
             height = _height(rows, k, plane) * scales[k]
@@ -89,7 +90,7 @@ def _search(
         system = normal_equations(rows, weights, np.int64(3))
         solve(system)
         plane = system[0, 3], system[1, 3], system[2, 3]
-    return np.array(plane)
+    return np.array(plane) if _is_level(plane, downward) else otherwise
 
 
 @subroutine
@@ -112,9 +113,13 @@ def _score(
     for k in range(len(scales)):
         height = _height(rows, k, plane) * scales[k]
         on, under = on + max(1 - height * height, 0.0), under + (height < -2)
+    return (on - UNDER_COST * under) * _is_level(plane, downward), under
+
+
+@subroutine
+def _is_level(plane: tuple, downward: tuple) -> bool:
     dip = plane[0] * downward[0] + plane[1] * downward[1]
-    is_level = dip > STEEPEST * np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
-    return (on - UNDER_COST * under) * is_level, under
+    return dip > STEEPEST * np.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
 
 
 @subroutine

@@ -3,7 +3,6 @@
 import math
 from itertools import combinations
 
-from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
@@ -52,11 +51,6 @@ class TrackManager:
     def missing(self) -> list[TrackedObject]:
         """The objects that a new track may turn out to be."""
         return [each for each in self.published if each.is_hidden] + self.lost
-
-    def waiting(self, frame: Frame) -> list[TrackedObject]:
-        """The new tracks that a robot must not drive into, though their ids are not settled."""
-        new = [each for each in self.followed if not each.id and each.is_obstacle(frame)]
-        return [each for each in new if not self._same.is_likely_part(each, self.published)]
 
     @property
     def pixels(self) -> float:

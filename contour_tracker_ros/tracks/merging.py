@@ -52,9 +52,6 @@ class SameObject:
             evidence += 2 * SAME * (1 - _level(scene, older, new)) ** 2
         self._scores[older, new] = self._scores.get((older, new), 0.0) + ONE_REGION * evidence
 
-    def is_likely_part(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
-        return any(self._scores.get((other, track), 0.0) > 0 for other in others)
-
     def is_apart(self, track: TrackedObject, others: Sequence[TrackedObject]) -> bool:
         """Whether it is none of the others. The surer it is real, the less proof that takes."""
         bar = min(track.life.surplus - SAME, -LEAST)

@@ -20,11 +20,12 @@ def is_speck(
 ) -> bool:
     if seen.area < SPECK * amodal.size**2:
         return True
+    is_remnant = seen.area < REMNANT * amodal.largest**2
     if depth is None or not is_cut_off(frame, seen, None):
-        return seen.area < REMNANT * amodal.largest**2
+        return is_remnant
     # Registered depth ends short of the image's edge, where a last sliver would linger.
-    sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
-    return bool(sliver and not depth.own[seen.mask].any())
+    is_sliver = seen.phi.max() * seen.window.scale < SLIVER * frame.scale
+    return bool((is_sliver or is_remnant) and not depth.own[seen.mask].any())
 
 
 def is_unfamiliar(measurement: Measurement, appearance: Appearance) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
@@ -12,15 +13,20 @@ from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.geometry.window import Window, clipped, grown, spanning
 from contour_tracker_ros.metric.filter import MetricFilter
-from contour_tracker_ros.metric.location import too_near
+from contour_tracker_ros.metric.location import at_depth, too_near
+from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.result import MemoryStatus, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
+from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.planes import bounding_box
 
-UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
+UNTRACKED = 0.25  # share of a near surface; less is only the rim of a track
+LOOMING = 0.03  # share of the view
+STALE = 0.2  # s
+_RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
 
 
 def paint(frame: Frame, tracks: Sequence[TrackedObject]) -> np.ndarray:
@@ -62,20 +68,27 @@ def describe(
 
 
 def obstacles(
-    scene: SceneMotion, labels: np.ndarray, waiting: Sequence[TrackedObject]
+    scene: SceneMotion, labels: np.ndarray, regions: Sequence[Region]
 ) -> dict[Track, np.ndarray]:
-    """The tracks that have no id yet, and what else is too near, each with its working mask."""
+    """What is too near to wait for a track, each with its mask at the working resolution."""
     frame, found = scene.frame, {}
-    for track in waiting:
-        mask = np.zeros(frame.grey.shape, bool)
-        track.visible.paint(mask, frame.grid)
-        if track.ranging.filter:
-            found[_obstacle(scene, mask, track.ranging.filter, "unconfirmed")] = mask
+    # Depth that is carried on spreads over the scenery that a mover uncovers.
+    least = LOOMING * labels.size * (1 + frame.depth_age / STALE)
+    large = [r for r in regions if r.id >= FIRST_SURFACE and r.depth and r.shape.area > least]
+    if not large and frame.too_near is None:
+        return found
+    free = resized(labels, *frame.grey.shape[::-1]) == 0
     if frame.too_near is not None:
-        mask = frame.too_near & (resized(labels, *frame.grey.shape[::-1]) == 0)
-        mask &= ~np.any(list(found.values()), axis=0)
+        mask, free = frame.too_near & free, free & ~frame.too_near
         if np.count_nonzero(mask) > UNTRACKED * np.count_nonzero(frame.too_near):
             found[_obstacle(scene, mask, MetricFilter(too_near(frame, mask)), "too_near")] = mask
+    for region in large:
+        mask = np.zeros_like(free)
+        region.shape.paint(mask, frame.grid)
+        mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
+        if np.count_nonzero(mask) * frame.scale**2 > least:
+            location = at_depth(frame, mask, region.depth)
+            found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
     return found
 
 

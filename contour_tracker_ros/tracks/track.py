@@ -43,8 +43,6 @@ CONFIDENCE_TIME = 0.05  # s
 CLEAR = 0.3  # confidence from which an outline counts fully as evidence
 FAINT = 0.05  # confidence below which there is no outline
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
-LIKELY = 0.3  # existence
-LOOMING = 0.03  # share of the view
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
 
 
@@ -106,12 +104,6 @@ class TrackedObject:
     def spot(self) -> bool:
         """Whether a seed gave it, and it is too small to have parts."""
         return self._exact and self.visible.window.scale < POINT_SCALE
-
-    def is_obstacle(self, frame: Frame) -> bool:
-        """Whether a range sensor shows it moving, and it is too near to wait for more evidence."""
-        is_large = self.visible.area > LOOMING * frame.size[0] * frame.size[1]
-        is_likely = self.life.existence > LIKELY and self.life.has_recent_evidence
-        return is_large and is_likely and self.ranging.is_sensed
 
     def predict(self, scene: SceneMotion) -> Prediction:
         """Carry the metric state into the new frame, and say what to look for there."""

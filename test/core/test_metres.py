@@ -7,9 +7,6 @@ import pytest
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
 from contour_tracker_ros.evaluation.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
-from contour_tracker_ros.intake import Intake
-from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
-from contour_tracker_ros.tracker import Tracker
 from room import BLUE, CAMERA, GREY, RATE, Board, film, play
 from synthetic import all_ids, ids
 
