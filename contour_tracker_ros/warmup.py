@@ -18,7 +18,7 @@ from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.vision.compiled import kernel, release_linkable_code
 
-FRAMES = 16
+FRAMES = 21
 
 
 def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
@@ -112,11 +112,23 @@ def _play(settings: Settings) -> None:
             k / 15,
             seed * (seed == 2) if k == 5 else None,
             camera=camera,
-            depth=None if k < 7 else depth if k % 2 else (1000 * depth).astype(np.uint16),
+            depth=_measured(depth, k),
             pose=rigid(np.array([0, 0, 0, 0, 0, 0.03 * k])),
             prompts=[Prompt((5, 100, 15, 15))] * (k == 0)
             + [Prompt(point=(140, 90), stamp=earlier)] * (k == 4),
             ignore=rows > 116 if k == 1 else None,
         )
+        tracker.points()
         release_linkable_code()  # as it goes, so that the next kernels reuse the memory
     tracker.debug()
+
+
+def _measured(depth: np.ndarray, k: int) -> np.ndarray | None:
+    """None at first, then dense, missing, partly too near, as many lines and as one."""
+    if k < 7 or k == 15:
+        return None
+    rows = np.arange(len(depth))[:, None]
+    if k == 17:
+        return np.where(rows < 40, np.float32(-np.inf), depth)
+    depth = depth * (True if k < 18 else rows % 6 == 0 if k == 18 else rows == 80)
+    return depth if k % 2 else (1000 * depth).astype(np.uint16)

@@ -5,7 +5,7 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder, Rejection
-from contour_tracker_ros.bootstrap.depth_regions import moving_surfaces
+from contour_tracker_ros.bootstrap.depth_regions import moving_strips, moving_surfaces
 from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, neighbours
 from contour_tracker_ros.bootstrap.regions import FeatureRegion, Regions
 from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
@@ -68,7 +68,7 @@ class Bootstrapper:
             for region, core in _whole_objects(confirmed, features.points):
                 self._propose(frame, region, features.points[core], hulls, shapes)
             if motion.line:  # a line shows less of an object than its features do
-                strips = resized(moving_surfaces(motion, motion.line), *hulls.shape[::-1])
+                strips = resized(moving_strips(motion, motion.line), *hulls.shape[::-1])
                 is_new = np.isin(strips, strips[hulls > 0], invert=True)
                 np.copyto(hulls, strips, where=is_new & (hulls == 0))
         return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)

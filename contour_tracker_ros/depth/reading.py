@@ -8,10 +8,10 @@ import numpy as np
 from contour_tracker_ros.depth import sparse
 from contour_tracker_ros.frame import DepthReading
 from contour_tracker_ros.geometry import resampling
+from contour_tracker_ros.limits import PLAUSIBLE_DEPTH
 from contour_tracker_ros.vision.compiled import f32, pixelwise
 from contour_tracker_ros.vision.statistics import quantile
 
-PLAUSIBLE = 0.03, 150.0  # m; with nine tenths of an image beyond either, its unit is wrong
 FEWEST_RETURNS = 8
 LEAST_COVERAGE = 0.05  # share of the image; less gives ranges, but no outlines
 SAMPLE_SIDE = 64  # of the sample that a dense image is judged by
@@ -52,7 +52,7 @@ def read_depth(depth: np.ndarray, grey: np.ndarray) -> DepthReading:
 
 def _is_plausible(inverse: np.ndarray) -> bool:
     far, near = 1 / quantile(inverse, 0.1), 1 / quantile(inverse, 0.9)
-    return far > PLAUSIBLE[0] and near < PLAUSIBLE[1]
+    return far > PLAUSIBLE_DEPTH[0] and near < PLAUSIBLE_DEPTH[1]
 
 
 def _finite(depth: np.ndarray) -> np.ndarray:

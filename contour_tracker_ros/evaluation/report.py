@@ -40,6 +40,7 @@ PROBLEMS = {
     "bad_depth": "Depth was stuck, had an impossible scale or contradicted the pictures",
     "too_near": "Something was nearer than the range sensor can measure",
     "no_range": "A mover in view had no range",
+    "unconfirmed": "Something near moved and had no track yet",
     "no_pose": "The pose was missing",
     "bad_pose": "The pose disagreed with the pictures",
     "too_many": "A mover had no track, because max_tracks was reached",

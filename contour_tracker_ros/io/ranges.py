@@ -12,6 +12,7 @@ import numpy as np
 
 from contour_tracker_ros.clock import NOMINAL_STEP
 from contour_tracker_ros.geometry.registration import in_metres
+from contour_tracker_ros.limits import PLAUSIBLE_DEPTH
 from contour_tracker_ros.result import Result
 
 # The sensors from the best down, each with the share of the image that its returns must exceed.
@@ -83,7 +84,9 @@ class RangeChoice:
         sample = in_metres(depth[:, :: max(depth.shape[1] // SAMPLED_COLUMNS, 1)])
         checksum = zlib.crc32(sample.tobytes())
         is_new = name not in self._news or checksum != self._news[name][1]
-        if is_new and np.count_nonzero(~np.isnan(sample)) > RANGE_SENSORS[name] * sample.size:
+        near, far = PLAUSIBLE_DEPTH
+        is_return = ((sample > near) & (sample < far)) | np.isneginf(sample)
+        if is_new and np.count_nonzero(is_return) > RANGE_SENSORS[name] * sample.size:
             self._news[name] = stamp, checksum
 
 

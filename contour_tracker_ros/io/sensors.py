@@ -15,7 +15,8 @@ OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
 DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
 LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
-PROBLEMS: dict[Problem, str] = {  # whoever reads the poses knows better why one is missing
+# Whoever reads the poses knows better why one is missing, and `unconfirmed` has no remedy.
+PROBLEMS: dict[Problem, str] = {
     "dark": "the image is dark, or the lens is covered",
     "frozen": "the camera repeats one image",
     "no_egomotion": "nothing shows how the camera moved, so no mover can be found",

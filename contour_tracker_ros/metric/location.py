@@ -82,6 +82,10 @@ def by_returns(frame: Frame, returns: np.ndarray, shape: Silhouette) -> Location
     return _location(frame.camera, shape, points.mean(axis=0), error, points)
 
 
+def is_too_near(frame: Frame, found: Location) -> bool:
+    return frame.too_near is not None and bool(found.centroid[2] * frame.near_limit < 1)
+
+
 def too_near(frame: Frame, mask: np.ndarray) -> Location:
     """At the sensor's least range. The mask has the working resolution."""
     return at_depth(frame, mask, 1 / frame.near_limit)

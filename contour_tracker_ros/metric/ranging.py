@@ -46,7 +46,7 @@ class Ranging:
         self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
         self._ground: np.ndarray | None = None  # on which its foot was last ranged
         self._unranged_for = 0.0
-        self._is_beyond = self._was_at_limit = False
+        self._is_beyond = self._was_at_limit = self._is_too_near = False
 
     @property
     def sure_speed(self) -> float:
@@ -131,11 +131,20 @@ class Ranging:
         jumped = self._source is _Source.FOOT and (
             self._is_on_other_ground(scene) or location.foot_jumped(scene.frame, shape, motion)
         )
-        if self.filter and found.velocity is None and (shown < VELOCITY_SHOWN or jumped):
+        is_partial = found.velocity is None and (shown < VELOCITY_SHOWN or jumped)
+        # What is too near is put at a nominal range, and the step to or from that is no velocity.
+        was_too_near, self._is_too_near = (
+            self._is_too_near,
+            location.is_too_near(scene.frame, found),
+        )
+        if self.filter and (is_partial or self._is_too_near != was_too_near):
             self._unranged_for = 0.0
             self.filter.relocate(found)
+            self._expect_depths()
         else:
             self._take(scene, found)
+        if self.filter and self._is_too_near:
+            self.filter.move_to(found.centroid)
 
     def _is_on_other_ground(self, scene: SceneMotion) -> bool:
         """Another estimate of the ground moves every foot, and that is no velocity."""

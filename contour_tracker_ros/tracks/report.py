@@ -23,7 +23,7 @@ from contour_tracker_ros.tracks.track import TrackedObject
 from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.planes import bounding_box
 
-UNTRACKED = 0.25  # share of a near surface; less is only the rim of a track
+UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 LOOMING = 0.03  # share of the view
 STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
@@ -71,10 +71,11 @@ def obstacles(
     scene: SceneMotion, labels: np.ndarray, regions: Sequence[Region]
 ) -> dict[Track, np.ndarray]:
     """What is too near to wait for a track, each with its mask at the working resolution."""
-    frame, found = scene.frame, {}
+    frame = scene.frame
+    found: dict[Track, np.ndarray] = {}
     # Depth that is carried on spreads over the scenery that a mover uncovers.
     least = LOOMING * labels.size * (1 + frame.depth_age / STALE)
-    large = [r for r in regions if r.id >= FIRST_SURFACE and r.depth and r.shape.area > least]
+    large = [r for r in regions if r.id >= FIRST_SURFACE and r.shape.area > least]
     if not large and frame.too_near is None:
         return found
     free = resized(labels, *frame.grey.shape[::-1]) == 0
@@ -86,7 +87,8 @@ def obstacles(
         mask = np.zeros_like(free)
         region.shape.paint(mask, frame.grid)
         mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
-        if np.count_nonzero(mask) * frame.scale**2 > least:
+        area = np.count_nonzero(mask) * frame.scale**2
+        if region.depth and area > max(least, region.shape.area / 2):
             location = at_depth(frame, mask, region.depth)
             found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
     return found

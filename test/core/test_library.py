@@ -197,15 +197,19 @@ for index, shot in enumerate(scenes.render("crossing", frames=50)):
 for index, shot in enumerate(scenes.render("demo", (320, 180), 24)):
     x, y, earlier = 12 * index, 90, shot.stamp - 0.1
     prompts = [Prompt((x, y, 30, 50), stamp=earlier), Prompt(point=(x, y), positive=index % 8 > 0)]
+    metres, rows = shot.depth[::2, ::2] / 1000, np.arange(90)[:, None]
+    depths = [shot.depth, metres, None, metres * (rows % 5 == 0), metres * (rows == 50)]
+    depths += [np.where(rows < 30, -np.inf, metres), metres * (rows > 30)]
     tracker.update(
         shot.image,
         shot.stamp,
         camera=Camera(shot.matrix, (0.01, 0, 0, 0)),
-        depth=[shot.depth, shot.depth[::2, ::2] / 1000, None][index % 3] if index > 8 else None,
+        depth=depths[index % len(depths)] if index > 8 else None,
         pose=shot.pose.astype(np.float32) if index < 20 else None,
         prompts=prompts * (index % 4 == 0),
         ignore=np.eye(9, 16, dtype=bool),
     )
+    tracker.points()
 assert signatures() == ready, signatures() - ready
 assert not {"rclpy", "cv_bridge"} & set(sys.modules)
 """

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.io.calibration import Calibration, CameraView
 from contour_tracker_ros.io.lidar import lidar_depth
+from contour_tracker_ros.io.ranges import RangeChoice
 
 SIZE, FOCAL = (201, 151), 100.0
 CALIBRATION = Calibration((FOCAL, 0, 100, 0, FOCAL, 75, 0, 0, 1), (), "plumb_bob", SIZE)
@@ -161,3 +162,12 @@ def test_no_part_of_a_floor_hides_another():
     points *= -1.5 / points[..., 2:]
     lower = returns(cloud(points), robot(lidar=(0, 0, 0.5)))
     assert lower == returns(cloud(points + (0, 0, 0.5)))
+
+
+@pytest.mark.parametrize("factor", [0, 1000, 0.001], ids=["empty", "millimetres", "kilometres"])
+def test_a_lidar_stands_in_for_depth_that_is_of_no_use(factor):
+    depth, choice = np.full((8, 8), 2, np.float32), RangeChoice()
+    assert choice.choose(0, [("depth", depth * factor), ("scan", depth)]) is depth
+    assert choice.in_use == "scan"
+    choice.choose(0.1, [("depth", depth), ("scan", depth)])
+    assert choice.in_use == "depth"

@@ -1,0 +1,202 @@
+"""No way is called clear that was not seen, and a poor range sensor does no harm."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
+from contour_tracker_ros.clock import Clock
+from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.geometry.transforms import rigid
+from room import BLUE, CAMERA, HEIGHT, RATE, WIDTH, Board, film, play
+from synthetic import all_ids
+
+WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
+SHOTS = film((WALKER,), 36)
+STANDER = Board((-0.8, 0.5, 3.0), (0.7, 0, 0))  # with its foot on the floor
+Z_UP = rigid(np.array([-np.pi / 2, 0, 0, 0, 0, 0]))  # from the room's axes to those of `odom`
+CHI_SQUARED_99 = 11.345  # in three dimensions
+
+
+def overlap(result, shot):
+    return jaccard(result.labels > 0, shot.labels == 1)
+
+
+def rows_of(depth, rows):
+    kept = np.zeros_like(depth)
+    kept[rows] = depth[rows]
+    return kept
+
+
+POORER = {
+    "a third of the rate": lambda k: None if k % 3 else SHOTS[k].depth,
+    "a frame late": lambda k: SHOTS[max(k - 1, 0)].depth,
+    "16 lines": lambda k: rows_of(SHOTS[k].depth, np.s_[3::7]),
+    "one line": lambda k: rows_of(SHOTS[k].depth, 66),
+}
+
+
+@pytest.mark.parametrize("kind", POORER)
+def test_slow_late_or_sparse_depth_gives_the_place_in_every_frame(kind):
+    results = play(SHOTS, depth=POORER[kind])
+    assert all_ids(results) == {1}
+    for result, shot in zip(results[15:], SHOTS[15:], strict=True):
+        (track,) = result.located
+        assert result.is_complete and not result.problems and overlap(result, shot) > 0.75
+        assert track.position == pytest.approx(WALKER.centre(shot.stamp), abs=0.15)
+
+
+FAULTY = {
+    "stuck": (lambda k: SHOTS[min(k, 2)].depth, "bad_depth"),
+    "millimetres as floats": (lambda k: SHOTS[k].depth * 1000, "bad_depth"),
+    "whole metres": (lambda k: SHOTS[k].depth.round().astype(np.uint16), "bad_depth"),
+    "never usable": (lambda k: SHOTS[k].depth * 0, "no_depth"),
+    "all 65535": (lambda k: np.full((HEIGHT, WIDTH), 65535, np.uint16), "no_depth"),
+}
+
+
+@pytest.mark.parametrize("kind", FAULTY)
+def test_faulty_depth_is_reported_and_the_images_go_on_alone(kind):
+    depth, problem = FAULTY[kind]
+    for result, shot in zip(play(SHOTS, depth=depth)[20:], SHOTS[20:], strict=True):
+        assert result.problems == {problem} and overlap(result, shot) > 0.75
+        assert not result.located and not result.is_complete
+
+
+@pytest.mark.parametrize(
+    "depth",
+    [
+        lambda k: SHOTS[k].depth * (SHOTS[k].depth < 2.6),
+        lambda k: np.minimum(SHOTS[k].depth, np.float32(2.5 - 0.3 * SHOTS[k].stamp)),
+    ],
+    ids=["cut short of it", "a pane of glass before it"],
+)
+def test_a_mover_that_depth_does_not_show_is_still_found(depth):
+    assert overlap(play(SHOTS, depth=depth)[-1], SHOTS[-1]) > 0.7
+
+
+@pytest.mark.parametrize("hole", [0.0, -np.inf])
+def test_what_comes_nearer_than_the_least_range_is_published_at_that_range(hole):
+    comer = Board((0, 0.1, 2.2), (0, 0, -0.9), (0.5, 0.8), stops=1.7)
+    shots, tracker = film((comer,), 36, drive=(0.02, 0, 0), turn=0), ContourTracker()
+    for shot in shots:
+        result = shot.given_to(tracker, depth=np.where(shot.depth < 1, hole, shot.depth))
+        if comer.centre(shot.stamp)[2] < 0.95:
+            assert 0.3 < min(each.range for each in result.located) < 1.1
+            assert result.is_complete and tracker.points()["z"].max() < 1.2
+    assert "too_near" in result.problems
+
+
+def test_what_is_too_near_from_the_start_is_published_without_a_track():
+    shots = film((Board((0, 0, 0.3), size=(0.15, 0.2)),), 3, drive=(0, 0, 0), turn=0.05)
+    result = play(shots, depth=lambda k: np.where(shots[k].labels, -np.inf, shots[k].depth))[-1]
+    (obstacle,) = result.located
+    assert (obstacle.id, obstacle.label, result.tracks) == (0, "too_near", ())
+    assert obstacle.range < 0.5
+
+
+def test_a_near_mover_for_which_there_is_no_track_is_still_an_obstacle():
+    near = Board((-0.5, 0.2, 2), (0.8, 0, 0))
+    shots = film((near, Board((1.5, 0, 4), tint=BLUE)), 14)
+    chosen = [Prompt(cv2.boundingRect((shots[0].labels == 2).view(np.uint8)))]
+    result = play(shots, Settings(max_tracks=1), prompts=lambda k: chosen * (k == 0))[-1]
+    (obstacle,) = result.untracked
+    assert result.problems == {"too_many", "unconfirmed"} and obstacle in result.located
+    assert obstacle.position == pytest.approx(near.centre(shots[-1].stamp), abs=0.2)
+
+
+def test_a_mover_that_the_only_line_misses_is_no_clear_way():
+    result = play(SHOTS[:20], depth=lambda k: rows_of(SHOTS[k].depth, 20), pose=lambda k: None)[-1]
+    assert len(result.tracks) == 1 and "no_range" in result.problems and not result.is_complete
+
+
+def test_odometry_alone_never_calls_the_way_clear():
+    assert not any(each.is_complete for each in play(film((), 12), depth=lambda k: None))
+
+
+def test_a_view_with_no_corner_and_no_odometry_is_no_clear_way():
+    tracker, wall = ContourTracker(), np.full((HEIGHT, WIDTH, 3), 150, np.uint8)
+    wall[:15], wall[100:] = 200, 90
+    results = [tracker.update(wall + np.uint8(k % 2), k / RATE) for k in range(8)]
+    assert results[-1].problems == {"no_egomotion"}
+
+
+@pytest.mark.parametrize(
+    "depth",
+    [lambda d: d, lambda d: rows_of(d, np.s_[3::7]), lambda d: rows_of(d, 80), lambda d: None],
+    ids=["depth", "lines", "line", "foot"],
+)
+def test_the_truth_lies_within_the_covariances(depth):
+    shots, inside = film((STANDER,), 40, drive=(0.05, 0, 0.5), turn=0), []
+    for result, shot in zip(play(shots, depth=lambda k: depth(shots[k].depth)), shots, strict=True):
+        for track in result.located:
+            errors = (
+                (track.position - STANDER.centre(shot.stamp), track.position_covariance),
+                (np.subtract(track.linear_velocity, STANDER.velocity), track.velocity_covariance),
+            )
+            inside.append([e @ np.linalg.solve(c, e) < CHI_SQUARED_99 for e, c in errors])
+    assert len(inside) > 15 and np.mean(inside, axis=0).min() >= 0.95
+
+
+def turned(shot, quarters):
+    """As a camera would see it that is turned about its axis."""
+    image, depth, labels = (
+        np.rot90(each, quarters).copy() for each in (shot.image, shot.depth, shot.labels)
+    )
+    height, width = labels.shape
+    camera = Camera([[130, 0, (width - 1) / 2], [0, 130, (height - 1) / 2], [0, 0, 1]])
+    pose = Z_UP @ shot.pose @ rigid(np.array([0, 0, quarters * np.pi / 2, 0, 0, 0]))
+    return replace(shot, image=image, depth=depth, labels=labels, camera=camera, pose=pose)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_camera_on_its_side_or_upside_down_tells_a_mover_from_the_floor(quarters):
+    shots = [turned(each, quarters) for each in film((STANDER,), 16)]
+    result = play(shots)[-1]
+    (track,) = result.tracks
+    assert overlap(result, shots[-1]) > 0.85 and not result.problems
+    assert track.position == pytest.approx(Z_UP[:3, :3] @ STANDER.centre(1.0), abs=0.08)
+
+
+def test_a_16_bit_camera_that_stalls_is_frozen():
+    tracker = ContourTracker()
+    for k in range(24):
+        shown = min(k, 12)
+        image = 7000 + 6 * shown + 4 * SHOTS[shown].image[..., 0].astype(np.uint16)
+        result = tracker.update(image, k / RATE)
+    assert result.problems == {"frozen"}
+
+
+@pytest.mark.parametrize(("speed", "problems"), [(0, set()), (0.5, {"frozen"})])
+def test_a_simulators_still_picture_is_frozen_only_if_the_robot_moves(speed, problems):
+    tracker, shot = ContourTracker(Settings(simulated=True)), film((), 1)[0]
+    for k in range(12):
+        pose = rigid(np.array([0, 0, 0, 0, 0, speed * k / RATE]))
+        result = tracker.update(shot.image, k / RATE, camera=CAMERA, depth=shot.depth, pose=pose)
+    assert result.problems - {"bad_pose"} == problems and result.is_complete == (not problems)
+
+
+def test_a_repeated_stamp_is_a_usual_step_and_not_the_last_gap():
+    clock = Clock()
+    steps = [clock.advance(stamp)[0] for stamp in (1, 1.1, 1.2, 1.3, 9, 9)]
+    assert steps[-2:] == pytest.approx([7.7, 0.1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sensors", [{}, {"depth": None}, {"depth": None, "pose": None}], ids=str)
+def test_a_step_of_an_hour_overflows_nothing(sensors):
+    tracker = ContourTracker()
+    for k, shot in enumerate(SHOTS):
+        result = replace(shot, stamp=shot.stamp + 3600 * (k > 14)).given_to(tracker, **sensors)
+        for track in result.tracks:
+            assert np.isfinite([*track.velocity, *(track.position or ()), track.existence]).all()
+            assert (track.range or 0) < 10
+    assert overlap(result, shot) > 0.7 and not result.problems
+
+
+def test_one_wrong_pose_is_no_problem():
+    wrong = rigid(np.array([0, 0.5, 0, 2, 0, 1]))
+    results = play(SHOTS, pose=lambda k: wrong if k == 12 else SHOTS[k].pose)
+    assert not any("bad_pose" in each.problems for each in results)
