@@ -9,6 +9,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.affine import Affine
 from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.geometry.window import Window
+from contour_tracker_ros.limits import PLAUSIBLE_DEPTH
 from contour_tracker_ros.vision import flow, pyramid
 
 
@@ -31,6 +32,7 @@ def carried(
     )
     if transform is not None:
         depth = frame.working_camera.reproject(frame.rays, depth, inverse(transform))[2]
+        depth[depth > 1 / PLAUSIBLE_DEPTH[0]] = 0  # the camera has passed it
     # What enters from a blind margin goes on at the depth of its part that was measured.
     left, right = _field(depth)
     moved, inner = np.zeros_like(depth), np.s_[:, left:right]

@@ -63,7 +63,7 @@ def _finite(depth: np.ndarray) -> np.ndarray:
 @pixelwise
 def _inverse(depth: float, unit: float) -> float:
     is_known = (depth > 0) & ((depth != UNKNOWN) | (unit == 1))
-    return unit / max(f32(depth), f32(1e-6)) if is_known else f32(0)
+    return unit / max(f32(depth), f32(unit / MILLIMETRES)) if is_known else f32(0)
 
 
 @pixelwise

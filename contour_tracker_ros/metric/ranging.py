@@ -34,6 +34,7 @@ _IDENTITY = np.eye(3)
 class _Source(IntEnum):
     FOOT = auto()
     LINE = auto()
+    CARRIED = auto()  # depth of an earlier frame
     DEPTH = auto()
 
 
@@ -59,7 +60,7 @@ class Ranging:
     @property
     def measured(self) -> MetricFilter | None:
         """The filter, if a range sensor feeds it."""
-        return self.filter if self._source is _Source.DEPTH else None
+        return self.filter if self._source >= _Source.CARRIED else None
 
     @property
     def is_lacking(self) -> bool:
@@ -180,7 +181,7 @@ class Ranging:
             # A first difference of rough ranges says less than what is usual round such a robot.
             usual = USUAL_SPEED + TRAFFIC * scene.speed
             self.filter = MetricFilter(
-                found, UNKNOWN_SPEED if self._source is _Source.DEPTH else usual
+                found, UNKNOWN_SPEED if self._source >= _Source.CARRIED else usual
             )
         else:
             self.filter.update(found)
@@ -200,7 +201,10 @@ class Ranging:
         if scene.depth and frame.inverse_depth is not None:
             first, noise = depth is None or not self.measured, scene.depth.noise
             found = location.by_depth(frame, frame.inverse_depth, noise, shape, depth, first)
-            source = _Source.DEPTH
+            source = _Source.DEPTH if frame.is_depth_new else _Source.CARRIED
+            # Carried depth does not know how far the object itself has come since.
+            if found and self.measured and not frame.is_depth_new:
+                found = found.at_depth(max(self.measured.position[2], NEAREST))
         elif frame.returns is not None:
             found, source = location.by_returns(frame, frame.returns, shape), _Source.LINE
         if found and source > self._source:  # a poorer source's error is no velocity

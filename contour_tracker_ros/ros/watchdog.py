@@ -114,4 +114,4 @@ class Watchdog:
             return sensor.topic.explain_silence()
         if self._is_out(f"{sensor.name}_used"):
             return sensor.explain(self._stamp)
-        return f"{sensor.topic.name} has next to no new returns at a possible range in the camera's view"
+        return f"{sensor.topic.name} has next to no new returns of a possible range in view"

@@ -85,7 +85,8 @@ class SceneMotionEstimator:
 
         by_depth = depth is not None and transform is not None
         is_searchable = by_depth or (view is not None and len(features.ids) >= FEWEST_FEATURES)
-        self._lost_for = 0.0 if is_searchable or not previous else self._lost_for + frame.step
+        is_lost = previous and not is_searchable and not frame.problems
+        self._lost_for = self._lost_for + frame.step if is_lost else 0.0
         self._previous, self._view, self._was_rigid = frame, view, rigid is not None
         return SceneMotion(
             frame,
@@ -104,7 +105,7 @@ class SceneMotionEstimator:
 
     def _status(self, frame: Frame) -> dict[str, Any]:
         problems = frame.problems | self._odometry.problems | self._sensor.problems
-        if self._lost_for > LONGEST_LOSS and not frame.problems:
+        if self._lost_for > LONGEST_LOSS:
             problems |= {"no_egomotion"}
         return {"problems": problems, "has_range_sensor": self._sensor.is_present}
 

@@ -69,5 +69,5 @@ def test_a_scan_gives_ranges_and_a_still_picture_is_frozen_only_without_a_clock(
         assert run("track", bag, "--out", out, "--scan", "/scan") == 0
         assert "Scan: /scan, projected from lidar" in capfd.readouterr().out
         assert "no_depth" in lines(out)[0]["problems"]
-        assert (lines(out)[-1]["problems"], lines(out)[-1]["untracked"]) == (problems, None)
+        assert (lines(out)[-1]["problems"], lines(out)[-1]["untracked"]) == (problems, [])
         assert details(out)["scan"] == "/scan"

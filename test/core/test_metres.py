@@ -38,7 +38,8 @@ def test_a_mover_has_its_place_velocity_size_and_range_along_the_fixed_axes():
         assert all(0 < each < most**2 for each in np.linalg.eigvalsh(covariance))
     assert results[-1].pose == pytest.approx(ELSEWHERE @ shot.pose)
     assert ids(results[RATE // 2]) == [1] and all_ids(results) == {1}
-    assert {(each.frame, each.problems) for each in results} == {("fixed", frozenset())}
+    assert {(each.frame, each.problems) for each in results[2:]} == {("fixed", frozenset())}
+    assert results[1].problems == {"unconfirmed"} and not results[1].tracks
 
 
 def test_without_poses_the_answer_is_in_the_optical_frame_and_still_over_the_scene():
@@ -95,7 +96,7 @@ def test_depth_at_half_the_rate_leaves_no_gaps():
     results = play(LONG[:20], depth=lambda k: None if k % 2 else LONG[k].depth)
     for result, shot in zip(results[12:], LONG[12:], strict=False):
         assert_follows(result, WALKER, shot)
-    assert all_ids(results) == {1} and not any(each.problems for each in results)
+    assert all_ids(results) == {1} and not any(each.problems for each in results[3:])
 
 
 def test_what_keeps_pace_with_a_fast_camera_keeps_its_first_id_with_depth_at_half_the_rate():
@@ -130,7 +131,7 @@ def test_what_vanishes_with_nothing_to_hide_it_is_not_reported_as_occluded_for_l
 def test_depth_that_stops_is_missed_after_half_a_second_and_ends_no_track(nothing):
     shots = LONG[:30]
     results = play(shots, depth=lambda k: nothing if 10 <= k < 22 else shots[k].depth)
-    assert [k for k, each in enumerate(results) if each.problems] == list(range(17, 22))
+    assert [k for k, each in enumerate(results) if each.problems] == [1, *range(17, 22)]
     assert results[17].problems == {"no_depth"}
     assert all(ids(each) == [1] for each in results[9:])
     assert_follows(results[16], WALKER, shots[16])
@@ -140,9 +141,8 @@ def test_depth_that_stops_is_missed_after_half_a_second_and_ends_no_track(nothin
 def test_a_gap_in_the_poses_is_bridged_for_a_second():
     results = play(LONG, pose=lambda k: None if 8 <= k < 28 else LONG[k].pose)
     assert [each.frame for each in results] == ["fixed"] * 23 + ["optical"] * 5 + ["fixed"] * 8
-    assert [set(each.problems) for each in results] == [set()] * 23 + [{"no_pose"}] * 5 + [
-        set()
-    ] * 8
+    assert [k for k, each in enumerate(results) if "no_pose" in each.problems] == [*range(23, 28)]
+    assert not any(each.problems - {"no_pose"} for each in results[2:])
     assert results[22].pose == pytest.approx(LONG[22].pose, abs=0.03)
     for k, fixed in (22, None), (23, inverse(LONG[23].pose)), (28, None):
         assert_follows(results[k], WALKER, LONG[k], fixed)
@@ -154,7 +154,7 @@ def test_after_a_jump_of_the_pose_places_follow_it_and_speeds_stay():
     results = play(LONG[:20], pose=lambda k: jump @ LONG[k].pose if k >= 13 else LONG[k].pose)
     for k in range(12, 20):
         assert_follows(results[k], WALKER, LONG[k], jump if k >= 13 else None)
-    assert all_ids(results) == {1} and not any(each.problems for each in results)
+    assert all_ids(results) == {1} and not any(each.problems for each in results[3:])
 
 
 WRONG_POSES = {

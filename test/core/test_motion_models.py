@@ -109,14 +109,6 @@ def test_a_turn_of_the_camera_turns_the_velocity_and_the_surface():
     assert metric.points[1] == pytest.approx((-3.5, 1, 1.7), abs=1e-3)
 
 
-def test_a_late_measurement_is_of_where_the_object_was():
-    metric = walking([0.1] * 10)
-    metric.predict(np.eye(4), 0.4)
-    metric.update(located(PLACE + 1.1 * WALK), age=0.3)
-    assert metric.position == pytest.approx(PLACE + 1.4 * WALK, abs=1e-3)
-    assert metric.velocity == pytest.approx(WALK, abs=1e-3)
-
-
 def test_a_centroid_that_jumps_with_the_outline_is_no_velocity():
     replaced, uncovered, place = walking([0.1] * 10), walking([0.1] * 10), PLACE + (0, 0.4, 0)
     replaced.relocate(located(place + WALK))

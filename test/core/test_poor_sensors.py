@@ -84,9 +84,10 @@ def test_what_comes_nearer_than_the_least_range_is_published_at_that_range(hole)
     for shot in shots:
         result = shot.given_to(tracker, depth=np.where(shot.depth < 1, hole, shot.depth))
         if comer.centre(shot.stamp)[2] < 0.95:
-            assert 0.3 < min(each.range for each in result.located) < 1.1
+            assert min(each.range for each in result.located) < 1.1
             assert result.is_complete and tracker.points()["z"].max() < 1.2
-    assert "too_near" in result.problems
+    seen = [each.position[2] for each in result.located if each.visible_fraction]
+    assert "too_near" in result.problems and seen == pytest.approx([0.4], abs=0.05)
 
 
 def test_what_is_too_near_from_the_start_is_published_without_a_track():

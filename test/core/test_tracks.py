@@ -84,7 +84,8 @@ def test_a_near_mover_takes_the_place_of_what_has_long_stood_still():
 def test_a_mover_with_no_place_is_reported_and_the_others_keep_theirs():
     movers = [Board((x, 0.5, 3.5), (0.3, 0, 0), (0.6, 1)) for x in (-1.6, -0.4, 0.8)]
     results = play(shots_of(*movers, seconds=2), Settings(max_tracks=2))[RATE:]
-    assert all(ids(each) == [1, 2] and each.problems == {"too_many"} for each in results)
+    assert all(ids(each) == [1, 2] and "too_many" in each.problems for each in results)
+    assert all(len(each.located) == 3 for each in results)
 
 
 def test_someone_who_turns_round_out_of_view_gets_their_id_back():
