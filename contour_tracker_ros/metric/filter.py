@@ -34,11 +34,6 @@ class Location:
         """The points' standard distance from their mean, across the optical axis."""
         return _radius(self.points)
 
-    def at_depth(self, depth: float) -> "Location":
-        """On the same rays."""
-        ratio = depth / self.centroid[2]
-        return Location(self.centroid * ratio, self.covariance, self.points * ratio)
-
     def extent(self, axis: np.ndarray) -> float:
         low, high = _span(self.points, axis, 0.0)
         return high - low

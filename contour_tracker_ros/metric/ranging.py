@@ -103,7 +103,9 @@ class Ranging:
     ) -> None:
         """`whole` includes the hidden parts, and `shown` is the share that is visible."""
         shape, depth = measurement.visible, measurement.depth
-        found = self._locate(scene, shape, depth, shown)
+        # Carried depth does not know how far the object itself has come since. The filter does.
+        is_carried = self.measured and not scene.frame.is_depth_new
+        found = None if is_carried else self._locate(scene, shape, depth, shown)
         if found is None or (shown < GLIMPSE and not growing):
             self._miss(scene, whole, hidden=shown < GLIMPSE)
             if self.filter is None and scene.has_range_sensor:
@@ -202,9 +204,6 @@ class Ranging:
             first, noise = depth is None or not self.measured, scene.depth.noise
             found = location.by_depth(frame, frame.inverse_depth, noise, shape, depth, first)
             source = _Source.DEPTH if frame.is_depth_new else _Source.CARRIED
-            # Carried depth does not know how far the object itself has come since.
-            if found and self.measured and not frame.is_depth_new:
-                found = found.at_depth(max(self.measured.position[2], NEAREST))
         elif frame.returns is not None:
             found, source = location.by_returns(frame, frame.returns, shape), _Source.LINE
         if found and source > self._source:  # a poorer source's error is no velocity

@@ -108,7 +108,7 @@ def test_a_record_is_plain_json():
         "pose": driving_pose(2).tolist(),
         "problems": ["dark", "frozen"],
         "prompted": [7, 0],
-        "untracked": None,
+        "untracked": [],
         "refusals": ["too old"],
         "candidates": [{"box": [60, 60, 30, 20], "reason": "too small"}],
         "tracks": [

@@ -123,7 +123,7 @@ def test_a_blind_tracker_does_not_write_that_the_way_is_clear(tmp_path):
         (box_result(TRACKS), None, 1),
         (replace(RESULT, problems=frozenset({"no_range"})), None, 1),
         (replace(RESULT, problems=frozenset({"bad_depth"})), None, 0),
-        (replace(RESULT, untracked=replace(PERSON, id=0, linear_velocity=None)), ["5", "0"], 2),
+        (replace(RESULT, untracked=(replace(PERSON, id=0),)), ["5", "0"], 2),
     ],
 )
 def test_a_list_is_written_only_if_it_is_complete(tmp_path, result, listed, moving):
