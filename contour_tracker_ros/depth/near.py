@@ -15,6 +15,7 @@ from contour_tracker_ros.vision.statistics import quantile
 from contour_tracker_ros.vision.surfaces import surfaces
 
 STRIDE = 4  # working pixels to a cell
+PERIOD = 0.25  # s between looks at the scenery, while no large hole covers it
 LEAST_AREA = 0.03  # share of the view; nothing that near is smaller
 COVERED = 0.3  # share of a hole that must look unlike the scenery, or that has only left the range
 CHANGED = 8  # grey levels
@@ -34,7 +35,9 @@ class NearHoles:
         self._has_limit = False
         self._field = np.zeros((), bool)  # the cells ever measured; a sensor has blind margins
         # Planes with a point for each cell: its ray's x and y, its inverse depth and its shade.
-        self._seen = self._scenery = np.zeros((4, 1, 1), np.float32)
+        self._scenery = np.zeros((4, 1, 1), np.float32)
+        self._seen: np.ndarray | None = None  # None if the last image was passed over
+        self._time, self._moved = -np.inf, np.eye(4)  # of the scenery, and the transform since
 
     @property
     def limit(self) -> float:
@@ -44,11 +47,17 @@ class NearHoles:
     def update(self, frame: Frame, inverse: np.ndarray, transform: np.ndarray) -> np.ndarray | None:
         """A mask of what is too near, if anything is. `transform` leads from the last image."""
         grid = np.s_[..., ::STRIDE, ::STRIDE]
+        measured = inverse[grid] > 0
+        self._field, self._moved = self._field | measured, transform @ self._moved
+        cores = cv2.erode((self._field & ~measured).view(np.uint8), _SOLID)
+        covers = np.count_nonzero(cores * self._scenery[2]) > LEAST_AREA / 4 * cores.size
+        if not covers and frame.time - self._time < PERIOD:
+            self._seen = None
+            return None
+        transform, self._moved, self._time = self._moved, np.eye(4), frame.time
         shades = cv2.blur(frame.grey, (STRIDE, STRIDE))[grid].astype(np.float32)
         self._seen = np.array([*frame.rays[grid], inverse[grid], shades])
         cells, last = self._seen[2], self._scenery
-        measured = cells > 0
-        self._field = self._field | measured
         if len(known := cells[measured]):
             self._nearest = max(self._nearest, quantile(known, 0.995))
             self.farthest = min(self.farthest, quantile(known, 0.05))
@@ -74,8 +83,9 @@ class NearHoles:
 
     def remember(self, is_scenery: np.ndarray) -> None:
         """Which pixels of the last image were scenery, at half the working resolution."""
-        is_scenery = is_scenery[:: STRIDE // 2, :: STRIDE // 2] & (self._seen[2] > 0)
-        np.copyto(self._scenery, self._seen, where=is_scenery)
+        if self._seen is not None:
+            is_scenery = is_scenery[:: STRIDE // 2, :: STRIDE // 2] & (self._seen[2] > 0)
+            np.copyto(self._scenery, self._seen, where=is_scenery)
 
     def _solid_holes(self, holes: np.ndarray, covered: np.ndarray) -> np.ndarray | None:
         if np.count_nonzero(covered) < COVERED * LEAST_AREA * holes.size:

@@ -9,13 +9,14 @@ from contour_tracker_ros.depth import sparse
 from contour_tracker_ros.frame import DepthReading
 from contour_tracker_ros.geometry import resampling
 from contour_tracker_ros.limits import PLAUSIBLE_DEPTH
-from contour_tracker_ros.vision.compiled import f32, pixelwise
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
 from contour_tracker_ros.vision.statistics import quantile
 
 FEWEST_RETURNS = 8
 LEAST_COVERAGE = 0.05  # share of the image; less gives ranges, but no outlines
 SAMPLE_SIDE = 64  # of the sample that a dense image is judged by
 MILLIMETRES = 1000.0
+INFINITY = 0x7F800000  # as the bits of a float32; those of NaN are greater or negative
 UNKNOWN = 65535  # in uint16, like 0
 
 
@@ -25,7 +26,7 @@ def read_depth(depth: np.ndarray, grey: np.ndarray) -> DepthReading:
     unit = MILLIMETRES if depth.dtype.kind == "u" else 1.0
     depth = depth.astype(np.uint16 if unit > 1 else np.float32, copy=False)
     values = resampling.resized(depth, width, height)
-    too_near = np.isneginf(values) if unit == 1 else None
+    too_near = values == -np.inf if unit == 1 else None
     too_near = too_near if too_near is not None and too_near.any() else None
     inverse = _inverse(_finite(values), unit)
 
@@ -56,8 +57,19 @@ def _is_plausible(inverse: np.ndarray) -> bool:
 
 
 def _finite(depth: np.ndarray) -> np.ndarray:
-    """Kernels take every number to be finite."""
-    return depth if depth.dtype == np.uint16 else np.where(np.isfinite(depth), depth, np.float32(0))
+    """Kernels take every number to be finite, so this one looks at the bits."""
+    return (
+        depth if depth.dtype == np.uint16 else _finite_bits(depth.view(np.int32)).view(np.float32)
+    )
+
+
+@kernel
+def _finite_bits(bits: np.ndarray) -> np.ndarray:
+    found = bits.copy()
+    values = found.ravel()
+    for k in range(len(values)):
+        values[k] *= 0 < values[k] < INFINITY
+    return found
 
 
 @pixelwise

@@ -1,5 +1,6 @@
 """What depth says about each pixel of a window."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,7 @@ WALKING = 0.4  # m/s; at this speed an object has left its place within a second
 UNDERFOOT = 0.4  # weight against floor at the object's depth, where feet are within its noise
 HOLES = 0.3  # weight against holes round an object that has none itself
 AMPLE = 0.8  # share of the object
+CARRIED = 0.3  # s after which the edges of carried depth have drifted off their object
 CORE = 3.0  # pixels inside the contour
 TEXTURED = 2.0  # colour change a pixel
 TEXTURE_BLUR = box(5)
@@ -90,7 +92,9 @@ def by_depth(
     holes = HOLES * max(1 - (holes_in_core + 0.02) / (holes_in_ring + 1e-3), 0.0)
     opinion = blurred(_opinion(own, kinds, reach, carried, distinct, holes), blur)
     nearer = _is_nearer(own, kinds, inverse, 2 / sum(prediction.depths) + change.noise)
-    decides = min(own_in_core, distinct) > AMPLE and not prediction.newborn
+    trust = math.exp(-((frame.depth_age / CARRIED) ** 2))
+    opinion *= f32(trust)
+    decides = min(own_in_core, distinct) * trust > AMPLE and not prediction.newborn
     return DepthEvidence(opinion, own, nearer, _is_farther(own, kinds, nearer), offset, decides)
 
 

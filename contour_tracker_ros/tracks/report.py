@@ -21,10 +21,11 @@ from contour_tracker_ros.segmentation.outline import PixelMask, sharpen
 from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 from contour_tracker_ros.vision.compiled import kernel
-from contour_tracker_ros.vision.planes import bounding_box
+from contour_tracker_ros.vision.planes import bounding_box, sample_of
 
 UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 LOOMING = 0.03  # share of the view
+SAMPLES = 100
 STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
 
@@ -76,6 +77,7 @@ def obstacles(
     # Depth that is carried on spreads over the scenery that a mover uncovers.
     least = LOOMING * labels.size * (1 + frame.depth_age / STALE)
     large = [r for r in regions if r.id >= FIRST_SURFACE and r.shape.area > least]
+    large = [each for each in large if _is_mostly_untracked(each.shape, labels)]
     if not large and frame.too_near is None:
         return found
     free = resized(labels, *frame.grey.shape[::-1]) == 0
@@ -88,10 +90,16 @@ def obstacles(
         region.shape.paint(mask, frame.grid)
         mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
         area = np.count_nonzero(mask) * frame.scale**2
-        if region.depth and area > max(least, region.shape.area / 2):
+        if region.depth and area > least:
             location = at_depth(frame, mask, region.depth)
             found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
     return found
+
+
+def _is_mostly_untracked(shape: Silhouette, labels: np.ndarray) -> bool:
+    x, y = shape.window.to_input(sample_of(shape.mask, SAMPLES)).astype(int).T
+    under = labels[y.clip(0, labels.shape[0] - 1), x.clip(0, labels.shape[1] - 1)]
+    return bool(np.count_nonzero(under) < len(under) / 2)
 
 
 def _obstacle(scene: SceneMotion, mask: np.ndarray, metric: MetricFilter, label: str) -> Track:
