@@ -83,9 +83,16 @@ class ContourTracker:
         """Each track's shape memory as 64x64 masks, from the highest priority down."""
         return self._tracker.remembered_shapes()
 
-    def points(self) -> np.ndarray:
-        """The surfaces of the last result's `located`: x, y, z in the optical frame, and id."""
-        return self._tracker.points()
+    def points(self, seconds: float = 0.0) -> np.ndarray:
+        """The surfaces of the last result's `located`: x, y, z in the optical frame, and id.
+
+        They are followed by where they will be over the next `seconds`.
+        """
+        return self._tracker.points(seconds)
+
+    def movers(self) -> np.ndarray:
+        """A mask of all that may move in the last frame, also what has no confirmed track yet."""
+        return self._tracker.suspects()
 
     def debug(self) -> Debug:
         """Why the last frame gave its result."""

@@ -57,6 +57,7 @@ class Track:
     velocity_covariance: np.ndarray | None = None
     range: float | None = None  # from the camera to `position`
     existence: float = 1.0  # how sure it is that this is a real object
+    gap: float | None = None  # metres from the camera to its nearest part
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.frame_history import FrameHistory
+from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.metric.points import OBJECT_POINT, object_points
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts.completion import complete_clicked
@@ -75,8 +76,22 @@ class Tracker:
             track.visible.paint(mask, self._frame.grid)
         return mask
 
-    def points(self) -> np.ndarray:
-        return object_points(*self._shown) if self._shown else np.zeros(0, OBJECT_POINT)
+    def points(self, seconds: float) -> np.ndarray:
+        return object_points(*self._shown, seconds) if self._shown else np.zeros(0, OBJECT_POINT)
+
+    def suspects(self) -> np.ndarray:
+        """The last labels, with the tentative tracks and the obstacles that have no track."""
+        if self._shown is None:
+            raise ValueError("there has been no frame yet")
+        frame, result, obstacles = self._shown
+        mask = result.labels > 0
+        tentative = [each for each in self._manager.followed if not each.id]
+        if tentative or obstacles:
+            rest = np.any([np.zeros(frame.grey.shape, bool), *obstacles.values()], axis=0)
+            for track in tentative:
+                track.visible.paint(rest, frame.grid)
+            mask |= resized(rest, *frame.size)
+        return mask
 
     def candidates(self) -> list[Candidate]:
         """The last frame's regions that have no confirmed track."""

@@ -118,7 +118,8 @@ def _play(settings: Settings) -> None:
             + [Prompt(point=(140, 90), stamp=earlier)] * (k == 4),
             ignore=rows > 116 if k == 1 else None,
         )
-        tracker.points()
+        tracker.points(1.0)
+        tracker.movers()
         release_linkable_code()  # as it goes, so that the next kernels reuse the memory
     tracker.debug()
 

@@ -50,6 +50,7 @@ def track_record(track: Track) -> Record:
         "visible_box": _rounded(track.visible_box, PIXEL_DECIMALS),
         "visible_fraction": _rounded(track.visible_fraction, SHARE_DECIMALS),
         "range": _rounded(track.range, METRE_DECIMALS),
+        "gap": _rounded(track.gap, METRE_DECIMALS),
         "position": _rounded(track.position, METRE_DECIMALS),
         "linear_velocity": _rounded(track.linear_velocity, METRE_DECIMALS),
         "size": _rounded(track.size, METRE_DECIMALS),

@@ -1,5 +1,6 @@
 """An object's place and velocity in metres."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,6 +89,13 @@ class MetricFilter:
         near, far = _span(self._offsets, _AXES[2], DEPTH_STRAY)
         depth = float(self._state[2])
         return near + depth, far + depth
+
+    @property
+    def gap(self) -> float:
+        """From the camera to the nearest of the points, but for a few strays."""
+        distance = math.hypot(*self.position.tolist())
+        towards = self.position / max(distance, 1e-9)
+        return max(distance + min(_span(self._offsets, towards, SIZE_STRAY)[0], 0.0), 0.0)
 
     def extent(self, axes: np.ndarray) -> list[float]:
         """Of the points along each row of a rotation."""

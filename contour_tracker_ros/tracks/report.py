@@ -128,6 +128,7 @@ def _in_metres(metric: MetricFilter, pose: np.ndarray) -> dict[str, Any]:
         "position_covariance": turn @ of_position @ turn.T,
         "velocity_covariance": turn @ of_velocity @ turn.T,
         "range": math.hypot(*metric.position.tolist()),
+        "gap": metric.gap,
     }
 
 

@@ -342,3 +342,22 @@ def test_rough_depth_poses_and_prompts_that_come_and_go_keep_the_result_consiste
         if known and rng.random() < 0.1:
             dropped.add(max(known))
             tracker.drop(max(known))
+
+
+def test_predicted_points_run_along_the_way_and_the_gap_is_to_the_nearest_part():
+    tracker = ContourTracker()
+    for shot in SHOTS:
+        (track, *_) = shot.given_to(tracker).tracks or [None]
+    now, ahead = tracker.points(), tracker.points(1.0)
+    assert np.array_equal(ahead[: len(now)], now) and set(ahead["id"]) == {track.id}
+    end = [ahead[axis][-100:].mean() for axis in "xyz"]
+    assert mapped(shot.pose, np.array(end)) == pytest.approx(WALKER.centre(shot.stamp + 1), abs=0.15)
+    nearest = np.sqrt(now["x"] ** 2 + now["y"] ** 2 + now["z"] ** 2).min()
+    assert track.gap <= track.range and track.gap == pytest.approx(nearest, abs=0.08)
+
+
+def test_a_mover_is_masked_before_it_has_a_track():
+    tracker = ContourTracker()
+    for shot in SHOTS[:2]:
+        result = shot.given_to(tracker)
+    assert not result.tracks and jaccard(tracker.movers(), shot.labels > 0) > 0.8

@@ -124,6 +124,7 @@ def test_a_record_is_plain_json():
                 "visible_box": [0, 0, 0, 0],
                 "visible_fraction": 1,
                 "range": 2,
+                "gap": None,
                 "position": [1.2346, 0, 1],
                 "linear_velocity": [0, 0.3333, 0],
                 "size": [0.3, 0.5, 1.7],
