@@ -14,7 +14,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.result import Candidate, FeatureReport
-from contour_tracker_ros.scene_motion.depth_change import STAYED
+from contour_tracker_ros.scene_motion.depth_change import APPEARED
 from contour_tracker_ros.scene_motion.features import (
     FEWEST_FEATURES,
     Features,
@@ -201,5 +201,5 @@ def _without_depth(motion: SceneMotion, surfaces: np.ndarray) -> np.ndarray:
     unmeasured = depths_round(motion.frame.inverse_depth, points, DEPTH_REACH)[:, 2] == 0
     eligible = unmeasured & ~rigid.moving & ~rigid.still
     # What moves where depth shows no change lies behind glass, or is flat.
-    stayed = change.flags & STAYED > 0
+    stayed = change.flags & APPEARED == 0
     return eligible | rigid.moving & covered(stayed, points / 2) & ~covered(surfaces > 0, points)

@@ -351,7 +351,9 @@ def test_predicted_points_run_along_the_way_and_the_gap_is_to_the_nearest_part()
     now, ahead = tracker.points(), tracker.points(1.0)
     assert np.array_equal(ahead[: len(now)], now) and set(ahead["id"]) == {track.id}
     end = [ahead[axis][-100:].mean() for axis in "xyz"]
-    assert mapped(shot.pose, np.array(end)) == pytest.approx(WALKER.centre(shot.stamp + 1), abs=0.15)
+    assert mapped(shot.pose, np.array(end)) == pytest.approx(
+        WALKER.centre(shot.stamp + 1), abs=0.15
+    )
     nearest = np.sqrt(now["x"] ** 2 + now["y"] ** 2 + now["z"] ** 2).min()
     assert track.gap <= track.range and track.gap == pytest.approx(nearest, abs=0.08)
 

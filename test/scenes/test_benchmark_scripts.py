@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import accuracy
+import navigation
 import sensitivity
 import speed
 from accuracy import COPIES, rank_correlation, rows_of
@@ -112,6 +113,22 @@ def test_a_robot_clip_gives_each_frame_its_own_readings(drive):
 
 def columns(first, last):
     return np.isin(np.arange(20), range(first, last))[None]
+
+
+def test_a_steady_walker_is_predicted_and_odometry_works_without_it():
+    shots = list(scenes.render("demo", (320, 180), 30))
+    readings = {
+        "camera": [Camera(each.matrix) for each in shots],
+        "depth": [each.depth for each in shots],
+        "pose": [each.pose for each in shots],
+    }
+    footage = Footage([each.image for each in shots], [], 1 / shots[1].stamp, readings)
+    errors = navigation.prediction_errors(footage.track("all"), footage.fps, 0.25)
+    predicted, staying = np.median(errors, axis=0)
+    assert predicted < staying / 2
+    depths = list(navigation.static_depths(footage))
+    assert np.mean(depths[-1][shots[-1].visible > 0] > 0) < 0.3
+    assert navigation.odometry_error(footage, depths) < 0.1
 
 
 def test_robot_frames_are_scored_exactly():
