@@ -3,6 +3,8 @@
     <arg name="namespace" default="contour_tracker" description="Of the nodes and their topics"/>
     <arg name="params_file" default="$(find-pkg-share contour_tracker_ros)/config/params.yaml" description="The nodes' parameters"/>
     <arg name="split" default="false" description="Run the two nodes as two processes, which talk over topics"/>
+    <arg name="respawn" default="false" description="Start a process of the nodes again if it ends"/>
+    <arg name="autostart" default="true" description="If false, the nodes wait for a supervisor to configure and activate them"/>
     <arg name="rviz" default="true" description="Also start RViz"/>
 
     <!-- The player's transforms stay in the namespace, apart from those of any robot. -->

@@ -18,11 +18,15 @@
     <arg name="params_file" default="$(find-pkg-share contour_tracker_ros)/config/params.yaml" description="The nodes' parameters"/>
     <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
     <arg name="split" default="false" description="Run the two nodes as two processes, which talk over topics"/>
+    <arg name="respawn" default="false" description="Start a process of the nodes again if it ends"/>
+    <arg name="autostart" default="true" description="If false, the nodes wait for a supervisor to configure and activate them"/>
     <arg name="rviz" default="false" description="Also start RViz"/>
     <arg name="camera_frame" default="camera" description="The images' frame id, which becomes RViz's fixed frame"/>
 
-    <node if="$(var split)" pkg="contour_tracker_ros" exec="bootstrap_node" namespace="$(var namespace)" output="screen">
+    <node if="$(var split)" pkg="contour_tracker_ros" exec="bootstrap_node" namespace="$(var namespace)" output="screen"
+          respawn="$(var respawn)" respawn_delay="2.0">
       <param from="$(var params_file)"/>
+      <param name="autostart" value="$(var autostart)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
       <remap from="depth" to="$(var depth)"/>
@@ -38,8 +42,10 @@
     <!-- pipeline_node holds both nodes, and takes all that tracker_node does. -->
     <let name="tracker_executable" value="pipeline_node" unless="$(var split)"/>
     <let name="tracker_executable" value="tracker_node" if="$(var split)"/>
-    <node pkg="contour_tracker_ros" exec="$(var tracker_executable)" namespace="$(var namespace)" output="screen">
+    <node pkg="contour_tracker_ros" exec="$(var tracker_executable)" namespace="$(var namespace)" output="screen"
+          respawn="$(var respawn)" respawn_delay="2.0">
       <param from="$(var params_file)"/>
+      <param name="autostart" value="$(var autostart)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
       <remap from="depth" to="$(var depth)"/>

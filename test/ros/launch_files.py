@@ -3,6 +3,13 @@
 from xml.etree import ElementTree
 
 NODES = "group/node[@pkg='contour_tracker_ros']"
+SHARE = "$(find-pkg-share contour_tracker_ros)/"
+
+
+def arguments(element):
+    """Those that a file declares, or that an include passes, by name."""
+    found = element.findall("group/arg") + element.findall("arg")
+    return {each.get("name"): each for each in found}
 
 
 def executables(launch, node, holds=lambda element: True):

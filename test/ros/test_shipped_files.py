@@ -13,11 +13,10 @@ import yaml
 from contour_tracker_ros import Settings
 from contour_tracker_ros.io.node_options import CameraOptions, PlayerOptions, TrackerOptions
 from contour_tracker_ros.io.parameters import load_settings
-from launch_files import executables, started
+from launch_files import SHARE, arguments, executables, started
 
 ROOT = Path(__file__).parents[2]
-LAUNCH_FILES = sorted((ROOT / "launch").glob("*.xml"))
-SHARE = "$(find-pkg-share contour_tracker_ros)/"
+LAUNCH_FILES = sorted((ROOT / "launch").rglob("*.xml"))
 OPTIONS = {
     "pipeline_node": TrackerOptions,
     "bootstrap_node": CameraOptions,
@@ -36,10 +35,6 @@ ROSDEP_KEYS = {
     "compression": "python3-rosbags-pip",  # the same, in the standard library from Python 3.14
 }
 OPTIONAL = {"av", "distributed", "joblib"}  # for videos and batches; the nodes run without them
-
-
-def arguments(launch):
-    return {each.get("name"): each for each in launch.findall("group/arg") + launch.findall("arg")}
 
 
 def test_the_parameter_file_holds_exactly_the_defaults():
@@ -63,6 +58,8 @@ def test_a_launch_file_names_only_what_exists(file):
     for path in re.findall(re.escape(SHARE) + r"([\w./]+)", text):
         assert (ROOT / path).is_file()
     for include in launch.iter("include"):
+        if not include.get("file").startswith(SHARE):
+            continue
         path = ROOT / include.get("file").removeprefix(SHARE)
         if path.suffix == ".py":
             used |= set(re.findall(r'"(\w+)"', path.read_text()))
@@ -95,6 +92,14 @@ def test_the_launch_file_starts_one_process_unless_it_is_split(split, expected):
     assert list(started(ROOT / "launch/tracker.launch.xml", split)) == expected
 
 
+@pytest.mark.parametrize("split", [False, True])
+def test_every_process_of_the_nodes_takes_respawn_and_autostart(split):
+    for node in started(ROOT / "launch/tracker.launch.xml", split).values():
+        assert node.get("respawn") == "$(var respawn)"
+        parameters = [each.get("value", "file") for each in node.findall("param")]
+        assert parameters.index("file") < parameters.index("$(var autostart)")  # the last counts
+
+
 @pytest.mark.parametrize(
     "path", ["config/fastdds_large_images.xml", "contour_tracker_ros/ros/fastdds_profile.xml"]
 )
@@ -124,6 +129,6 @@ def test_the_robots_page_lists_every_option_and_launch_argument():
         default = field.default
         shown = '""' if default == "" else str(default).lower()
         assert f"| `{field.name}` | `{shown}` |" in page
-    for file in LAUNCH_FILES:
+    for file in (ROOT / "launch").glob("*.xml"):
         for name in arguments(ElementTree.parse(file).getroot()):
             assert f"`{name}`" in page
