@@ -14,7 +14,8 @@ ROBOT_DEBS := g++ python3-cv-bridge python3-dev python3-opencv python3-scipy pyt
 ROBOT_WHEELS := 'numpy==1.24.*' numba jinja2 pillow pyyaml tqdm mcap \
 	'av>=14.2' 'joblib>=1.4' 'rosbags>=0.11.7,<0.12' \
 	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-diagnostic-msgs ros-jazzy-nav-msgs ros-jazzy-sensor-msgs \
-	ros-jazzy-std-srvs ros-jazzy-visualization-msgs colcon-common-extensions psutil pytest
+	ros-jazzy-lifecycle-msgs ros-jazzy-std-srvs ros-jazzy-visualization-msgs \
+	colcon-common-extensions psutil pytest
 # tf2_msgs and vision_msgs have no wheels, so ROS's own generator builds them.
 GENERATOR_WHEELS := catkin_pkg cmake 'empy<4' $(addprefix ros-jazzy-, \
 	ament-cmake ament-cmake-gmock ament-cmake-gtest ament-cmake-include-directories \

@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 
 NAME = "contour_tracker_ros"
 NODES = "pipeline_node", "bootstrap_node", "tracker_node", "player_node"
+SHARED = filter(os.path.isdir, ["launch", "launch/recipes", "config", "config/recipes"])
 
 REQUIREMENTS = [
     "av>=14.2",
@@ -34,8 +35,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/launch", glob("launch/*.launch.*")),
-        (f"share/{NAME}/config", glob("config/*")),
+        *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in SHARED),
     ],
     # Under colcon, package.xml names the dependencies. A robot has its distribution's OpenCV, and
     # pkg_resources would stop an executable that asks for pip's.
@@ -44,6 +44,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"contour-tracker = {NAME}.cli:main",
+            f"collision_time = {NAME}.ros.collision_time:main",
             *(f"{node} = {NAME}.ros.executables:{node}" for node in NODES),
         ]
     },

@@ -40,9 +40,9 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from contour_tracker_ros import scenes
 from contour_tracker_ros.io.decoding import decode_image
-from contour_tracker_ros.ros import cdr
-from contour_tracker_ros.ros.messages import deserialise, seconds
-from contour_tracker_ros.ros.playback import transform
+from contour_tracker_ros.ros.inputs import cdr
+from contour_tracker_ros.ros.inputs.views import deserialise, seconds
+from contour_tracker_ros.ros.outputs.messages import messages
 from footage import prepare_process, print_table
 from live_cases import ALL_OUTPUTS, CASES, DEPTH_FRAME, FEW_OUTPUTS, SIZE, Case, Film
 from live_rig import (
@@ -108,7 +108,7 @@ class Drive:
         self.robot.await_nodes(len(nodes))
         self.robot.publishers["prompts"] = probe.advertise("prompts", Detection2DArray)
         joints = [Robot.header(0, f"joint_{k}") for k in range(case.joints)]
-        links = [transform(np.eye(4), each, "base_link") for each in joints]
+        links = [messages.transform(np.eye(4), each, "base_link") for each in joints]
         self._joints = serialize_message(TFMessage(transforms=links))
         self.began = 0.0  # the machine's time at the scene's time 0
 

@@ -18,9 +18,7 @@ from visualization_msgs.msg import MarkerArray
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.io.records import label_boxes
-from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.objects import quaternion
-from contour_tracker_ros.ros.playback import camera_info
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot
 
 SIZE = 640, 480
@@ -96,7 +94,7 @@ class Film:
         self._frames = [_messages(case, shot) for shot in self.shots]
         self._poses = TransformBuffer(history=np.inf)
         for shot in self.shots:
-            turn = quaternion(shot.pose[:3, :3])
+            turn = messages.quaternion(shot.pose[:3, :3])
             rotation = turn.x, turn.y, turn.z, turn.w
             self._poses.add("odom", "camera", shot.pose[:3, 3], rotation, shot.stamp)
 
@@ -131,7 +129,7 @@ def _messages(case: Case, shot: scenes.Shot) -> Messages:
         )
         wider[0, 2] += DEPTH_MARGIN
         header = Robot.header(0, DEPTH_FRAME)
-        info = camera_info(Camera(wider), values.shape[::-1], header)
+        info = messages.camera_info(Camera(wider), values.shape[::-1], header)
         depth = [(depth[0][0], info), (Robot.DEPTH, messages.depth(values, header))]
     if case.compressed:
         jpeg, png = cv2.imencode(".jpg", enlarged.image)[1], cv2.imencode(".png", shot.depth)[1]

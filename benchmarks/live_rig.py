@@ -24,8 +24,7 @@ from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.geometry.transforms import inverse
-from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.playback import camera_info, transform
+from contour_tracker_ros.ros.outputs.messages import messages
 
 LARGE_IMAGES_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
 # Fast DDS reads the first before Kilted, and the second from it on.
@@ -193,7 +192,7 @@ class Robot:
 
     def latch(self, pose: np.ndarray, parent: str, child: str) -> TFMessage:
         """A static transform, from a publisher of its own."""
-        message = TFMessage(transforms=[transform(pose, Header(frame_id=child), parent)])
+        message = TFMessage(transforms=[messages.transform(pose, Header(frame_id=child), parent)])
         latched = DurabilityPolicy.TRANSIENT_LOCAL
         self.probe.advertise("/tf_static", TFMessage, durability=latched).publish(message)
         return message
@@ -221,7 +220,9 @@ class Robot:
     @classmethod
     def odometry(cls, when: float, optical_pose: np.ndarray) -> tuple[str, TFMessage]:
         base = optical_pose @ inverse(cls.MOUNT @ cls.OPTICS)
-        return "/tf", TFMessage(transforms=[transform(base, cls.header(when, "base_link"), "odom")])
+        return "/tf", TFMessage(
+            transforms=[messages.transform(base, cls.header(when, "base_link"), "odom")]
+        )
 
     @classmethod
     def picture(cls, shot: scenes.Shot, when: float) -> list[tuple[str, Any]]:
@@ -237,5 +238,5 @@ class Robot:
     def _with_calibration(
         cls, topic: str, image: Image, shot: scenes.Shot
     ) -> list[tuple[str, Any]]:
-        info = camera_info(Camera(shot.matrix), (image.width, image.height), image.header)
+        info = messages.camera_info(Camera(shot.matrix), (image.width, image.height), image.header)
         return [(cls.info_topic(topic), info), (topic, image)]

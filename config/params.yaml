@@ -21,8 +21,11 @@
     sensor_timeout: 0.05  # s
     max_depth_delay: 0.5  # s
     depth_tolerance: 0.02  # s
+    max_latency: 0.3  # s
     publish_clouds: true
+    autostart: true
     target_id: 0
+    prediction_time: 1.0  # s
     static_margin: 10  # px
     nominal_depth: 2.0  # m
     nominal_field_of_view: 60.0  # degrees

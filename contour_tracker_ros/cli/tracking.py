@@ -187,6 +187,7 @@ class _Session:
             image=debug.image,
             regions=debug.regions,
             shapes=debug.shapes,
+            movers=self._tracker.movers() if self._write_bag else None,
             ignored=debug.ignored,
             debug=debug if self._debug else None,
         )

@@ -12,7 +12,7 @@ from contour_tracker_ros.geometry.transforms import inverse
 
 HISTORY = 10.0  # s that a transform is kept, as in tf2
 LONGEST_GAP = 1.0  # s between two transforms; the path in a longer gap is unknown
-REWIND = 1.0  # s; a transform this much older than its link's newest is a restarted recording
+REWIND = 1.0  # s; two transforms in a row this much older than the newest are a restarted recording
 SAME_TIME = 1e-6  # s; about what a float resolves of a Unix time
 UNIT_TOLERANCE = 0.01  # of a quaternion's squared length, as in tf2
 
@@ -35,6 +35,22 @@ class _Link:
     child: str
     stamps: list[float] = field(default_factory=list)
     samples: list[_Sample] = field(default_factory=list)
+    late: tuple[float, _Sample] | None = None  # the last to come, if it may begin a restart
+
+    def add(self, stamp: float, sample: _Sample, history: float) -> None:
+        is_late = bool(self.stamps) and stamp < self.stamps[-1] - REWIND
+        if is_late and not self.late:
+            self.late = stamp, sample
+            return
+        if is_late and self.late:
+            self.stamps, self.samples = [self.late[0]], [self.late[1]]
+        self.late = None
+        place = bisect_left(self.stamps, stamp)
+        if self.stamps[place : place + 1] != [stamp]:
+            self.stamps.insert(place, stamp)
+            self.samples.insert(place, sample)
+        expired = bisect_left(self.stamps, self.stamps[-1] - history)
+        del self.stamps[:expired], self.samples[:expired]
 
     def at(self, stamp: float) -> np.ndarray:
         if not self.stamps:
@@ -102,16 +118,20 @@ class TransformBuffer:
             self._links[child] = _Link(parent, child, [], [sample])
             return
         link = self._links.get(child)
-        if not (link and link.parent == parent and link.stamps) or stamp < link.stamps[-1] - REWIND:
+        if not (link and link.parent == parent and link.stamps):
             link = self._links[child] = _Link(parent, child)
-        place = bisect_left(link.stamps, stamp)
-        if link.stamps[place : place + 1] != [stamp]:
-            link.stamps.insert(place, stamp)
-            link.samples.insert(place, sample)
-        expired = bisect_left(link.stamps, link.stamps[-1] - self._history)
-        del link.stamps[:expired], link.samples[:expired]
+        link.add(stamp, sample, self._history)
 
     def lookup(self, target: str, source: str, stamp: float) -> np.ndarray:
+        """As `at`, but a zero stamp means the latest time that all the links reach, as in tf2."""
+        if not stamp:
+            between = set(self.ancestors(source)) ^ set(self.ancestors(target))
+            times = [link.stamps for link in map(self._links.get, between) if link and link.stamps]
+            if any(each[0] for each in times):  # or zero is a time, as when a simulation starts
+                stamp = min(each[-1] for each in times)
+        return self.at(target, source, stamp)
+
+    def at(self, target: str, source: str, stamp: float) -> np.ndarray:
         """The 4x4 matrix that takes points from `source` to `target`. Raises TransformError."""
         target, source = frame_name(target), frame_name(source)
         up, down = self.ancestors(source), self.ancestors(target)

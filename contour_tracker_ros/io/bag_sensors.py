@@ -214,7 +214,7 @@ class BagSensorReader:
             with self._gaps.reading("pose", time):
                 buffer = self._transforms.until(sensors.fixed_frame, frame_id, moment)
                 pose = camera_pose(view, buffer, sensors.fixed_frame, stamp)
-        return StoredReadings(camera, self._choice.choose(time, depths.items()), pose)
+        return StoredReadings(camera, self._choice.choose(time, depths.items()), pose, view.offset)
 
     def _read_lidar(self, kind: str, moment: Moment, image: CameraView) -> np.ndarray:
         message, stamp = self._lidars[kind].to(moment), moment.stamp_ns / SECOND

@@ -67,6 +67,8 @@ class Transforms:
         if moment.stamp_ns < self._stamp_ns - REWIND:  # the buffer's times are another run's
             while self._next and self._next[0] <= moment.recorded_ns + TF_DELAY_NS:
                 self._take()
+        while not moment.stamp_ns and self._next and self._next[0] <= moment.recorded_ns:
+            self._take()  # a zero stamp means the latest
         self._stamp_ns = moment.stamp_ns
         stamp = moment.stamp_ns / SECOND + ahead
         while self._is_due(moment) and self._lacks(target, source, stamp):

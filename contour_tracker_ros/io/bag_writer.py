@@ -8,7 +8,8 @@ from typing import Any, Final
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from contour_tracker_ros.io.bag_messages import message_types, step_messages
+from contour_tracker_ros.io.messages.bag_topics import step_messages
+from contour_tracker_ros.io.messages.bag_types import message_types
 from contour_tracker_ros.io.records import FORMAT_VERSION
 from contour_tracker_ros.io.step import Step
 

@@ -144,6 +144,11 @@ class CameraView:
     size: tuple[int, int]
     calibration: Calibration | None
 
+    @property
+    def offset(self) -> np.ndarray:
+        """The camera's place in the frame that the image names."""
+        return self.calibration.mount(self.frame_id)[:3, 3] if self.calibration else np.zeros(3)
+
 
 def camera_pose(
     view: CameraView, transforms: TransformBuffer, frame: str, stamp: float

@@ -50,7 +50,18 @@ class CameraOptions(Options):
     depth_tolerance: float = described(
         0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
     )
-    publish_clouds: bool = described(True, "Offer `features` and `points`.", live=False)
+    max_latency: float = described(
+        0.3,
+        "The time from a frame's arrival to its last output, beyond which it counts as late.",
+        unit="s",
+        limits=(0, 60),
+    )
+    publish_clouds: bool = described(
+        True, "Offer `features`, `points` and `predicted_points`.", live=False
+    )
+    autostart: bool = described(
+        True, "Configure and activate at the start, without a lifecycle manager.", live=False
+    )
 
 
 @dataclass(frozen=True)
@@ -58,8 +69,14 @@ class TrackerOptions(CameraOptions):
     target_id: int = described(
         0, "The track that `target` follows; 0 is none. A click sets it.", limits=(0, 65535)
     )
+    prediction_time: float = described(
+        1.0, "How far `predicted_points` looks ahead.", unit="s", limits=(0, 10)
+    )
     static_margin: int = described(
-        MARGIN, "The margin round each mover in `static_mask`.", unit="px", limits=(0, 500)
+        MARGIN,
+        "The margin round each mover in `static_mask` and `static_depth`.",
+        unit="px",
+        limits=(0, 500),
     )
     nominal_depth: float = described(
         2.0, "Where a marker stands while its object has no range.", unit="m", limits=(0.1, 100)

@@ -41,7 +41,7 @@ class Trajectory:
 
     def at(self, stamp: float) -> np.ndarray:
         """Interpolated. Raises ValueError outside the trajectory, or in a gap."""
-        return self._buffer.lookup("the fixed frame", "the camera", stamp)
+        return self._buffer.at("the fixed frame", "the camera", stamp)
 
 
 def _rows(text: str) -> dict[int, list[float]]:

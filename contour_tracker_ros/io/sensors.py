@@ -50,6 +50,7 @@ class StoredReadings(NamedTuple):
     camera: Camera | None = None
     depth: np.ndarray | None = None  # registered to the image, as `in_metres` gives it
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the fixed one
+    offset: np.ndarray | None = None  # the camera's place in its frame, if a stereo pair's second
 
 
 class Gaps:

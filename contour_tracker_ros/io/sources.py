@@ -38,6 +38,7 @@ class SourceFrame:
     camera: Camera | None = None
     depth: np.ndarray | None = None  # registered to the image, as `in_metres` gives it
     pose: np.ndarray | None = None  # 4x4, from the optical frame to the source's fixed frame
+    offset: np.ndarray | None = None  # the camera's place in its frame, if a stereo pair's second
     elapsed: float | None = None  # None if the stamps start at zero and only rise
 
     @property

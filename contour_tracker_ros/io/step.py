@@ -18,6 +18,7 @@ class Step:
     # The bootstrapper's labels, at the image's size.
     regions: np.ndarray | None = None
     shapes: np.ndarray | None = None
+    movers: np.ndarray | None = None  # all that may move, if that is more than the labels
     ignored: np.ndarray | None = None
     fixed_frame: str = "odom"  # the name of the frame that the poses are given in
     debug: Debug | None = None  # only if it is to be drawn and recorded

@@ -6,34 +6,34 @@ import signal
 
 def pipeline_node() -> int:
     _exit_on_signals()
-    from contour_tracker_ros.ros.composition import both_nodes
-    from contour_tracker_ros.ros.process import run
+    from contour_tracker_ros.ros.nodes.composition import both_nodes
+    from contour_tracker_ros.ros.runtime.process import run
 
     return run(both_nodes)
 
 
 def bootstrap_node() -> int:
     _exit_on_signals()
-    from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
-    from contour_tracker_ros.ros.frame_loop import FrameLoop
-    from contour_tracker_ros.ros.process import run
+    from contour_tracker_ros.ros.nodes.bootstrap_node import BootstrapNode
+    from contour_tracker_ros.ros.nodes.frame_loop import FrameLoop
+    from contour_tracker_ros.ros.runtime.process import run
 
     return run(lambda: FrameLoop(bootstrap=BootstrapNode()))
 
 
 def tracker_node() -> int:
     _exit_on_signals()
-    from contour_tracker_ros.ros.frame_loop import FrameLoop
-    from contour_tracker_ros.ros.process import run
-    from contour_tracker_ros.ros.tracker_node import TrackerNode
+    from contour_tracker_ros.ros.nodes.frame_loop import FrameLoop
+    from contour_tracker_ros.ros.nodes.tracker_node import TrackerNode
+    from contour_tracker_ros.ros.runtime.process import run
 
     return run(lambda: FrameLoop(tracker=TrackerNode()))
 
 
 def player_node() -> int:
     _exit_on_signals()
-    from contour_tracker_ros.ros.player_node import PlayerNode
-    from contour_tracker_ros.ros.process import run
+    from contour_tracker_ros.ros.nodes.player_node import PlayerNode
+    from contour_tracker_ros.ros.runtime.process import run
 
     return run(PlayerNode)
 

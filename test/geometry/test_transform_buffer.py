@@ -72,10 +72,28 @@ def test_old_transforms_expire_and_a_rewind_starts_afresh(robot):
         robot.add("odom", "base_link", (step, 0, 0), STILL, NOW + 0.5 + step / 10)
     with pytest.raises(TransformError, match="later"):
         robot.lookup("odom", "optical", NOW + 5)
-    robot.add("odom", "base_link", (7, 0, 0), STILL, NOW + 15)
+    for stamp in NOW + 15, NOW + 15.1:
+        robot.add("odom", "base_link", (7, 0, 0), STILL, stamp)
     assert robot.lookup("odom", "optical", NOW + 15)[0, 3] == pytest.approx(7.2)
     with pytest.raises(TransformPending):
         robot.lookup("odom", "optical", NOW + 16)
+
+
+def test_single_late_transforms_clear_no_history(robot):
+    for step in 1, 2:
+        robot.add("odom", "base_link", (9, 9, 9), STILL, NOW - 5)
+        assert robot.lookup("odom", "base_link", NOW + 0.25)[0, 3] == pytest.approx(0.5)
+        robot.add("odom", "base_link", (1, 0, 0), STILL, NOW + step)
+
+
+def test_a_zero_stamp_means_the_latest_time_that_all_links_reach(robot):
+    assert robot.lookup("odom", "base_link", 0)[0, 3] == 1
+    for stamp in NOW, NOW + 0.25:
+        robot.add("map", "odom", (10, 0, 0), STILL, stamp)
+    assert robot.lookup("map", "base_link", 0)[0, 3] == pytest.approx(10.5)
+    assert robot.lookup("odom", "base_link", 0)[0, 3] == 1
+    with pytest.raises(TransformError, match="later"):
+        robot.at("odom", "base_link", 0)
 
 
 @pytest.mark.parametrize("bad", [(0, 0), (float("nan"), 1), (0, float("nan"))])

@@ -13,6 +13,7 @@ from contour_tracker_ros import Camera
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.io.bag_writer import BagWriter
 from contour_tracker_ros.io.decoding import decode_image, decode_labels
+from contour_tracker_ros.io.messages.tracks import OBJECT_ROW
 from contour_tracker_ros.io.sources import SourceFrame, open_source
 from contour_tracker_ros.io.step import Step
 from made_runs import GREY, box_result, box_track, driving_pose, metric
@@ -99,6 +100,28 @@ def test_the_metric_topics_are_in_the_fixed_frame(bag):
     assert (mover.child_frame_id, xyz(mover.transform.translation)) == ("track_5", (5, 0, 1))
 
 
+def test_objects_has_a_row_for_each_track_with_a_range(bag):
+    cloud = read(bag)["/objects"][0]
+    assert [field.name for field in cloud.fields] == list(OBJECT_ROW.names)
+    [row] = cloud.data.view(OBJECT_ROW)
+    assert (cloud.header.frame_id, row["id"], row["range"]) == ("map", 5, 3)
+    assert row.tolist()[:6] == (5, 0, 1, -1, 0.5, 0)
+
+
+def test_a_stereo_pair_s_second_camera_keeps_its_baseline(tmp_path):
+    offset, results = np.array([0.1, 0, 0]), (RESULT, box_result([PERSON]))
+    steps = [step(k, each, camera=CAMERA, offset=offset) for k, each in enumerate(results)]
+    heard = read(bag := write(tmp_path / "bag", steps))
+    assert [each.pose.pose.position.x for each in heard["/motions"]] == [5, 5.1]
+    frame = next(iter(open_source(bag, "/image/compressed", fixed_frame="map")))
+    assert frame.offset == pytest.approx(offset) and frame.pose == pytest.approx(RESULT.pose)
+
+
+def test_the_static_mask_covers_what_has_no_track_yet(tmp_path):
+    each = replace(step(0), movers=np.ones(GREY.shape[:2], bool))
+    assert not read(write(tmp_path / "bag", [each]))["/static_mask"][0].data.any()
+
+
 def test_its_own_calibration_and_poses_read_back(bag):
     frame = next(iter(open_source(bag, "/image/compressed", fixed_frame="map")))
     assert np.array_equal(frame.camera.matrix, MATRIX) and frame.camera.model == "equidistant"
@@ -130,6 +153,7 @@ def test_a_list_is_written_only_if_it_is_complete(tmp_path, result, listed, movi
     heard = read(write(tmp_path / "bag", [step(0, result)]))
     lists = [[each.id for each in m.detections] for m in heard.get("/detections_3d", [])]
     assert lists == ([listed] if listed else [])
+    assert [each.width for each in heard.get("/objects", [])] == [len(each) for each in lists]
     assert len(heard.get("/motions", [])) == moving
 
 

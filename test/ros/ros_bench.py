@@ -10,6 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import CompressedImage, Image, PointField
@@ -17,7 +19,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
 from contour_tracker_ros.io.decoding import decode_labels
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import PROFILE_VARIABLES, NodeProcess, Probe, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -240,6 +242,14 @@ class Bench(ExitStack):
 
     def enable(self, node, enabled):
         assert self.probe.call(f"{node}/enable", SetBool, data=enabled).success
+
+    def change(self, node, **transition):
+        """Whether a lifecycle transition, given by its label or id, succeeded."""
+        wanted = Transition(**transition)
+        return self.probe.call(f"{node}/change_state", ChangeState, transition=wanted).success
+
+    def state(self, node):
+        return self.probe.call(f"{node}/get_state", GetState).current_state.label
 
     def set(self, node="tracker_node", **parameters):
         changes = [Parameter(key, value=parameters[key]).to_parameter_msg() for key in parameters]

@@ -10,22 +10,30 @@ from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros import scenes
 from contour_tracker_ros.io.decoding import decode_labels
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.inputs.views import seconds
 from live_rig import Robot, wait_until
 from ros_bench import NODES, header_of, raw, xyz
 
 SIZE, FPS = (480, 270), 15
 LAP = 20.0  # s between the starts of two drives
 OUTPUTS = {
-    **dict.fromkeys(["masks", "static_mask", "regions"], Image),
-    **dict.fromkeys(["points", "features"], PointCloud2),
+    **dict.fromkeys(["masks", "static_mask", "static_depth", "regions"], Image),
+    **dict.fromkeys(["objects", "points", "predicted_points", "features"], PointCloud2),
     "detections": Detection2DArray,
     "detections_3d": Detection3DArray,
     "motions": Odometry,
     "target": PoseStamped,
     "markers": MarkerArray,
 }
-METRIC = "detections_3d", "points", "motions", "target"
+METRIC = (
+    "detections_3d",
+    "points",
+    "motions",
+    "target",
+    "objects",
+    "predicted_points",
+    "static_depth",
+)
 ONCOMING, CROSSING = 1, 2  # the scene's actors; the second passes behind a pillar
 SETTLED = 8  # frames after which seeded tracks have a steady range
 
@@ -44,7 +52,7 @@ class Drive:
         }
 
     def _number(self, message):
-        when = messages.seconds(header_of(message).stamp) - Robot.EPOCH
+        when = seconds(header_of(message).stamp) - Robot.EPOCH
         return round((when - self.start) * FPS), message
 
     def restart(self):

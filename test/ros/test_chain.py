@@ -4,7 +4,7 @@ import pytest
 from rosbags.typesys import Stores, get_typestore
 
 from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
-from contour_tracker_ros.ros.chain import Chain
+from contour_tracker_ros.ros.inputs.chain import Chain
 
 STORE = get_typestore(Stores.ROS2_HUMBLE)
 JOINTS = [("base_link", "joint" + "s" * k) for k in range(60)]  # names of every alignment

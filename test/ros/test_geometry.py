@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, MemoryStatus, Track
-from contour_tracker_ros.io.static_mask import static_mask
+from contour_tracker_ros.io.static_mask import static_depth, static_mask
 from contour_tracker_ros.result import FeatureReport
-from contour_tracker_ros.ros.features import feature_points
-from contour_tracker_ros.ros.outline import SEGMENTS, segments
-from contour_tracker_ros.ros.pinhole import Pinhole
+from contour_tracker_ros.ros.outputs.features import feature_points
+from contour_tracker_ros.ros.outputs.outline import SEGMENTS, segments
+from contour_tracker_ros.ros.outputs.pinhole import Pinhole
 
 P = np.array([[500.0, 0, 320, -30], [0, 400, 240, 0], [0, 0, 1, 0]])
 
@@ -45,9 +45,16 @@ def test_features_keep_their_id_motion_and_class():
 
 
 def test_the_static_mask_is_zero_on_movers_their_margin_and_ignored_pixels():
-    labels, ignored = np.uint16([[0, 0, 0, 256, 0, 0, 0]]), np.uint8([[0, 0, 0, 0, 0, 0, 1]])
-    assert static_mask(labels, ignored, 1).tolist() == [[255, 255, 0, 0, 0, 255, 0]]
-    assert static_mask(labels, None, 0).tolist() == [[255, 255, 255, 0, 255, 255, 255]]
+    movers, ignored = np.bool_([[0, 0, 0, 1, 0, 0, 0]]), np.uint8([[0, 0, 0, 0, 0, 0, 1]])
+    assert static_mask(movers, ignored, 1).tolist() == [[255, 255, 0, 0, 0, 255, 0]]
+    assert static_mask(movers, None, 0).tolist() == [[255, 255, 255, 0, 255, 255, 255]]
+
+
+@pytest.mark.parametrize("kind, unknown", [(np.uint16, 0), (np.float32, np.nan)])
+def test_static_depth_keeps_its_unit_and_takes_the_image_s_size(kind, unknown):
+    depth = static_depth(kind([[5, 7]]), np.uint8([[255, 0, 255, 255]] * 2))
+    assert depth.dtype == kind
+    np.testing.assert_array_equal(depth, [[5, unknown, 7, 7]] * 2)
 
 
 def test_a_visible_outline_is_closed_and_bounded_in_size():

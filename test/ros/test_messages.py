@@ -17,11 +17,10 @@ from contour_tracker_ros import Camera, MemoryStatus, Prompt, Result, Track
 from contour_tracker_ros.io.calibration import Calibration
 from contour_tracker_ros.io.drawing import track_colour
 from contour_tracker_ros.metric.points import OBJECT_POINT
-from contour_tracker_ros.ros import messages, objects
-from contour_tracker_ros.ros.markers import markers
-from contour_tracker_ros.ros.pinhole import Pinhole
-from contour_tracker_ros.ros.playback import camera_info
-from contour_tracker_ros.ros.prompts import box_prompt
+from contour_tracker_ros.ros.inputs.prompts import box_prompt
+from contour_tracker_ros.ros.outputs.markers import markers
+from contour_tracker_ros.ros.outputs.messages import messages
+from contour_tracker_ros.ros.outputs.pinhole import Pinhole
 from ros_bench import cloud_points, coordinates, xyz
 
 LABELS = np.zeros((60, 80), np.uint16)
@@ -75,13 +74,13 @@ def test_a_range_gives_a_box_and_an_arrow_in_the_camera_s_frame():
 
 def test_typed_messages_hold_the_track():
     header = Header(frame_id="odom")
-    [flat] = objects.detections([RANGED], header).detections
+    [flat] = messages.detections([RANGED], header).detections
     assert (flat.id, flat.bbox.center.position.x, flat.bbox.center.position.y) == ("5", 35, 25)
     assert box_prompt(flat, None) == Prompt(box=RANGED.box, label="person", score=0.5)
-    [solid] = objects.detections_3d([RANGED], header).detections
+    [solid] = messages.detections_3d([RANGED], header).detections
     assert (xyz(solid.bbox.center.position), xyz(solid.bbox.size)) == (RANGED.position, RANGED.size)
     assert solid.results[0].hypothesis == ObjectHypothesis(class_id="person", score=0.5)
-    motion = objects.motion(RANGED, header)
+    motion = messages.motion(RANGED, header)
     assert (motion.child_frame_id, xyz(motion.twist.twist.linear)) == ("track_5", (0, 0.7, 0))
     assert motion.pose.covariance.reshape(6, 6).diagonal().tolist() == [1, 2, 3, 1e6, 1e6, 1e6]
     assert motion.twist.covariance[:6].tolist() == [4, 4, 4, 0, 0, 0]
@@ -120,5 +119,5 @@ def test_a_cloud_arrives_with_the_layout_that_it_states(points):
 )
 def test_the_player_s_calibration_gives_its_camera_back(lens):
     camera = Camera([[500, 0, 320], [0, 490, 240], [0, 0, 1]], *lens)
-    info = camera_info(camera, (640, 480), Header())
+    info = messages.camera_info(camera, (640, 480), Header())
     assert Calibration.from_message(info, False).camera_for((640, 480)) == camera

@@ -12,7 +12,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
 from contour_tracker_ros.io.decoding import decode_image
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import wait_until
 from ros_bench import HEIGHT, WIDTH, Bench, compressed, overlap, raw, shot, values
 
@@ -154,7 +155,7 @@ def test_a_covered_lens_stays_an_error_between_the_frames_of_a_slow_camera(track
 
 def test_zero_repeated_and_backward_stamps_lose_no_track(tracker):
     track = tracker.seed_box()
-    last = round(messages.seconds(tracker.header.stamp) * 1e9)
+    last = round(seconds(tracker.header.stamp) * 1e9)
     for stamp_ns in last, last, 0, 0, last - 10**8, None, None:
         labels = tracker.labels(stamp_ns=stamp_ns)
         assert overlap(labels == track, tracker.truth()) > 0.5

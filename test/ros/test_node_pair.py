@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.outputs.messages import messages
 from ros_bench import Bench, overlap, raw, shot
 
 LAG = 6  # frames, in which the box moves by a third of its side

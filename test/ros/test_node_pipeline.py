@@ -5,6 +5,8 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+from diagnostic_msgs.msg import DiagnosticStatus
+from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image, PointCloud2
@@ -132,6 +134,48 @@ def test_regions_go_on_while_the_tracker_is_disabled(tracker):
     finally:
         tracker.enable("tracker_node", True)
     assert tracker.until_found() > track
+
+
+@pytest.mark.parametrize(
+    "node, own, other", [(NODES[0], "regions", "masks"), (NODES[1], "masks", "regions")]
+)
+def test_a_node_publishes_only_while_it_is_active(tracker, node, own, other):
+    tracker.show(topic=own)
+    assert tracker.state(node) == "active"
+    steps = {"deactivate": "inactive", "cleanup": "unconfigured", "configure": "inactive"}
+    for label, state in steps.items():
+        assert tracker.change(node, label=label) and tracker.state(node) == state
+        tracker.reset(node)
+        tracker.enable(node, True)
+        silent = tracker.show(topic=other).header
+        tracker.show(topic=other)
+        assert silent not in [each.header for each in tracker.heard[own]]
+    assert tracker.diagnosis(lambda s: s.message == "inactive", node).level == DiagnosticStatus.WARN
+    assert tracker.change(node, label="activate")
+    assert not decode_labels(tracker.show(topic=own)).any()
+
+
+def test_a_transition_that_the_state_lacks_is_refused_and_logged(tracker):
+    for transition in {"label": "configure"}, {"id": Transition.TRANSITION_CLEANUP}, {"id": 200}:
+        assert not tracker.change("tracker_node", **transition)
+    tracker.nodes["pipeline_node"].await_log("failed from the state active", 3)
+    assert tracker.state("tracker_node") == "active"
+    tracker.show()
+
+
+def test_many_skipped_or_late_frames_are_not_ok(tracker):
+    def burst():
+        for message in frames:
+            tracker.publish(message)
+
+    frames = [raw(shot(index)[0]) for index in range(8)]
+    assert tracker.set(max_latency=0).successful
+    status = tracker.diagnosis(
+        lambda s: "overloaded: " in s.message and "late: " in s.message, meanwhile=burst
+    )
+    assert tracker.set(max_latency=0.3).successful
+    assert status.level == DiagnosticStatus.WARN and int(values(status)["late_frames"])
+    tracker.show()
 
 
 def test_a_bad_frame_is_in_both_nodes_diagnostics(tracker):

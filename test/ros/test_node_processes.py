@@ -8,6 +8,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
 
 from contour_tracker_ros.io.decoding import decode_labels
@@ -58,17 +59,23 @@ def test_either_node_may_start_first_stall_die_and_come_back(bench):
     assert (tracker.stop(signal.SIGTERM), bootstrapper.stop(signal.SIGINT)) == (0, 0)
 
 
-def test_two_cameras_run_in_two_namespaces(bench):
+def test_two_cameras_run_in_two_namespaces_and_one_waits_for_its_manager(bench):
     with Bench() as other:
-        for each in bench, other:
-            each.start("tracker_node")
+        bench.start("tracker_node")
+        other.start("tracker_node", autostart="false")
         for each in bench, other:
             each.plug_in()
+        status = bench.diagnosis(lambda status: "kernels" not in status.message)
+        assert status.level == DiagnosticStatus.WARN  # there has been no image
+        assert other.state("tracker_node") == "unconfigured"
+        assert all(other.change("tracker_node", label=each) for each in ("configure", "activate"))
         other.show()
         track = bench.seed_box()
         assert not other.labels().any()
         other.reset()
         assert bench.labels().max() == track
+        assert other.change("tracker_node", label="shutdown")
+        assert other.state("tracker_node") == "finalized"
         assert other.nodes["tracker_node"].stop(signal.SIGINT) == 0
 
 

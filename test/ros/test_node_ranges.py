@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import LaserScan, PointCloud2
 
 from contour_tracker_ros.geometry.camera import Camera, ray_planes
-from contour_tracker_ros.ros import messages
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot, wait_until
 from ros_bench import Bench, cloud_points, values
 from ros_drive import FPS, METRIC, ONCOMING, SETTLED, SIZE, Drive

@@ -25,8 +25,8 @@ from vision_msgs.msg import Detection3DArray
 
 from contour_tracker_ros import Camera
 from contour_tracker_ros.io.decoding import decode_image, decode_labels
-from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.playback import camera_info, transform
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import PATIENCE, wait_until
 from ros_bench import HEIGHT, ROOT, WIDTH, overlap, raw, shot, xyz
 
@@ -74,8 +74,8 @@ def test_a_replayed_bag_keeps_its_sensors_and_its_recording_is_scored_by_eval(be
         depths.append(raw(np.where(shot(index)[1], 3000, 5000).astype(np.uint16), "16UC1"))
         header = Header(stamp=bench.next_header().stamp, frame_id="lens")
         drive[-1].header = truth[-1].header = depths[-1].header = header
-        infos.append(camera_info(CAMERA, (WIDTH, HEIGHT), header))
-        poses.append(TFMessage(transforms=[transform(pose, header, "odom")]))
+        infos.append(messages.camera_info(CAMERA, (WIDTH, HEIGHT), header))
+        poses.append(TFMessage(transforms=[messages.transform(pose, header, "odom")]))
         bench.index += 1
     write_bag(
         tmp_path / "drive",

@@ -12,21 +12,22 @@ from geometry_msgs.msg import Point
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros import Camera, ContourTracker
-from contour_tracker_ros.io.decoding import decode_labels
-from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.playback import camera_info, transform
+from contour_tracker_ros.io.decoding import decode_labels, decode_raw_depth
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot
 from ros_bench import NODES, Bench, cloud_points, values, xyz
 from ros_drive import CROSSING, FPS, METRIC, ONCOMING, SETTLED, SIZE, Drive
 
 FAULTY = range(SETTLED, SETTLED + 10)  # frames: two thirds of a second
+PATIENT = {"sensor_timeout": 0.3, "max_latency": 10.0}  # for a busy machine
 
 
 @pytest.fixture(scope="module")
 def robot(ros):
     with Bench() as bench:
         drive = Drive(bench)
-        bench.start("pipeline_node", *Robot.REMAPS, sensor_timeout=0.3)  # for a busy machine
+        bench.start("pipeline_node", *Robot.REMAPS, **PATIENT)
         drive.robot.await_nodes()
 
         def show_first_frame():
@@ -71,13 +72,62 @@ def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
     assert cloud.header.frame_id == Robot.FRAME
     assert centroid[:3] == pytest.approx(shot.places[ONCOMING - 1], abs=0.1)
 
+    rows = cloud_points(listed := drive.await_about("objects", last))
+    motions = {each.child_frame_id: each for each in drive.about("motions", last)}
+    assert listed.header == solid.header and len(rows) == len(solid.detections)
+    for row, detection in zip(rows, solid.detections, strict=True):
+        box, twist = detection.bbox, motions[f"track_{row['id']}"].twist.twist
+        expected = *xyz(box.center.position), *xyz(twist.linear), *xyz(box.size)
+        assert row.tolist()[:9] == pytest.approx(expected, abs=1e-4)
+        assert 0 < row["gap"] <= row["range"] and 0 < row["existence"] <= 1
+
     static, labels = (decode_labels(drive.about(t, last)[0]) for t in ("static_mask", "masks"))
     assert not static[labels > 0].any()
     assert np.mean(static == 255) > 0.6
+    message = drive.await_about("static_depth", last)
+    depth = decode_raw_depth(message)
+    assert (message.header, message.encoding) == (flat.header, "16UC1")
+    assert np.array_equal(depth, np.where(static, shot.depth, 0))
+    assert np.mean(depth[np.isin(shot.visible, (1, 2, 3))] > 0) < 0.01
     features = cloud_points(drive.await_about("features", last))
     moving = features[features["moving"] == 1]
     assert len(set(features["id"])) == len(features) > len(moving) > 0
     assert np.mean(static[moving["y"].astype(int), moving["x"].astype(int)] == 0) > 0.5
+
+
+def test_a_walker_who_is_about_to_cross_enters_a_zone_in_the_prediction_first(drive):
+    """The zone lies where the walker will be at the last frame."""
+    frames = range(SETTLED, SETTLED + FPS)
+    place = drive.shots[frames[-1]].places[CROSSING - 1]
+
+    def is_in_zone(topic, index):
+        points, pose = cloud_points(drive.await_about(topic, index)), drive.shots[index].pose
+        odom = np.c_[points["x"], points["y"], points["z"]] @ pose[:3, :3].T + pose[:3, 3]
+        return np.count_nonzero(np.linalg.norm(odom[:, :2] - place[:2], axis=1) < 0.25) >= 20
+
+    drive.settle()
+    for index in frames:
+        drive.show(index)
+    predicted, seen = (
+        next(index for index in range(2, frames.stop) if is_in_zone(topic, index))
+        for topic in ("predicted_points", "points")
+    )
+    assert seen - predicted >= FPS / 3
+
+    assert drive.bench.set(prediction_time=0).successful
+    drive.show(frames.stop)
+    assert drive.bench.set(prediction_time=1).successful
+    same = [drive.await_about(topic, frames.stop) for topic in ("predicted_points", "points")]
+    assert same[0] == same[1]
+
+
+def test_no_output_copies_a_leading_slash(drive):
+    for index in range(2):
+        picture = drive.picture(index)
+        picture[1][1].header.frame_id = f"/{Robot.FRAME}"
+        drive.show(index, picture=picture)
+    for topic in "masks", "regions", "detections", "static_depth", "points":
+        assert drive.await_about(topic, 1).header.frame_id == Robot.FRAME
 
 
 def test_the_masks_are_those_of_the_library(drive):
@@ -87,7 +137,7 @@ def test_the_masks_are_those_of_the_library(drive):
         drive.show(index, odometry=[drive.robot.odometry(drive.time(index), shot.pose)])
         [mask] = drive.about("masks", index)
         sensors = {"camera": Camera(shot.matrix), "depth": shot.depth, "pose": shot.pose}
-        result = library.update(shot.image, messages.seconds(mask.header.stamp), **sensors)
+        result = library.update(shot.image, seconds(mask.header.stamp), **sensors)
         # The node's ids go on from those of earlier tests.
         theirs = sorted(int(each.id) for each in drive.await_about("detections", index).detections)
         for track, their_id in zip(sorted(t.id for t in result.tracks), theirs, strict=True):
@@ -106,7 +156,9 @@ def test_joints_off_the_camera_s_chain_are_not_read_and_cost_no_pose(drive):
             joint.header.stamp, joint.transform.rotation.w = stamp, float(is_valid)
         return TFMessage(transforms=[*joints[:30], *message.transforms, *joints[30:]])
 
-    joints = [transform(np.eye(4), Robot.header(0, f"joint_{k}"), "base_link") for k in range(60)]
+    joints = [
+        messages.transform(np.eye(4), Robot.header(0, f"joint_{k}"), "base_link") for k in range(60)
+    ]
     drive.settle()
     before = values(drive.bench.diagnosis())
     for index in FAULTY:
@@ -158,7 +210,7 @@ def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
         shot, header = drive.shots[index], drive.robot.header(drive.time(index), "depth_optical")
         depth, matrix = np.pad(shot.depth[::-1, ::-1], ((0, 0), (80, 80))), shot.matrix.copy()
         matrix[:2, 2] = SIZE[0] - 1 - matrix[0, 2] + 80, SIZE[1] - 1 - matrix[1, 2]
-        info = camera_info(Camera(matrix), depth.shape[::-1], header)
+        info = messages.camera_info(Camera(matrix), depth.shape[::-1], header)
         return [(Robot.info_topic(Robot.DEPTH), info), (Robot.DEPTH, messages.depth(depth, header))]
 
     if kind == "another camera":

@@ -5,10 +5,17 @@ from types import SimpleNamespace
 import pytest
 
 from contour_tracker_ros.io.ranges import Span
-from contour_tracker_ros.ros.frame_queue import FrameQueue
-from contour_tracker_ros.ros.health import Health
-from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.timing import BACKLOG, Limits, Moment, StampedQueue, Times, Waiter
+from contour_tracker_ros.ros.inputs.frame_queue import FrameQueue
+from contour_tracker_ros.ros.inputs.inbox import WAITING, Inbox
+from contour_tracker_ros.ros.inputs.timing import (
+    BACKLOG,
+    Limits,
+    Moment,
+    StampedQueue,
+    Times,
+    Waiter,
+)
+from contour_tracker_ros.ros.runtime.health import Health
 
 SPAN = Span(0.02, 0.02)
 
@@ -152,11 +159,30 @@ def test_health_keeps_totals_and_starts_each_period_anew():
         "received_frames": "4",
         "processed_frames": "2",
         "skipped_frames": "1",
+        "late_frames": "0",
         "bad_frames": "1",
         "failed_frames": "0",
     }
     fault, values = health.report(13.0)
     assert (fault, values["input_rate_hz"], values["received_frames"]) == (None, "0.0", "4")
+
+
+def test_a_large_share_of_skipped_or_late_frames_is_a_fault_until_it_is_over():
+    health = Health(0.0)
+    for index in range(6):
+        health.processed(0.1, is_late=index < 2)
+    for _ in range(3):
+        health.count("skipped")
+    assert not health.overload()
+    health.processed(0.1, is_late=True)
+    health.count("skipped")
+    for second in 1, 2, 3:
+        assert dict(health.overload()) == {
+            "overloaded": "4 of the last 11 frames were skipped",
+            "late": "3 of the last 7 frames took over max_latency",
+        }
+        health.report(second)
+    assert not health.overload()
 
 
 def test_health_names_the_latest_fault_of_each_subject_with_errors_first():

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer, frame_name
-from contour_tracker_ros.ros import cdr
+from contour_tracker_ros.ros.inputs import cdr
 
 RECENT = 400  # messages that are kept, in case another of their links comes to be needed
 LAYOUTS = 32  # that are remembered for messages of one length

@@ -11,13 +11,15 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from contour_tracker_ros.io.node_options import CameraOptions
-from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
-from contour_tracker_ros.ros.frame_loop import FrameLoop
-from contour_tracker_ros.ros.tracker_node import TrackerNode
+from contour_tracker_ros.ros.nodes.bootstrap_node import BootstrapNode
+from contour_tracker_ros.ros.nodes.frame_loop import FrameLoop
+from contour_tracker_ros.ros.nodes.tracker_node import TrackerNode
 
 PROCESS_NAME = "pipeline_node"
 UNSHARED = {"publish_clouds"}  # each node has a cloud of its own
-INPUT_PARAMETERS = {each.name for each in fields(CameraOptions)} - UNSHARED | {"ignore_mask"}
+INPUT_PARAMETERS = {each.name for each in fields(CameraOptions)} - {*UNSHARED, "autostart"} | {
+    "ignore_mask"
+}
 
 _Given = dict[str, Parameter]
 

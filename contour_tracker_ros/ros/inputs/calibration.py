@@ -3,9 +3,9 @@
 from sensor_msgs.msg import CameraInfo
 
 from contour_tracker_ros.io.calibration import Calibration, camera_info_topic, is_rectified
-from contour_tracker_ros.ros import cdr
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.subscription import MatchedSubscription, is_remapped
+from contour_tracker_ros.ros.inputs import cdr
+from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, is_remapped
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 STAMP_END = cdr.HEADER + 8  # in the bytes of a message that begins with a header
 

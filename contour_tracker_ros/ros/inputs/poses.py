@@ -8,10 +8,10 @@ from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
 from contour_tracker_ros.io.calibration import CameraView, camera_pose
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.chain import Chain
-from contour_tracker_ros.ros.subscription import Subscription
-from contour_tracker_ros.ros.timing import Limits, Moment, Waiter
+from contour_tracker_ros.ros.inputs.chain import Chain
+from contour_tracker_ros.ros.inputs.subscription import Subscription
+from contour_tracker_ros.ros.inputs.timing import Limits, Moment, Waiter
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 # A lost transform is interpolated over and not sent again. The queue must last for a slow frame.
 TF_QOS = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -6,11 +6,11 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.ranges import expecting_ranges
 from contour_tracker_ros.io.sensors import PROBLEMS
 from contour_tracker_ros.result import BLINDING, Problem, Result, Track
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.health import Level
-from contour_tracker_ros.ros.range_inputs import RangeInput
-from contour_tracker_ros.ros.sensors import Readings, Sensors
-from contour_tracker_ros.ros.timing import Outages
+from contour_tracker_ros.ros.inputs.ranges import RangeInput
+from contour_tracker_ros.ros.inputs.sensors import LiveReadings, Sensors
+from contour_tracker_ros.ros.inputs.timing import Outages
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
+from contour_tracker_ros.ros.runtime.health import Level
 
 SENSOR_OUTAGE = 0.45  # s; just under the time after which the tracker misses depth
 SILENCE = 0.3  # s without a message, after which that is why depth is missing
@@ -40,7 +40,7 @@ class Watchdog:
         self._problems: frozenset[Problem] = frozenset()  # of the last frame
 
     def note_frame(
-        self, frame: Frame, readings: Readings, sensors: Sensors, has_proposals: bool
+        self, frame: Frame, readings: LiveReadings, sensors: Sensors, has_proposals: bool
     ) -> None:
         self._outages.now += frame.step if frame.restart else frame.time - self._time
         self._stamp, self._time = frame.stamp, frame.time

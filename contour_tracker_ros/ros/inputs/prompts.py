@@ -11,9 +11,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.prompt import Prompt, Seed
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.subscription import MatchedSubscription
+from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 QUEUE_DEPTH = 8
 UNSCORED = 0.5  # for a detector that gives no score

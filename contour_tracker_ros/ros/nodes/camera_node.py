@@ -11,17 +11,21 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
 from contour_tracker_ros.io.node_options import CameraOptions
-from contour_tracker_ros.ros.health import Level
-from contour_tracker_ros.ros.messages import key_values
-from contour_tracker_ros.ros.parameters import Parameters, follow_changes
-from contour_tracker_ros.ros.process import BaseNode
-from contour_tracker_ros.ros.subscription import MatchedSubscription, NeverExecuted, Subscription
+from contour_tracker_ros.ros.inputs.subscription import (
+    MatchedSubscription,
+    NeverExecuted,
+    Subscription,
+)
+from contour_tracker_ros.ros.outputs.messages import messages
+from contour_tracker_ros.ros.runtime.health import Level
+from contour_tracker_ros.ros.runtime.lifecycle import ManagedNode
+from contour_tracker_ros.ros.runtime.parameters import Parameters, follow_changes
 from contour_tracker_ros.settings import Settings
 
 OUTPUT_DEPTH = 5  # frames that a slow subscriber may fall behind before it loses some
 
 
-class CameraNode(BaseNode):
+class CameraNode(ManagedNode):
     """A `FrameLoop` gives it its frames."""
 
     def __init__(self, name: str, kind: type[CameraOptions], **options: Any) -> None:
@@ -39,6 +43,13 @@ class CameraNode(BaseNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
         self.create_service(Trigger, "~/reset", self._on_reset)
         self.create_service(SetBool, "~/enable", self._on_enable)
+        if self.options.current.autostart:
+            self.trigger_configure()
+            self.trigger_activate()
+
+    @property
+    def is_running(self) -> bool:
+        return self.state == "active" and self.is_enabled
 
     def create_subscription(self, *arguments: Any, **options: Any) -> Any:
         """The executor serves none, not even rclpy's own to `/clock`, which may run at 1 kHz."""
@@ -56,7 +67,7 @@ class CameraNode(BaseNode):
             name=f"{self.get_fully_qualified_name()}: frames",
             message=text,
             hardware_id=camera,
-            values=key_values(values | counts | self.further_diagnostics()),
+            values=messages.key_values(values | counts | self.further_diagnostics()),
         )
         self._diagnostics.publish(DiagnosticArray(header=self._header(), status=[status]))
 
@@ -73,18 +84,18 @@ class CameraNode(BaseNode):
                 peer.set_parameters_atomically(news)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._request_reset()
+        self.start_afresh()
         response.success, response.message = True, "the next frame starts afresh"
         return response
 
     def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         if request.data != self.is_enabled:
-            self._request_reset()  # what was known before a pause is stale after it
+            self.start_afresh()  # what was known before a pause is stale after it
         self.is_enabled = request.data
         response.success, response.message = True, "enabled" if request.data else "disabled"
         return response
 
-    def _request_reset(self) -> None:
+    def start_afresh(self) -> None:
         for each in self.stale_after_reset:
             each.discard()
         self.reset_wanted.set()

@@ -13,21 +13,21 @@ from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.calibration import Calibration, CameraView
 from contour_tracker_ros.io.decoding import decode_labels
 from contour_tracker_ros.io.ranges import RangeChoice, Rate
-from contour_tracker_ros.ros.calibration_input import CalibrationInput
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.frame_queue import Awaited
-from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.pose_input import PoseInput
-from contour_tracker_ros.ros.range_inputs import DepthInput, LidarInput, RangeInput
-from contour_tracker_ros.ros.subscription import MatchedSubscription, Subscription
-from contour_tracker_ros.ros.timing import BACKLOG, Moment, Times
+from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
+from contour_tracker_ros.ros.inputs.frame_queue import Awaited
+from contour_tracker_ros.ros.inputs.poses import PoseInput
+from contour_tracker_ros.ros.inputs.ranges import DepthInput, LidarInput, RangeInput
+from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, Subscription
+from contour_tracker_ros.ros.inputs.timing import BACKLOG, Moment, Times
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 SCAN_BACKLOG = 40  # scans are small, and a fast scanner's may be far ahead of the images
 IGNORE_LIFETIME = 1.0  # s; the last mask of a dead publisher must not hide objects for ever
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class LiveReadings:
     """What belongs to one image. Each part is None if it could not be had."""
 
     header: Any  # the image's
@@ -45,7 +45,7 @@ class Sensors:
     """
 
     def __init__(self, node: CameraNode, report_fault: Callable[[str, str], None]) -> None:
-        self._complain, self._optical_frame = report_fault, node.options.current.optical_frame
+        self._report_fault, self._optical_frame = report_fault, node.options.current.optical_frame
         self._info = CalibrationInput(node, "camera_info", "image", node.options.current.rectified)
         self._calibration_error, self._was_calibrated = "", True
         self._poses = poses = PoseInput(node, report_fault)
@@ -103,7 +103,7 @@ class Sensors:
                 self._ignores.clear()
             self._ignores.append(message)
 
-    def read(self, header: Any, frame: Moment, size: tuple[int, int]) -> Readings:
+    def read(self, header: Any, frame: Moment, size: tuple[int, int]) -> LiveReadings:
         calibration, camera = self._calibrate(size)
         view, self._was_calibrated = CameraView(frame.frame_id, size, calibration), bool(camera)
         depth = pose = None
@@ -111,7 +111,7 @@ class Sensors:
             pose = self._poses.read(view, frame.stamp)
             depths = ((each.name, each.read(header, view)) for each in self._ranges)
             depth = self._choice.choose(frame.stamp, depths)
-        return Readings(header, view, camera, depth, pose, self._ignore_mask(frame.stamp, size))
+        return LiveReadings(header, view, camera, depth, pose, self._ignore_mask(frame.stamp, size))
 
     def counts(self) -> dict[str, str]:
         counts: dict[str, int] = {}
@@ -158,6 +158,6 @@ class Sensors:
                 raise ValueError(f"its stamp is {age(message):.1f} s from the image's")
             mask = (decode_labels(message) > 0).view(np.uint8)
         except ValueError as error:
-            self._complain("skipped the ignore mask", str(error))
+            self._report_fault("skipped the ignore mask", str(error))
             return None
         return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -13,12 +13,12 @@ from contour_tracker_ros.io.calibration import CameraView, align_depth
 from contour_tracker_ros.io.decoding import decode_raw_depth
 from contour_tracker_ros.io.lidar import lidar_depth, sweep_time
 from contour_tracker_ros.io.ranges import Rate, Span
-from contour_tracker_ros.ros.calibration_input import CalibrationInput
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.messages import seconds
-from contour_tracker_ros.ros.pose_input import PoseInput
-from contour_tracker_ros.ros.subscription import MatchedSubscription, is_remapped
-from contour_tracker_ros.ros.timing import BACKLOG, Limits, Moment, StampedQueue, Waiter
+from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
+from contour_tracker_ros.ros.inputs.poses import PoseInput
+from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, is_remapped
+from contour_tracker_ros.ros.inputs.timing import BACKLOG, Limits, Moment, StampedQueue, Waiter
+from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 
 class RangeInput(ABC):

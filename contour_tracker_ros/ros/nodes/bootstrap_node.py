@@ -9,10 +9,10 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.node_options import CameraOptions
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.camera_node import OUTPUT_DEPTH, CameraNode
-from contour_tracker_ros.ros.features import feature_points
-from contour_tracker_ros.ros.process import publish_if_wanted
+from contour_tracker_ros.ros.nodes.camera_node import OUTPUT_DEPTH, CameraNode
+from contour_tracker_ros.ros.outputs.features import feature_points
+from contour_tracker_ros.ros.outputs.messages import messages
+from contour_tracker_ros.ros.runtime.process import publish_if_wanted
 
 
 class BootstrapNode(CameraNode):

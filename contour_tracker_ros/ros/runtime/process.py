@@ -6,7 +6,6 @@ import platform
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -15,18 +14,13 @@ from typing import Any, Protocol
 
 import cv2
 import rclpy
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger, get_logging_directory
-from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-
-from contour_tracker_ros.ros.health import Health, Level
-from contour_tracker_ros.ros.parameters import take_given
 
 POLL_PERIOD = 0.25  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
-LOG_PERIOD = 5.0  # s between warnings about the same subject
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 LOCAL_PROFILES = "DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"
@@ -45,37 +39,6 @@ class Job(Protocol):
 
     def work(self, stopping: threading.Event) -> None:
         """Runs until it is done or `stopping` is set. The process ends with it."""
-
-
-class BaseNode(Node):
-    def __init__(self, name: str, **options: Any) -> None:
-        # This is rclpy's one public way to show what was given, also under a misspelt name.
-        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
-        self.given = take_given(self)
-        self.health = Health(time.monotonic())
-        self._last_warnings: dict[str, float] = {}
-
-    # rclpy's default handlers only warn of a QoS that does not match, which these nodes see to
-    # themselves. With them, the executor spends nearly twice as long on every message.
-    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
-        events = PublisherEventCallbacks(use_default_callbacks=False)
-        return super().create_publisher(*arguments, event_callbacks=events, **options)
-
-    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return super().create_subscription(*arguments, event_callbacks=events, **options)
-
-    def report_fault(self, subject: str, cause: str, level: Level = "WARN") -> None:
-        """Report in the diagnostics, and in the log at a rate throttled for each subject."""
-        self.health.fault(level, subject, cause)
-        now = time.monotonic()
-        if now - self._last_warnings.get(subject, -LOG_PERIOD) >= LOG_PERIOD:
-            self._last_warnings[subject] = now
-            self.get_logger().warning(f"{subject}: {cause}")
-
-    def every(self, period: float, callback: Callable[[], None]) -> None:
-        """A timer that also runs under `use_sim_time` with no `/clock`."""
-        self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def publish_if_wanted(publisher: Any, make_message: Callable[[], Any]) -> None:
@@ -135,7 +98,7 @@ def _enlarge_shared_memory() -> None:
     if not any(map(os.environ.get, PROFILE_VARIABLES)) and not any(
         map(os.path.exists, LOCAL_PROFILES)
     ):
-        profile = Path(__file__).with_name("fastdds_profile.xml")
+        profile = Path(__file__).parents[1] / "fastdds_profile.xml"
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
 
 

@@ -12,15 +12,15 @@ from sensor_msgs.msg import CompressedImage, Image
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.pipeline import Pipeline
-from contour_tracker_ros.ros.bootstrap_node import BootstrapNode
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.frame_queue import FrameQueue
-from contour_tracker_ros.ros.health import Event, Level
-from contour_tracker_ros.ros.process import POLL_PERIOD, release_freed_memory
-from contour_tracker_ros.ros.sensors import Readings, Sensors
-from contour_tracker_ros.ros.subscription import MatchedSubscription, wait_for_any
-from contour_tracker_ros.ros.timing import BACKLOG, Moment
-from contour_tracker_ros.ros.tracker_node import TrackerNode
+from contour_tracker_ros.ros.inputs.frame_queue import FrameQueue
+from contour_tracker_ros.ros.inputs.sensors import LiveReadings, Sensors
+from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, wait_for_any
+from contour_tracker_ros.ros.inputs.timing import BACKLOG, Moment
+from contour_tracker_ros.ros.nodes.bootstrap_node import BootstrapNode
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
+from contour_tracker_ros.ros.nodes.tracker_node import TrackerNode
+from contour_tracker_ros.ros.runtime.health import Event, Level
+from contour_tracker_ros.ros.runtime.process import POLL_PERIOD, release_freed_memory
 from contour_tracker_ros.warmup import warm_up
 
 CHECK_PERIOD = 0.25  # s between looks at who publishes the inputs, and at what is missing
@@ -37,8 +37,9 @@ class FrameLoop:
         self._bootstrap, self._tracker = bootstrap, tracker
         self.nodes: list[CameraNode] = [each for each in (bootstrap, tracker) if each]
         self._host = self.nodes[-1]
+        self.nodes[0].working = self._host.working  # one thread works for both
         self._pipeline = Pipeline(self._host.settings.current, secrets.randbits(32))
-        self._sensors = Sensors(self._host, self._complain)
+        self._sensors = Sensors(self._host, self._report_fault)
         self._queue: FrameQueue[Any] = FrameQueue()
         self._camera: MatchedSubscription | None = None  # once the kernels are loaded
         self._last_arrival = time.monotonic()
@@ -61,14 +62,15 @@ class FrameLoop:
             if frames := self._queue.take(self._sensors.awaited, time.monotonic()):
                 for _ in frames[:-1]:
                     self._count("skipped")
-                self._handle(*frames[-1])
+                with self._host.working:
+                    self._handle(*frames[-1])
             if time.monotonic() - checked >= CHECK_PERIOD:
                 checked = time.monotonic()
                 self._check()
 
     @property
-    def _enabled(self) -> list[CameraNode]:
-        return [node for node in self.nodes if node.is_enabled]
+    def _running(self) -> list[CameraNode]:
+        return [node for node in self.nodes if node.is_running]
 
     @property
     def _is_silent(self) -> bool:
@@ -92,33 +94,34 @@ class FrameLoop:
         sensors.receive()
 
     def _handle(self, moment: Moment, image: Any) -> None:
-        if not (nodes := self._enabled):
+        if not (nodes := self._running):
             return
         self._reset_if_wanted(nodes)
         try:
             if prepared := self._prepare(moment, image):
                 self._process(nodes, *prepared)
+                latency = time.monotonic() - moment.times.arrival
                 for node in nodes:
-                    node.health.processed(time.monotonic() - moment.times.arrival)
+                    node.health.processed(latency, latency > self._host.options.current.max_latency)
         except Exception:  # a robot is better served by fresh tracks than by a dead node
             self._count("failed")
-            self._complain("processing", f"starting afresh\n{traceback.format_exc()}", "ERROR")
+            self._report_fault("processing", f"starting afresh\n{traceback.format_exc()}", "ERROR")
             for node in self.nodes:
                 node.reset_wanted.set()
 
-    def _reset_if_wanted(self, enabled: list[CameraNode]) -> None:
+    def _reset_if_wanted(self, running: list[CameraNode]) -> None:
         for node in self.nodes:
             if not node.reset_wanted.is_set():
                 continue
             node.reset_wanted.clear()
-            if node is self._bootstrap and self._tracker in enabled:
+            if node is self._bootstrap and self._tracker in running:
                 self._pipeline.reset_bootstrapper()  # the tracks go on, and so does all they need
             else:
                 self._pipeline.reset()
             if isinstance(node, TrackerNode):
                 node.forget()
 
-    def _prepare(self, moment: Moment, message: Any) -> tuple[Frame, Readings] | None:
+    def _prepare(self, moment: Moment, message: Any) -> tuple[Frame, LiveReadings] | None:
         try:
             image = decode_image(message)
             size = image.shape[1], image.shape[0]
@@ -138,12 +141,12 @@ class FrameLoop:
 
     def _refuse(self, error: ValueError) -> None:
         self._count("bad")
-        self._complain("skipped a bad frame", str(error))
+        self._report_fault("skipped a bad frame", str(error))
 
-    def _process(self, enabled: list[CameraNode], frame: Frame, readings: Readings) -> None:
+    def _process(self, running: list[CameraNode], frame: Frame, readings: LiveReadings) -> None:
         pipeline, bootstrap, tracker = self._pipeline, self._bootstrap, self._tracker
         pipeline.configure(self.nodes[0].settings.current, self._host.settings.current)
-        if tracker and tracker in enabled:
+        if tracker and tracker in running:
             tracker.process(pipeline, self._sensors, frame, readings)
             proposals = pipeline.proposals
         else:
@@ -154,16 +157,16 @@ class FrameLoop:
     def _check(self) -> None:
         for each in self._host.inputs:
             each.match()
-        if self._tracker and self._tracker.is_enabled and not self._is_silent:
+        if self._tracker and self._tracker.is_running and not self._is_silent:
             self._tracker.watchdog.report(self._sensors)
 
     def _count(self, event: Event) -> None:
-        for node in self._enabled:
+        for node in self._running:
             node.health.count(event)
 
-    def _complain(self, subject: str, cause: str, level: Level = "WARN") -> None:
+    def _report_fault(self, subject: str, cause: str, level: Level = "WARN") -> None:
         """A fault of the inputs is in each node's diagnostics, but once in the log."""
-        if nodes := self._enabled:
+        if nodes := self._running:
             nodes[-1].report_fault(subject, cause, level)
             nodes[0].health.fault(level, subject, cause)
 
@@ -171,9 +174,18 @@ class FrameLoop:
         """In the executor, so that a status comes whatever the work is doing."""
         camera = self._camera
         if camera and self._is_silent:
-            self._complain("no input", camera.explain_silence())
+            self._report_fault("no input", camera.explain_silence())
+        if nodes := self._running:
+            for subject, cause in nodes[-1].health.overload():
+                self._report_fault(subject, cause)
         for node in self.nodes:
-            state: tuple[Level, str] = "OK", "running" if node.is_enabled else "disabled"
-            if camera is None:
-                state = "WARN", "loading the kernels"
-            node.diagnose(state, camera.name if camera else "", self._sensors.counts())
+            node.diagnose(self._state(node), camera.name if camera else "", self._sensors.counts())
+
+    def _state(self, node: CameraNode) -> tuple[Level, str]:
+        if self._camera is None:
+            return "WARN", "loading the kernels"
+        if node.state != "active":
+            return "WARN", node.state
+        if not node.health.has_received:
+            return "WARN", "waiting for the first image"
+        return "OK", "running" if node.is_enabled else "disabled"

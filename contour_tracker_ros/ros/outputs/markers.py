@@ -12,9 +12,9 @@ from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.io.drawing import track_colour
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID
 from contour_tracker_ros.result import Result, Track
-from contour_tracker_ros.ros.objects import point, quaternion, vector
-from contour_tracker_ros.ros.outline import segments
-from contour_tracker_ros.ros.pinhole import Pinhole
+from contour_tracker_ros.ros.outputs.messages import messages
+from contour_tracker_ros.ros.outputs.outline import segments
+from contour_tracker_ros.ros.outputs.pinhole import Pinhole
 
 LIFETIME = 2  # s; clears the view after the node has died
 LINE_WIDTH = 0.005  # as a share of the depth, so that near and far objects look alike
@@ -74,16 +74,16 @@ def _tag(header: Header, track: Track, pinhole: Pinhole, depth: float) -> Marker
 
 def _box(header: Header, track: Track, place: np.ndarray, axes: np.ndarray) -> Marker:
     marker = _marker(header, "box", Marker.CUBE, track, BOX_OPACITY)
-    marker.pose.position, marker.pose.orientation = point(place), quaternion(axes)
-    marker.scale = vector(np.maximum(track.size or (0, 0, 0), THINNEST_BOX))
+    marker.pose.position, marker.pose.orientation = messages.point(place), messages.quaternion(axes)
+    marker.scale = messages.vector(np.maximum(track.size or (0, 0, 0), THINNEST_BOX))
     return marker
 
 
 def _arrow(header: Header, track: Track, place: np.ndarray, axes: np.ndarray) -> Marker:
     marker = _marker(header, "velocity", Marker.ARROW, track, 1.0)
     velocity = axes @ np.array(track.linear_velocity or (0, 0, 0))
-    marker.points = [point(place), point(place + ARROW_TIME * velocity)]
-    marker.scale = vector(ARROW_WIDTHS)
+    marker.points = [messages.point(place), messages.point(place + ARROW_TIME * velocity)]
+    marker.scale = messages.vector(ARROW_WIDTHS)
     return marker
 
 

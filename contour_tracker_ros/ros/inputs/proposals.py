@@ -5,9 +5,9 @@ from std_msgs.msg import UInt8MultiArray
 
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.ros.camera_node import CameraNode
-from contour_tracker_ros.ros.inbox import WAITING, Inbox
-from contour_tracker_ros.ros.subscription import Subscription
+from contour_tracker_ros.ros.inputs.inbox import WAITING, Inbox
+from contour_tracker_ros.ros.inputs.subscription import Subscription
+from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 
 

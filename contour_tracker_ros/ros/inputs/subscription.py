@@ -17,8 +17,8 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from contour_tracker_ros.ros.messages import deserialise
-from contour_tracker_ros.ros.timing import Times
+from contour_tracker_ros.ros.inputs.timing import Times
+from contour_tracker_ros.ros.inputs.views import deserialise
 
 
 class NeverExecuted(ReentrantCallbackGroup):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Generic, Protocol
 
-from contour_tracker_ros.ros.timing import Item, Moment, Waiter
+from contour_tracker_ros.ros.inputs.timing import Item, Moment, Waiter
 
 
 class Awaited(Protocol):

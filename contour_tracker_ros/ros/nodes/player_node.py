@@ -9,7 +9,6 @@ import numpy as np
 from rclpy.duration import Duration
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock as ClockMessage
-from std_msgs.msg import Header
 
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.geometry.camera import Camera
@@ -17,10 +16,10 @@ from contour_tracker_ros.io.folders import bag_files
 from contour_tracker_ros.io.node_options import PlayerOptions
 from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
-from contour_tracker_ros.ros import messages
-from contour_tracker_ros.ros.parameters import Parameters, follow_changes
-from contour_tracker_ros.ros.playback import FramePublisher
-from contour_tracker_ros.ros.process import BaseNode
+from contour_tracker_ros.ros.outputs.messages import messages
+from contour_tracker_ros.ros.outputs.playback import FramePublisher
+from contour_tracker_ros.ros.runtime.base_node import BaseNode
+from contour_tracker_ros.ros.runtime.parameters import Parameters, follow_changes
 
 LONGEST_PAUSE = 5.0  # s; a longer gap between stamps is a clock that was set, not worth sitting out
 MATCH_PERIOD = 0.1  # s between looks at who subscribes
@@ -90,7 +89,7 @@ class PlayerNode(BaseNode):
         for frame in frames:
             options = self._options.current
             frame_id = options.frame_id or frame.frame_id or DEFAULT_FRAME_ID
-            header = Header(stamp=messages.time_of(frame.stamp_ns), frame_id=frame_id)
+            header = messages.header(messages.time_of(frame.stamp_ns), frame_id)
             step, _ = clock.advance(frame.stamp)
             # After a stall, go on at the usual pace and not in a burst.
             due = max(due + min(step, LONGEST_PAUSE) / options.speed, time.monotonic())

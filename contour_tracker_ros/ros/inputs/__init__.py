@@ -1,0 +1,1 @@
+"""What the nodes subscribe to, and which of it belongs to a frame."""

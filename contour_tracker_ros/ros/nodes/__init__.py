@@ -1,0 +1,1 @@
+"""The nodes, and the loop that takes a frame through them."""

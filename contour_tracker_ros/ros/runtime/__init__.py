@@ -1,0 +1,1 @@
+"""What any node needs: a process, parameters, a lifecycle and diagnostics."""
