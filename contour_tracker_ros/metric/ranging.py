@@ -106,7 +106,8 @@ class Ranging:
         # Carried depth does not know how far the object itself has come since. The filter does.
         is_carried = self.measured and not scene.frame.is_depth_new
         found = None if is_carried else self._locate(scene, shape, depth, shown)
-        if found is None or (shown < GLIMPSE and not growing):
+        leap = self._leap(scene, found)
+        if found is None or leap > 1 or (shown < GLIMPSE and not growing):
             self._miss(scene, whole, hidden=shown < GLIMPSE)
             if self.filter is None and scene.has_range_sensor:
                 is_too_near = scene.frame.too_near is not None
@@ -140,7 +141,7 @@ class Ranging:
             self._is_too_near,
             location.is_too_near(scene.frame, found),
         )
-        if self.filter and (is_partial or self._is_too_near != was_too_near):
+        if self.filter and (is_partial or leap < -1 or self._is_too_near != was_too_near):
             self._unranged_for = 0.0
             self.filter.relocate(found)
             self._expect_depths()
@@ -148,6 +149,17 @@ class Ranging:
             self._take(scene, found)
         if self.filter and self._is_too_near:
             self.filter.move_to(found.centroid)
+
+    def _leap(self, scene: SceneMotion, found: Location | None) -> float:
+        """How much farther than predicted a line's returns lie, as a share of what is possible.
+
+        A line may pass between the legs, or hit what hides them. The nearer range is the safer.
+        """
+        if not (found and self.filter and self._source is _Source.LINE):
+            return 0.0
+        unknown_speed = min(math.sqrt(self.filter.velocity_covariance[2, 2]), USUAL_SPEED)
+        possible = REACH + 3 * unknown_speed * self.filter.unmeasured_for
+        return float(found.centroid[2] - self.filter.position[2]) / (possible + self.radius)
 
     def _is_on_other_ground(self, scene: SceneMotion) -> bool:
         """Another estimate of the ground moves every foot, and that is no velocity."""

@@ -201,3 +201,12 @@ def test_one_wrong_pose_is_no_problem():
     wrong = rigid(np.array([0, 0.5, 0, 2, 0, 1]))
     results = play(SHOTS, pose=lambda k: wrong if k == 12 else SHOTS[k].pose)
     assert not any("bad_pose" in each.problems for each in results)
+
+
+@pytest.mark.parametrize("frames", [range(20, 23), range(0, 14)], ids=["for a moment", "at first"])
+def test_a_line_that_passes_between_the_legs_gives_no_wild_speed(frames):
+    walls = film((), 36)
+    results = play(SHOTS, depth=lambda k: rows_of((walls if k in frames else SHOTS)[k].depth, 66))
+    speeds = [np.linalg.norm(track.linear_velocity) for each in results for track in each.located]
+    assert max(speeds) < 2
+    assert results[-1].tracks[0].position == pytest.approx(WALKER.centre(SHOTS[-1].stamp), abs=0.15)
