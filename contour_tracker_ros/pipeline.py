@@ -141,6 +141,11 @@ class Pipeline(ContourTracker):
         """What the tracker was given in the last frame."""
         return self._last[1] if self._last else None
 
+    @property
+    def ids(self) -> set[int]:
+        """Of the last result's tracks."""
+        return self._tracker.ids
+
     def configure(self, bootstrapper: Settings, tracker: Settings) -> None:
         self._bootstrapper.settings = bootstrapper
         self._intake.settings = self._tracker.settings = tracker

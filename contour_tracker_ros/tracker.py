@@ -61,6 +61,10 @@ class Tracker:
             track.learn(frame)
         return self._result(motion, prompting, regions if settings.automatic_births else [])
 
+    @property
+    def ids(self) -> set[int]:
+        return {each.id for each in self._manager.published}
+
     def drop(self, id: int) -> None:
         """End a track for good. Raises ValueError if there is none with this id."""
         if not (track := self._manager.find(id)):

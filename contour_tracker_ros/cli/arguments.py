@@ -98,6 +98,7 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     add("--out", type=_path, required=True, metavar="DIR", help="for the results")
     add("--start", type=_seconds, metavar="S", help="begin this long after the first frame")
     add("--end", type=_seconds, metavar="S", help="stop this long after the first frame")
+    add("--hindsight", action="store_true", help="let each frame's result use the whole recording")
     add("--debug", action="store_true", help="draw features, rejected candidates and ignored areas")
     add("--write-bag", action="store_true", help="write the nodes' topics too")
 
@@ -134,7 +135,12 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     choosing = track.add_argument_group("choosing objects")
     add = choosing.add_argument
     add("--prompts", type=_path, metavar="CSV", help="boxes and clicks for any frames")
-    add("--seed", type=_path, metavar="MASK", help="objects in the first frame")
+    add(
+        "--seed",
+        type=_path,
+        metavar="MASK|DIR",
+        help="objects in the first frame, or in any frames",
+    )
     _add_mask_values(choosing, "the seed")
 
     _add_workers(track.add_argument_group("several inputs (each gets a folder in --out)"))

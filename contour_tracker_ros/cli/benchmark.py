@@ -24,6 +24,7 @@ from contour_tracker_ros.io.results import (
     check_run_folder,
     finished_run,
 )
+from contour_tracker_ros.io.seeds import Seeds
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.settings import Settings
@@ -98,6 +99,11 @@ def _track_and_score(job: _Job) -> ClipReport:
                 raise ValueError(f"the first frame, {first_frame}, has no object to seed from")
         warm_up(job.settings, tell)  # keeps the loading of the kernels out of the timings
         track_source(
-            source, job.out, job.settings, seed, show_progress=False, options=_options(job)
+            source,
+            job.out,
+            job.settings,
+            None if seed is None else Seeds(seed),
+            show_progress=False,
+            options=_options(job),
         )
     return report_clip(job.clip.name, load_run(job.out), truth, job.seeded)

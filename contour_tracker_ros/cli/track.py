@@ -13,10 +13,10 @@ from contour_tracker_ros.cli.process import absolute_settings, tell
 from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
 from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.folders import bag_files, input_bytes
-from contour_tracker_ros.io.masks import read_seed
 from contour_tracker_ros.io.parameters import load_settings
 from contour_tracker_ros.io.prompts import PromptFile
 from contour_tracker_ros.io.results import REPORT, RUN, check_run_folder, finished_run
+from contour_tracker_ros.io.seeds import Seeds
 from contour_tracker_ros.io.sensors import OFF, PROBLEMS, SensorOptions
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.settings import Settings
@@ -37,6 +37,7 @@ class Job:
     prompts: Path | None
     write_bag: bool
     debug: bool
+    hindsight: bool
 
     def options(self) -> dict[str, Any]:
         """All that the results depend on besides the settings. Files count by their content."""
@@ -44,11 +45,13 @@ class Job:
         given |= {"background": self.seed_values.background, "void": self.seed_values.void}
         mask = Path(self.settings.ignore_mask)  # the tracker names one that is missing
         given |= {"ignore_mask_file": mask if mask.is_file() else None}
-        given |= {"write_bag": self.write_bag, "debug": self.debug}
+        given |= {
+            "write_bag": self.write_bag,
+            "debug": self.debug,
+            "hindsight": self.hindsight or None,
+        }
         return {"input_bytes": input_bytes(self.input)} | {
-            name: f"crc32 {zlib.crc32(value.read_bytes()):08x}"
-            if isinstance(value, Path)
-            else value
+            name: _checksum(value) if isinstance(value, Path) else value
             for name, value in given.items()
             if value is not None
         }
@@ -57,6 +60,14 @@ class Job:
         given = self.input, self.seed, self.prompts, *self.source_options.values()
         depth = self.source_options["depth"]
         return [path for path in (*given, depth and Path(depth)) if isinstance(path, Path)]
+
+
+def _checksum(path: Path) -> str:
+    checksum = 0
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        name = os.fsencode(file.name) if path.is_dir() else b""
+        checksum = zlib.crc32(name + file.read_bytes(), checksum) if file.is_file() else checksum
+    return f"crc32 {checksum:08x}"
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -71,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.prompts,
         arguments.write_bag,
         arguments.debug,
+        arguments.hindsight,
     )
     if len(arguments.input) > 1 or arguments.jobs or arguments.scheduler:
         _track_many(job, arguments)
@@ -83,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _track(job: Job, prepare: Callable[[Settings], None], show: bool) -> dict[str, Any]:
-    seed = read_seed(job.seed, job.seed_values) if job.seed else None
+    seed = Seeds.read(job.seed, job.seed_values) if job.seed else None
     prompts = PromptFile(job.prompts) if job.prompts else None
     source = open_source(job.input, **job.source_options)
     prepare(job.settings)
@@ -102,6 +114,7 @@ def _track(job: Job, prepare: Callable[[Settings], None], show: bool) -> dict[st
             show,
             prompts=prompts,
             debug=job.debug,
+            hindsight=job.hindsight,
             options=job.options(),
         )
     finally:

@@ -1,29 +1,28 @@
 """The tracking loop that the commands share."""
 
 import itertools
-import re
-import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from contour_tracker_ros.cli.interrupts import deferred_interrupt, exit_on_interrupt
 from contour_tracker_ros.cli.process import tell
-from contour_tracker_ros.cli.timings import Timings
+from contour_tracker_ros.cli.session import Session
 from contour_tracker_ros.io.prompts import PromptFile
-from contour_tracker_ros.io.ranges import expecting_ranges
-from contour_tracker_ros.io.results import MEMORY_INTERVAL, RunWriter, replacing_run
-from contour_tracker_ros.io.sources import Source, SourceFrame
+from contour_tracker_ros.io.results import RunWriter, replacing_run
+from contour_tracker_ros.io.seeds import Seeds
+from contour_tracker_ros.io.sources import Source
 from contour_tracker_ros.io.step import Step
-from contour_tracker_ros.pipeline import ContourTracker
-from contour_tracker_ros.result import Result
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up
+
+BEFORE_HINDSIGHT = "it is still running or was stopped, so these results are without hindsight"
 
 
 def load_kernels(settings: Settings) -> None:
@@ -36,20 +35,21 @@ def track_source(
     source: Source,
     folder: Path,
     settings: Settings,
-    seed: np.ndarray | None = None,
+    seeds: Seeds | None = None,
     write_bag: bool = False,
     show_progress: bool = True,
     *,
     prompts: PromptFile | None = None,
     debug: bool = False,
+    hindsight: bool = False,
     options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Track every frame into a checked folder, and return what its run.json says.
 
     `options` are recorded there, so that a later command can tell whether it asks for the same.
     """
-    session = _Session(source, settings, prompts, debug, write_bag)
-    steps = session.steps(seed)
+    session = Session(source, settings, seeds or Seeds(), prompts, debug, write_bag)
+    steps = session.steps()
     # Nothing is written until a frame has shown that the input and the seed are usable.
     first = next(steps, None)
     if first is None:
@@ -63,27 +63,61 @@ def track_source(
         **source.origins,
         "size": (width, height),
         "fps": round(source.fps, 3),
-        "seeded": seed is not None,
+        "seeded": seeds is not None,
         "debug": debug,
+        "hindsight": False,
         "options": options or {},
         "settings": asdict(settings),
         "warnings": source.warnings,
     }
-    hidden = None if show_progress else True  # None leaves the bar out of logs and pipes
-    with (
-        deferred_interrupt() as checkpoint,
-        replacing_run(folder) as target,
-        RunWriter(target, details, (width, height), source.fps, write_bag) as writer,
-        tqdm(total=source.count, unit=" frames", leave=False, disable=hidden) as progress,
-    ):
+    write = partial(_write, session=session, fps=source.fps, write_bag=write_bag)
+    with deferred_interrupt() as checkpoint, replacing_run(folder) as target:
+        progress = partial(_progress, checkpoint, show_progress)
+        forward = progress(itertools.chain([first], steps), "Tracking", source.count)
+        if not hindsight:
+            return write(forward, target, details)
+        from contour_tracker_ros.hindsight.passes import Passes  # needs lz4
+
+        # The first pass is written as a run, so that a stop loses none of it.
+        target.mkdir(parents=True, exist_ok=True)
+        with closing(Passes(target, session)) as passes:
+            frames = write(passes.recorded(forward), target, details, BEFORE_HINDSIGHT)["frames"]
+            for _ in progress(passes.backward(), "Tracking backwards", frames):
+                pass
+            with replacing_run(target) as final:
+                steps = progress(passes.smoothed(), "Smoothing", frames)
+                return write(steps, final, details | {"hindsight": True})
+
+
+def _progress(
+    checkpoint: Callable[[], None], show: bool, items: Iterable[Any], title: str, count: int | None
+) -> Iterator[Any]:
+    hidden = None if show else True  # None leaves the bar out of logs and pipes
+    for item in tqdm(items, title, count, unit=" frames", leave=False, disable=hidden):
+        checkpoint()
+        yield item
+
+
+def _write(
+    steps: Iterable[Step],
+    folder: Path,
+    details: dict[str, Any],
+    unfinished: str | None = None,
+    *,
+    session: Session,
+    fps: float,
+    write_bag: bool,
+) -> dict[str, Any]:
+    ids: set[int] = set()
+    problems: Counter[str] = Counter()
+    with RunWriter(folder, details, details["size"], fps, write_bag, unfinished) as writer:
         try:
-            for step in itertools.chain([first], steps):
-                checkpoint()
+            for step in steps:
                 writer.write(step)
-                progress.set_postfix(tracks=len(step.result.tracks), refresh=False)
-                progress.update()
+                ids.update(track.id for track in step.result.tracks)
+                problems.update(sorted(step.result.problems))
         finally:
-            details |= session.summary()
+            details |= session.summary() | {"tracks": len(ids), "problems": dict(problems)}
     return details | {"frames": writer.frames}
 
 
@@ -93,116 +127,3 @@ def summary_line(details: dict[str, Any]) -> str:
         for noun in ("frames", "tracks")
     )
     return f"{tracks} in {frames}, {details['timings_ms']['total']['mean']} ms a frame"
-
-
-class _Session:
-    def __init__(
-        self,
-        source: Source,
-        settings: Settings,
-        prompts: PromptFile | None,
-        debug: bool,
-        write_bag: bool,
-    ) -> None:
-        self._source, self._prompts = source, prompts
-        self._debug, self._write_bag = debug, write_bag
-        self._steps = 0
-        is_simulated = settings.simulated or source.is_simulated
-        self._tracker = ContourTracker(replace(settings, simulated=is_simulated))
-        self._timings = Timings()
-        self._fps, self._frames, self._first_time = source.fps, 0, 0.0
-        self._ids: set[int] = set()
-        self._problems: Counter[str] = Counter()
-        self._refused: list[dict[str, Any]] = []
-
-    def steps(self, seed: np.ndarray | None) -> Iterator[Step]:
-        source, tracker = self._source, self._tracker
-        for item in source:
-            if seed is not None:
-                _check_seed(seed, item.image, source.skipped)
-            self._count_frame(item.time)
-            due = self._prompts.take(item.name, item.time, 1 / self._fps) if self._prompts else []
-            start = time.perf_counter()
-            try:
-                result = tracker.update(
-                    item.image,
-                    item.stamp,
-                    seed,
-                    camera=item.camera,
-                    depth=item.depth,
-                    pose=item.pose,
-                    prompts=[prompt for _, prompt in due],
-                )
-            except ValueError as error:
-                source.skipped[item.name] = str(error)
-                self._refuse(
-                    item.name,
-                    [line for line, _ in due],
-                    ["the prompt's frame is unusable"] * len(due),
-                )
-                continue
-            result = expecting_ranges(result) if source.has_range_sensor else result
-            self._timings.add({"total": time.perf_counter() - start, **tracker.timings})
-            self._ids.update(track.id for track in result.tracks)
-            self._problems.update(sorted(result.problems))
-            lines = itertools.chain((line for line, _ in due), itertools.repeat(None))
-            refused = [line for line, to in zip(lines, result.prompted, strict=False) if not to]
-            self._refuse(item.name, refused, list(result.refusals))
-            seed = None
-            yield self._step(item, result)
-        if self._prompts:
-            unused = self._prompts.unused_lines()
-            self._refuse(None, unused, ["the prompt's frame is not in the run"] * len(unused))
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "fps": round(self._fps, 3),
-            "tracks": len(self._ids),
-            "timings_ms": self._timings.summary(),
-            "skipped": [{"name": n, "cause": c} for n, c in self._source.skipped.items()],
-            "refused": self._refused,
-            "problems": dict(self._problems),
-        }
-
-    def _count_frame(self, time: float) -> None:
-        """A bag's rate is only an estimate until its stamps are read."""
-        if not self._frames:
-            self._first_time = time
-        elif not self._source.skipped:
-            self._fps = self._frames / (time - self._first_time)
-        self._frames += 1
-
-    def _step(self, item: SourceFrame, result: Result) -> Step:
-        """It asks the tracker only for what will be written."""
-        self._steps += 1
-        has_memory = self._write_bag or self._steps % MEMORY_INTERVAL == 0
-        remembered = self._tracker.remembered_shapes() if has_memory else {}
-        step = Step(item, item.image, result, remembered, fixed_frame=self._source.fixed_frame)
-        is_bgr8 = item.image.dtype == np.uint8 and item.image.shape[2:] == (3,)
-        if is_bgr8 and not (self._debug or self._write_bag):
-            return step
-        debug = self._tracker.debug()
-        return replace(
-            step,
-            image=debug.image,
-            regions=debug.regions,
-            shapes=debug.shapes,
-            movers=self._tracker.movers() if self._write_bag else None,
-            ignored=debug.ignored,
-            debug=debug if self._debug else None,
-        )
-
-    def _refuse(self, name: str | None, lines: Sequence[int | None], causes: list[str]) -> None:
-        """A seed has no line in the file of prompts."""
-        for line, cause in zip(lines, causes, strict=False):
-            cause = re.sub(r"^prompt \d+", "the prompt", cause)  # its line says which
-            self._refused.append({"name": name, "line": line, "cause": cause})
-
-
-def _check_seed(seed: np.ndarray, image: np.ndarray, skipped: dict[str, str]) -> None:
-    """A seed that does not fit ends the run, where a bad frame is only skipped."""
-    for name, cause in skipped.items():
-        raise ValueError(f"the seed is for the first frame, but {name} is unreadable: {cause}")
-    if seed.shape != image.shape[:2]:
-        ours, theirs = (f"{each.shape[1]}x{each.shape[0]}" for each in (seed, image))
-        raise ValueError(f"the seed's size is {ours}, but the first frame's is {theirs}")

@@ -149,9 +149,16 @@ class RunWriter:
     """
 
     def __init__(
-        self, folder: Path, details: dict[str, Any], size: tuple[int, int], fps: float, bag: bool
+        self,
+        folder: Path,
+        details: dict[str, Any],
+        size: tuple[int, int],
+        fps: float,
+        bag: bool,
+        unfinished: str | None = None,
     ) -> None:
-        self.details = details
+        """`unfinished` says why the run will not be complete even with all its frames."""
+        self.details, self._unfinished = details, unfinished
         self.frames = 0
         self._folder = folder
         self._first_time = 0.0
@@ -199,7 +206,7 @@ class RunWriter:
         except OSError as failure:
             self._write_details(_cause(failure))
             raise
-        self._write_details(None)
+        self._write_details(self._unfinished)
 
     def write(self, step: Step) -> None:
         # These are mostly Python, which in the thread would only hold up the tracker.

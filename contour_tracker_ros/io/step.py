@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contour_tracker_ros.io.sources import SourceFrame
+from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.result import Debug, Result
 
 
@@ -22,3 +23,12 @@ class Step:
     ignored: np.ndarray | None = None
     fixed_frame: str = "odom"  # the name of the frame that the poses are given in
     debug: Debug | None = None  # only if it is to be drawn and recorded
+    prompts: Sequence[Prompt] = ()  # that the frame was given
+    seed: np.ndarray | None = None
+
+
+def seeded_ids(seed: np.ndarray | None, result: Result) -> dict[int, int]:
+    """The track that each value of a frame's seed went to."""
+    values = [] if seed is None else np.unique(seed[seed != 0]).tolist()
+    ids = result.prompted[len(result.prompted) - len(values) :]
+    return {value: id for value, id in zip(values, ids, strict=True) if id}

@@ -1,6 +1,6 @@
 """Apply prompts and seeds. Each starts a track, helps one, or is refused with a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -65,7 +65,8 @@ class Prompting:
             labels = self._history.seed(seed)
             for value in np.unique(seed.labels[seed.labels != 0]):
                 try:
-                    self.ids.append(self._seed(None if labels is None else labels == value).id)
+                    mask = None if labels is None else labels == value
+                    self.ids.append(self._seed(mask, seed.ids.get(value, 0), seed.ids.values()).id)
                 except Refused as reason:
                     self._refuse(f"the seed's object {int(value)} {reason}")
 
@@ -138,7 +139,8 @@ class Prompting:
             rest = seen.without(disc > 0)
         return self._usable(rest)
 
-    def _seed(self, mask: np.ndarray | None) -> TrackedObject:
+    def _seed(self, mask: np.ndarray | None, id: int, named: Collection[int]) -> TrackedObject:
+        """`id` is the track that it means, or 0. Those that are `named` mean no other object."""
         frame, manager = self._scene.frame, self._manager
         if mask is None or mask.shape != frame.image.shape[:2]:
             raise Refused("is older than the frames that are kept")
@@ -149,21 +151,32 @@ class Prompting:
         shape = self._usable(
             Silhouette.of_mask(mask, Window.of_image(mask, frame.size), manager.pixels)
         )
-        free = [each for each in manager.followed if each not in self.seeded]
+        free = [
+            each for each in manager.followed if each not in self.seeded and each.id not in named
+        ]
         track = max(free, key=lambda each: shape.overlap(each.whole), default=None)
-        track = track if track and _agree(track.whole, shape) else None
+        track = manager.find(id) or (track if track and _agree(track.whole, shape) else None)
         self._check_room(track)
-        track = track or self._start(shape)
+        track = track or self._start(shape, named)
         track.take_seed(self._scene, shape, manager.pixels, mask)
+        if id and not track.id:  # its track has ended
+            track.publish(id)
         manager.publish(track)
+        if id:
+            self._replace_others(track, named)
         self.seeded.append(track)
         return track
 
-    def _replace_others(self, track: TrackedObject) -> None:
+    def _replace_others(self, track: TrackedObject, named: Collection[int] = ()) -> None:
         """A prompt has given its object this id, so no other track may keep that object."""
         for other in self._manager.followed:
             is_on_it = other.visible.overlap(track.visible) > other.visible.area / 2
-            if other is not track and other not in self._wanted and is_on_it:
+            if (
+                other is not track
+                and other not in self._wanted
+                and other.id not in named
+                and is_on_it
+            ):
                 self._manager.remove(other)
 
     def _under(self, point: np.ndarray) -> TrackedObject | None:
@@ -182,10 +195,10 @@ class Prompting:
             raise Refused("leaves no pixel that may be tracked")
         return shape
 
-    def _start(self, shape: Silhouette | None) -> TrackedObject:
+    def _start(self, shape: Silhouette | None, named: Collection[int] = ()) -> TrackedObject:
         assert shape
         track = TrackedObject(self._settings, self._scene, shape, self._manager.pixels)
-        known = [each for each in self._manager.missing if each.id not in self.ids]
+        known = [each for each in self._manager.missing if each.id not in (*self.ids, *named)]
         if missing := recognise(self._scene, track, known):
             missing.resume(self._scene, track, self._manager.pixels)
             return missing

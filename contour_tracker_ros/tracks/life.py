@@ -17,6 +17,15 @@ RECENT = 0.2  # s for each unit of surplus, for which the last evidence may publ
 SLIP_TIME = 0.3  # s for which it must be absent
 
 
+def bar(settings: Settings) -> float:
+    """The score from which a track is published."""
+    return float(BAR * BAR_RANGE ** (0.5 - settings.sensitivity))
+
+
+def existence_of(score: float) -> float:
+    return float(1 - 0.5 ** (max(score, 0) / BAR))
+
+
 class State(Enum):
     TENTATIVE = auto()  # followed, but not published
     PUBLISHED = auto()
@@ -54,7 +63,7 @@ class Life:
     @property
     def existence(self) -> float:
         """From 0 to 1, and a half at the default bar."""
-        return 1.0 if self.chosen else 1 - 0.5 ** (max(self.score, 0) / BAR)
+        return 1.0 if self.chosen else existence_of(self.score)
 
     @property
     def surplus(self) -> float:
@@ -67,7 +76,7 @@ class Life:
         return self.still_for <= RECENT * self.surplus
 
     def is_believed(self, settings: Settings) -> bool:
-        return self.chosen or self.score >= BAR * BAR_RANGE ** (0.5 - settings.sensitivity)
+        return self.chosen or self.score >= bar(settings)
 
     def observe(self, seen: Observation, seconds: float, settings: Settings) -> None:
         """Advance a track that is being followed by one frame."""

@@ -23,6 +23,7 @@ LAYERS = [  # from the lowest up
     "tracker",
     "pipeline warmup",
     "io",
+    "hindsight",
     "__init__",  # the public names
     "evaluation",
     "scenes",

@@ -203,7 +203,7 @@ def test_one_wrong_pose_is_no_problem():
     assert not any("bad_pose" in each.problems for each in results)
 
 
-@pytest.mark.parametrize("frames", [range(20, 23), range(0, 14)], ids=["for a moment", "at first"])
+@pytest.mark.parametrize("frames", [range(20, 23), range(14)], ids=["for a moment", "at first"])
 def test_a_line_that_passes_between_the_legs_gives_no_wild_speed(frames):
     walls = film((), 36)
     results = play(SHOTS, depth=lambda k: rows_of((walls if k in frames else SHOTS)[k].depth, 66))

@@ -1,0 +1,1 @@
+"""Track a recording in both directions, and make one result of the two."""
