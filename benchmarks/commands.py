@@ -10,7 +10,7 @@ lengths   The same on a short and a long clip at 320x240.
 
 The walkers are seeded and no other tracks start, so each row pays for all of them. All but `start`
 run the commands in this process, so they leave out the imports and the loading of the kernels.
-They include the report. "Tracking" is the CPU time inside `ContourTracker.update`.
+They include the report. "Tracking" is the CPU time inside the tracker.
 """
 
 import argparse
@@ -23,14 +23,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import cv2
 
-from contour_tracker_ros import ContourTracker, cli, scenes
+from contour_tracker_ros import cli, scenes
+from contour_tracker_ros.cli.session import Session
 from contour_tracker_ros.io.records import label_boxes
 from contour_tracker_ros.io.video import VideoWriter
 from footage import positive, prepare_process, print_table, walkers
@@ -81,16 +82,19 @@ class Clip:
 
 def cost(command: list, frames: int) -> list[str]:
     """The cells under `COLUMNS`."""
-    update, tracking = ContourTracker.update, []
+    tracking = []
 
-    def timed_update(*arguments: Any, **options: Any) -> Any:
-        began = time.thread_time()
-        result = update(*arguments, **options)
-        tracking.append(time.thread_time() - began)
-        return result
+    def timed(method: Callable) -> Callable:
+        def call(*arguments: Any) -> Any:
+            began = time.thread_time()
+            result = method(*arguments)
+            tracking.append(time.thread_time() - began)
+            return result
+
+        return call
 
     with (
-        patch.object(ContourTracker, "update", timed_update),
+        patch.multiple(Session, prepare=timed(Session.prepare), track=timed(Session.track)),
         patch("contour_tracker_ros.cli.track.load_kernels"),
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()) as errors,
@@ -135,6 +139,7 @@ def every_command(clip: Clip) -> dict[str, list]:
     bag = with_bag / "bag"
     return {
         "`track --write-bag`": clip.track("--write-bag", out=with_bag),
+        "`track --hindsight`": clip.track("--hindsight"),
         "`track --debug`": clip.track("--debug"),
         "`track --prompts`, a box for each walker": clip.track("--prompts", clip.boxes),
         "`track`, bag of JPEG": clip.track("--topic", "/image/compressed", source=bag),
@@ -146,6 +151,8 @@ def every_command(clip: Clip) -> dict[str, list]:
         "`export --format coco --polygons`": clip.export("coco", "--polygons"),
         "`export --format mot`": clip.export("mot"),
         "`export --format mot --images`": clip.export("mot", "--images"),
+        "`export --format csv`": clip.export("csv"),
+        "`export --format yolo`": clip.export("yolo"),
         "`export --format masks`": clip.export("masks"),
     }
 

@@ -82,6 +82,13 @@ class Session:
         self._seeded |= seeded_ids(seed, result)
         return result
 
+    def accept(self, name: str, first: Result, second: Result) -> None:
+        """Take back the refusals of a frame's prompts and seeds that a second pass has used."""
+        if all(first.prompted):
+            return
+        is_used = (bool(b) for a, b in zip(first.prompted, second.prompted, strict=True) if not a)
+        self._refused = [e for e in self._refused if e["name"] != name or not next(is_used)]
+
     def summary(self) -> dict[str, Any]:
         return {
             "fps": round(self._fps, 3),

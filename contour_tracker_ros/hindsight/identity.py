@@ -15,7 +15,7 @@ from contour_tracker_ros.tracks.life import SURE, bar, existence_of
 FORWARD, BACKWARD = 0, 1
 SAME = 0.5  # share of the smaller of two outlines that must lie in the other
 LONGEST_PART = 1.0  # s for which a part of an object may have had a track of its own
-BELIEVED = 11.0  # times the score from which a track is published live
+ALONE = 0.9 * SURE  # the score that an object needs if only one direction has it
 STRIDE = 2  # pixels
 
 
@@ -33,6 +33,8 @@ class Object:
     last: float
     existence: float  # the highest
     seeds: set[int] = field(default_factory=set)  # the values that stood for it
+    frames: int = 0  # that its tracks showed in, summed
+    agreement: float = 0.0  # the overlap of its tracks, summed over the frames
     id: int = 0
 
 
@@ -65,6 +67,7 @@ class Identities:
                 known = self._objects.setdefault(key, Object({key}, time, time, 0.0))
                 known.first, known.last = min(known.first, time), max(known.last, time)
                 known.existence = max(known.existence, track.existence)
+                known.frames += 1
             for both in combinations(shown, 2):
                 self._beside[frozenset(both)] += seconds
 
@@ -83,8 +86,10 @@ class Identities:
         for a, b in sorted(self._matches, key=self._matches.__getitem__, reverse=True):
             if a in of and b in of and not self._are_two(of[a], of[b]):
                 self._join(a, b)
-        least = existence_of(min(BELIEVED * bar(settings), 0.9 * SURE))
-        real = {key: each for key, each in of.items() if each.existence >= least}
+        for (a, b), overlap in self._matches.items():
+            if a in of and of[a] is of.get(b):
+                of[a].agreement += overlap
+        real = {key: each for key, each in of.items() if _is_real(each, settings)}
         _number(sorted(dict.fromkeys(real.values()), key=lambda each: each.first))
         return real
 
@@ -98,7 +103,14 @@ class Identities:
         kept.members, kept.seeds = kept.members | other.members, kept.seeds | other.seeds
         kept.first, kept.last = min(kept.first, other.first), max(kept.last, other.last)
         kept.existence = max(kept.existence, other.existence)
+        kept.frames += other.frames * (other is not kept)
         self._objects.update(dict.fromkeys(other.members, kept))
+
+
+def _is_real(known: Object, settings: Settings) -> bool:
+    """The better the two directions agree on it, the nearer its bar is to the live one."""
+    agreement = 2 * known.agreement / known.frames
+    return known.existence >= existence_of(ALONE ** (1 - agreement) * bar(settings) ** agreement)
 
 
 def _number(objects: Iterable[Object]) -> None:

@@ -31,6 +31,8 @@ class Session(Protocol):
 
     def track(self, frame: Frame, seed: np.ndarray | None, prompts: Sequence[Prompt]) -> Result: ...
 
+    def accept(self, name: str, first: Result, second: Result) -> None: ...
+
 
 class _Stored(NamedTuple):
     step: Step  # with the image as JPEG
@@ -60,15 +62,17 @@ class Passes:
     def backward(self) -> Iterator[None]:
         """The tracker turns round at the last frame, so it knows each object from the start."""
         prompted: dict[int, float] = {}
-        last = later = self._load(len(self._forward) - 1).step.source
+        end = self._load(len(self._forward) - 1).step
+        last, later, result = end.source, end.source, end.result
         for index in reversed(range(len(self._forward))):
             step, _ = self._load(index)
-            item, result = step.source, step.result
+            item = step.source
             if index < len(self._forward) - 1:
                 if 0 < later.stamp < item.stamp - REWIND:
                     self._session.tracker.reset()
                 frame = self._session.prepare(item, last.stamp + last.time - item.time)
-                result = self._session.track(frame, step.seed, self._prompts(step))
+                result = self._session.track(frame, step.seed, self._prompts(step, result.labels))
+                self._session.accept(item.name, step.result, result)
             self._backward.append(_estimate(result, item.time, prompted))
             self._identities.add(item.time, later.time - item.time, (step.result, result))
             for direction, each in (FORWARD, step.result), (BACKWARD, result):
@@ -91,10 +95,16 @@ class Passes:
         image = np.asarray(cv2.imdecode(step.image, cv2.IMREAD_COLOR))
         return _Stored(_with_image(step, image), estimate)
 
-    def _prompts(self, step: Step) -> list[Prompt]:
+    def _prompts(self, step: Step, later: np.ndarray) -> list[Prompt]:
         """Going backwards, the track that a prompt names may have ended or have another id."""
-        known = self._session.tracker.ids
-        return [each if each.id in known else replace(each, id=None) for each in step.prompts]
+
+        def renamed(id: int) -> int | None:
+            under = later[step.result.labels == id] if later.shape == step.image.shape[:2] else []
+            if np.any(under):
+                return int(np.bincount(under)[1:].argmax()) + 1
+            return id if id in self._session.tracker.ids else None
+
+        return [replace(each, id=each.id and renamed(each.id)) for each in step.prompts]
 
 
 def _estimate(result: Result, time: float, prompted: dict[int, float]) -> Estimate:

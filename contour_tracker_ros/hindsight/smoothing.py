@@ -52,7 +52,7 @@ def smoothed(
                 crop[crop == track.id] = 0
                 continue
             trust = _trust(track, since_prompt.get(track.id, math.inf))
-            if area := np.count_nonzero(crop == track.id):
+            if area := int(np.count_nonzero(crop == track.id)):
                 box = x, y, x + width, y + height
                 outlines.append(Outline(direction, track.id, box, area, trust, known.id))
             track = _reversed(track, result, forward) if direction == BACKWARD else track

@@ -11,8 +11,8 @@ from contour_tracker_ros.geometry.window import Box, Window, box_area, box_overl
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts import cutout
 from contour_tracker_ros.prompts.correction import (
+    by_box,
     difference,
-    outside_box,
     round_point,
     within_box,
 )
@@ -80,8 +80,9 @@ class Prompting:
         if prompt.id is not None and not (track := self._manager.find(prompt.id)):
             raise Refused(f"names track {prompt.id}, which does not exist")
         if prompt.box:
+            before = track.visible if track and track.life.followed else None
             shape = self._by_box(_corners(prompt.box), track)
-            opinion = partial(outside_box, _corners(prompt.box))
+            opinion = partial(by_box, _corners(prompt.box), before, shape)
         else:
             point = np.array(prompt.point)
             if (point < -0.5).any() or (point >= self._scene.frame.size).any():
@@ -115,7 +116,7 @@ class Prompting:
             if track.amodal.occluded and box_overlap(box, track.whole.box) > 2 * WRONG_BOX:
                 return None
             if box_overlap(box, track.visible.box) > WRONG_BOX:
-                return within_box(track.visible, track.measurement, box)
+                return within_box(self._scene, track.visible, track.measurement, box)
         self._check_room(track)
         return self._usable(cutout.from_box(self._scene, box))
 

@@ -83,18 +83,23 @@ def by_contrast(search: Search) -> Opinions:
 
 
 def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinions:
-    """What a prompt said of a pixel holds for as long as the flow finds that pixel unchanged."""
+    """What a prompt said of a pixel holds for as long as the flow finds that pixel unchanged.
+
+    A pixel that was said to be the object may change, if it moves with the object.
+    """
     if prediction.history.prompt is None:
         return {}
-    places = search.motion.free
-    said = fetch(prediction.history.prompt.on(search.before.window), places)
-    change = blurred(mismatch(search.now.colour, search.before.colour, places), box(3))
-    return {"prompt": _faded(said, change, math.exp(-seconds / PROMPT_TIME))}
+    motion = search.motion
+    said = fetch(prediction.history.prompt.on(search.before.window), motion.free)
+    change = blurred(mismatch(search.now.colour, search.before.colour, motion.free), box(3))
+    kept, least_step = math.exp(-seconds / PROMPT_TIME), motion.speed / 2 + motion.noise
+    return {"prompt": _faded(said, change, kept, motion.departure, least_step)}
 
 
 @pixelwise
-def _faded(said: float, change: float, kept: float) -> float:
-    return said * kept / (1 + (change / CHANGED) ** 2)
+def _faded(said: float, change: float, kept: float, step: float, least_step: float) -> float:
+    moves_along = (said > 0) & (step > least_step)
+    return said * kept / (1 + f32(not moves_along) * (change / CHANGED) ** 2)
 
 
 def _shadow(colours: np.ndarray, carried: np.ndarray) -> np.ndarray:

@@ -231,3 +231,13 @@ def test_a_track_outlasts_being_ignored_for_a_moment():
         assert ids(result) == [1] and not result.labels.any()
     results = run({}, range(8, 14), tracker)
     assert all_ids(results) == {1} and overlap(results[-1], 13) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["click", "box"])
+def test_a_part_that_a_prompt_adds_stays_with_the_object(kind):
+    tracker = ContourTracker(BIRTHS_OFF)
+    for k, (image, body, part) in enumerate(two_parts(32)):
+        whole = Prompt(box=cv2.boundingRect(np.uint8(body | part)), id=1)
+        prompts = [whole if kind == "box" else Prompt(point=(78 + 3 * k, 85), id=1)] * (k == 3)
+        result = tracker.update(image, k / 5, None if k else body, prompts=prompts)
+        assert jaccard(result.labels > 0, body | part if k >= 3 else body) > 0.88, k
