@@ -44,7 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
     score.add_argument(
         "--truth",
         metavar="MASKS",
-        help="a folder of masks, a bag, or a topic in the results' or the input's bag",
+        help="a folder of masks, another run, a bag, or a topic in the results' or the input's bag",
     )
     score.add_argument("--truth-topic", metavar="TOPIC", help="if MASKS is a bag with several")
     score.add_argument("--topic", help="the results' masks topic, if their bag has several")
@@ -62,9 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="default: RESULTS, or for a bag NAME-eval beside it",
     )
 
-    export = command("export", "Write a run's tracks as labels for other tools.")
+    export = command("export", "Write a run's tracks as labels or tables for other tools.")
     export.add_argument("results", type=_path, metavar="RESULTS", help="a run, bag or mask folder")
-    export.add_argument("--format", required=True, choices=("coco", "mot", "masks"))
+    export.add_argument("--format", required=True, choices=("coco", "mot", "masks", "yolo", "csv"))
     export.add_argument("--out", type=_path, metavar="DIR", help="default: RESULTS/export-FORMAT")
     export.add_argument(
         "--tracks", type=_count, nargs="+", default=[], metavar="ID", help="only these tracks"

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from contour_tracker_ros.cli.process import tell
-from contour_tracker_ros.evaluation import export
+from contour_tracker_ros.evaluation import export, tables, yolo
 from contour_tracker_ros.evaluation.history import gather_history
 from contour_tracker_ros.evaluation.runs import Run, load_run
 from contour_tracker_ros.io.folders import bag_files, list_images
@@ -17,7 +17,13 @@ from contour_tracker_ros.io.results import check_free, write_png
 from contour_tracker_ros.io.sources import open_source
 
 MANIFEST, IMAGES = "export.json", "images"
-LABELS = {"coco": "annotations.json", "mot": "tracks.txt", "masks": "masks"}
+FILES = {
+    "coco": ["annotations.json"],
+    "mot": ["tracks.txt"],
+    "masks": ["masks"],
+    "csv": ["tracks.csv", "paths.csv"],
+    "yolo": ["labels", "data.yaml"],
+}
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,6 +31,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--polygons is only for --format coco")
     results = load_run(arguments.results, arguments.topic)
     out = arguments.out or _default_folder(arguments.results, arguments.format)
+    if arguments.format == "yolo" and not arguments.images:
+        # Its loader finds the labels through the images.
+        origin = results.details.get("input")
+        arguments.images = bool(origin and Path(origin).exists())
+        if not arguments.images:
+            tell(f"warning: the input is not at hand, so put its frames in {out / IMAGES} yourself")
     taken, files = _earlier_export(out), _files(arguments.format, arguments.images)
     for name in files:
         if (out / name).exists() and name not in taken:
@@ -46,11 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
         for name in files:
             Path(scratch, name).rename(out / name)
     count = f"{len(tracks)} track{'' if len(tracks) == 1 else 's'}"
-    print(f"The labels of {count} are in {out / LABELS[arguments.format]}")
+    places = " and ".join(str(out / name) for name in FILES[arguments.format])
+    print(f"The {'tables' if arguments.format == 'csv' else 'labels'} of {count} are in {places}")
 
 
 def _files(format_name: str, has_images: bool) -> list[str]:
-    return [MANIFEST, LABELS[format_name], *[IMAGES] * has_images]
+    return [MANIFEST, *FILES[format_name], *[IMAGES] * has_images]
 
 
 def _earlier_export(folder: Path) -> list[str]:
@@ -81,7 +94,8 @@ def _chosen_tracks(results: Run, ids: list[int]) -> export.Tracks:
 def _write(
     folder: Path, results: Run, tracks: export.Tracks, arguments: argparse.Namespace
 ) -> None:
-    labels, names = folder / LABELS[arguments.format], [frame.name for frame in results.frames]
+    labels, *others = (folder / name for name in FILES[arguments.format])
+    names = [frame.name for frame in results.frames]
     files = {name: f"{name}.png" for name in names}
     manifest: Record = {"results": str(results.path.resolve()), "format": arguments.format}
     manifest["images"] = arguments.images
@@ -101,11 +115,17 @@ def _write(
         numbers = export.frame_numbers(results)
         files = {name: f"{number:06d}.png" for name, number in zip(names, numbers, strict=True)}
         export.write_mot(labels, results, tracks)
+    elif arguments.format == "csv":
+        tables.write_tracks(labels, results, tracks)
+        tables.write_paths(others[0], results, tracks)
+    elif arguments.format == "yolo":
+        class_names, classes = export.classes_of(tracks)
+        yolo.write_labels(labels, results, classes)
+        yolo.write_description(others[0], class_names, IMAGES)
     else:
-        values = export.mask_values(tracks)
-        export.write_masks(labels, results, values)
+        export.write_masks(labels, results, tracks)
         for track in manifest["tracks"]:
-            track["value"] = values[track["id"]]
+            track["value"] = track["id"]
     if arguments.images:
         _write_images(folder / IMAGES, results, files)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")

@@ -13,12 +13,13 @@ from contour_tracker_ros.evaluation.history import TrackHistory
 from contour_tracker_ros.evaluation.metrics import occupied
 from contour_tracker_ros.evaluation.runs import Run
 from contour_tracker_ros.io.coco import encode_polygons, encode_rle
+from contour_tracker_ros.io.conventions import NEARLY_WHITE
 from contour_tracker_ros.io.drawing import track_colour
 from contour_tracker_ros.io.folders import natural_key
 from contour_tracker_ros.io.records import Record, label_boxes
+from contour_tracker_ros.io.results import write_png
 
 UNLABELLED = "mover"  # the category of a track that no prompt gave a class
-MASK_VALUES = 255
 
 Tracks = Mapping[int, TrackHistory]  # the ones to write, by id
 
@@ -32,13 +33,19 @@ def frame_numbers(run: Run) -> list[int]:
     ]
 
 
+def classes_of(tracks: Tracks) -> tuple[list[str], dict[int, int]]:
+    """The classes' names, and each track's index among them."""
+    names = sorted({track.label or UNLABELLED for track in tracks.values()} or {UNLABELLED})
+    return names, {track.id: names.index(track.label or UNLABELLED) for track in tracks.values()}
+
+
 def write_coco(
     path: Path, run: Run, tracks: Tracks, file_names: Mapping[str, str], polygons: bool
 ) -> None:
     """`file_names` has the image's file for each frame's name."""
-    names = sorted({track.label or UNLABELLED for track in tracks.values()} or {UNLABELLED})
-    categories = {name: number for number, name in enumerate(names, 1)}
+    names, classes = classes_of(tracks)
     images: list[Record] = []
+    keyframe = {"keyframe": True} if polygons else {}  # CVAT joins only keyframes into a track
 
     def annotations() -> Iterator[Record]:
         for number, frame, record in zip(
@@ -53,8 +60,9 @@ def write_coco(
                     mask = labels == track_id
                     yield {
                         "image_id": number,
-                        "category_id": categories[tracks[track_id].label or UNLABELLED],
+                        "category_id": classes[track_id] + 1,
                         "track_id": track_id,
+                        "attributes": {"track_id": track_id} | keyframe,  # where CVAT looks
                         "score": scores.get(track_id, 1.0),
                         "bbox": box,
                         "area": int(np.count_nonzero(mask)),
@@ -66,7 +74,9 @@ def write_coco(
         file.write(
             '{"info": {"description": "Unchecked output of contour-tracker"}, "licenses": []'
         )
-        _write_list(file, "categories", ({"id": i, "name": name} for name, i in categories.items()))
+        _write_list(
+            file, "categories", ({"id": i, "name": name} for i, name in enumerate(names, 1))
+        )
         numbered = ({"id": number} | each for number, each in enumerate(annotations(), 1))
         _write_list(file, "annotations", numbered)
         _write_list(file, "images", images)
@@ -85,36 +95,29 @@ def write_mot(path: Path, run: Run, tracks: Tracks) -> None:
                     file.write(f"{number},{track['id']},{cells},-1,-1,-1\n")
 
 
-def write_masks(folder: Path, run: Run, values: Mapping[int, int]) -> None:
-    """Palette images, as DAVIS has: a viewer shows colours, and a program reads the values."""
-    colours = [(0, 0, 0), *(track_colour(value)[::-1] for value in range(1, MASK_VALUES + 1))]
-    palette, table = np.ravel(colours).tolist(), np.zeros(2**16, np.uint8)
-    table[list(values)] = list(values.values())
+def write_masks(folder: Path, run: Run, tracks: Tracks) -> None:
+    """Label images in which a value is a track's id, so that they can come back as seeds.
+
+    They have a palette, as in DAVIS, for a viewer to show. Ids that do not fit in one, or that a
+    reader of 8 bits would take for void or noise, need 16-bit grey.
+    """
+    has_palette = max(tracks, default=0) < NEARLY_WHITE
+    colours = [(0, 0, 0), *(track_colour(value)[::-1] for value in range(1, 256))]
+    palette = np.ravel(colours).tolist()
+    table = np.zeros(2**16, np.uint8 if has_palette else np.uint16)
+    table[list(tracks)] = list(tracks)
     folder.mkdir()
     for frame in run.frames:
-        labels = frame.read()
-        pixels = np.zeros(labels.shape, np.uint8)
+        labels, file = frame.read(), folder / f"{frame.name}.png"
+        pixels = np.zeros(labels.shape, table.dtype)
         place = occupied(labels)
         pixels[place] = table[labels[place]]
-        image = Image.fromarray(pixels)
-        image.putpalette(palette)
-        image.save(folder / f"{frame.name}.png", compress_level=1)
-
-
-def mask_values(tracks: Tracks) -> dict[int, int]:
-    """A value for each id: itself if it fits in 8 bits, or else the one longest out of use."""
-    values = {track_id: track_id for track_id in tracks if track_id <= MASK_VALUES}
-    last_use = dict.fromkeys(range(1, MASK_VALUES + 1), -1)
-    last_use |= {value: tracks[value].present.last_position for value in values}
-    for track in sorted(tracks.values(), key=lambda track: track.present.first_position):
-        if track.id not in values:
-            value = min(last_use, key=last_use.__getitem__)
-            if last_use[value] >= track.present.first_position:
-                raise ValueError(
-                    f"8 bits leave no value for track {track.id}; choose fewer with --tracks"
-                )
-            values[track.id], last_use[value] = value, track.present.last_position
-    return values
+        if has_palette:
+            image = Image.fromarray(pixels)
+            image.putpalette(palette)
+            image.save(file, compress_level=1)
+        else:
+            write_png(file, pixels)
 
 
 def _write_list(file: IO[str], key: str, items: Iterable[Record]) -> None:

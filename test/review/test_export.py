@@ -1,13 +1,17 @@
-import json
+import csv
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 from contour_tracker_ros.cli import main
 from contour_tracker_ros.io.coco import encode_polygons, encode_rle
-from made_runs import GREY, box_result, box_track, write_run
+from contour_tracker_ros.io.conventions import Meanings
+from contour_tracker_ros.io.seeds import Seeds
+from made_runs import GREY, box_result, box_track, metric, write_run
 
 HALF_HIDDEN = {"visible_box": (100, 20, 10, 30), "label": "forklift"}
 RESULTS = [
@@ -68,6 +72,7 @@ def test_coco_reads_back_as_the_visible_masks(run, options):
     assert found == [(2, "mover", [10, 20, 30, 40], 1200), (2, "forklift", [100, 20, 10, 30], 300)]
     for each in coco.anns.values():
         assert np.array_equal(coco.annToMask(each), RESULTS[1].labels == each["track_id"])
+        assert each["attributes"]["track_id"] == each["track_id"]
 
 
 def test_mot_counts_from_one_and_has_whole_boxes(run):
@@ -87,17 +92,75 @@ def test_an_unreadable_frame_keeps_its_number(tmp_path):
     assert rows[:, :2].tolist() == [[2, 1], [4, 1]]
 
 
-def test_masks_are_coloured_and_keep_ids_past_255_apart(tmp_path):
-    ids = [(n, n + 1) for n in range(1, 300, 2)]
-    results = [box_result([box_track(n, (n % 2 * 20, 0, 9, 9)) for n in pair]) for pair in ids]
-    assert export(write_run(tmp_path, results), "masks") == 0
-    tracks = json.loads((tmp_path / "export-masks/export.json").read_text())["tracks"]
-    assert [track["value"] for track in tracks[:255]] == list(range(1, 256))
-    for track in tracks[250:]:
-        with Image.open(tmp_path / "export-masks/masks" / f"{track['first']}.png") as image:
-            mask = results[int(track["first"])].labels == track["id"]
-            assert np.array_equal(np.array(image) == track["value"], mask)
-            assert np.array(image.convert("RGB"))[mask].max() == 255
+@pytest.mark.parametrize("ids", [(1, 249), (1, 255), (250, 251), (3, 300)])
+def test_masks_read_back_as_seeds_with_their_ids(tmp_path, ids):
+    result = box_result([box_track(n, (20 * place, 5, 9, 9)) for place, n in enumerate(ids)])
+    assert export(write_run(tmp_path, [result]), "masks") == 0
+    file = tmp_path / "export-masks/masks/000000.png"
+    seed = Seeds.read(file.parent, Meanings()).take(file.stem, GREY, {})
+    assert np.array_equal(seed, result.labels)
+    with Image.open(file) as image:
+        assert (image.mode == "P") == (max(ids) < 250)
+
+
+def table(run, name):
+    with (run / "export-csv" / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_tracks_row_holds_over_a_hidden_stretch_and_a_change_of_frame(tmp_path):
+    def seen(x, distance, frame="fixed", speed=2, **fields):
+        fields |= metric((x, 0, 0), (speed, 0, 0), distance) | {"gap": distance - 0.5}
+        return box_result([box_track(1, (0, 0, 9, 9), label="=1+1", **fields)], frame=frame)
+
+    hidden = {"state": "occluded", "visible_box": (0, 0, 0, 0), "speed": 9}
+    results = [
+        *(seen(0, 5), seen(1, 4), seen(50, 1, **hidden), seen(2, 3)),  # 1 m, and 1 m unseen
+        *(seen(-70, 4, "optical"), box_result([]), seen(9, 5)),  # 1 m, and an unknown way
+    ]
+    assert export(write_run(tmp_path, results, fps=2), "csv") == 0
+    (row,) = table(tmp_path, "tracks.csv")
+    assert row.pop("label") == "'=1+1"
+    expected = {"first_s": 0, "last_s": 3, "frames": 6, "visible_frames": 5, "path_length_m": 3}
+    expected |= {"mean_speed_m_s": 1.5, "top_speed_m_s": 2}
+    expected |= {"closest_range_m": 3, "closest_at_s": 1.5, "closest_gap_m": 2.5}
+    assert {name: float(row[name]) for name in expected} == expected
+    points = [(p["visible"], p["coordinate_frame"], p["x_m"]) for p in table(tmp_path, "paths.csv")]
+    assert points[2:5] == [("0", "fixed", "50.0"), ("1", "fixed", "2.0"), ("1", "optical", "-70.0")]
+
+
+def test_without_metres_the_tables_have_pixels(tmp_path):
+    tracks = [replace(box_track(n, (20 * n, 0, 9, 9)), velocity=(30, -40)) for n in (1, 2)]
+    assert export(write_run(tmp_path, [box_result(tracks)] * 3), "csv", "--tracks", 2) == 0
+    (row,) = table(tmp_path, "tracks.csv")
+    assert [cell for name, cell in row.items() if "_px" in name] == ["10.0", "50.0", "50.0"]
+    assert not any(cell for name, cell in row.items() if name.endswith(("_m", "_m_s")))
+    assert [(p["x_px"], p["x_m"]) for p in table(tmp_path, "paths.csv")] == [("44.0", "")] * 3
+
+
+def test_yolo_has_one_polygon_for_an_object_in_two_parts(run):
+    labels = RESULTS[1].labels.copy()
+    labels[:, 20:30] = 0
+    cv2.imwrite(str(run / "masks/000001.png"), labels)
+    assert export(run, "yolo") == 0
+    out = run / "export-yolo"
+    data = yaml.safe_load((out / "data.yaml").read_text())
+    assert data == {"train": "images", "val": "images", "names": {0: "forklift", 1: "mover"}}
+    assert len(list((out / "images").iterdir())) == 3
+    assert (out / "labels/000000.txt").read_text() == ""
+    lines = [line.split() for line in (out / "labels/000001.txt").read_text().splitlines()]
+    assert [line[0] for line in lines] == ["1", "0"]
+    ring = np.float32(lines[0][1:]).reshape(-1, 2) * np.float32([160, 120])
+    inside = [
+        [cv2.pointPolygonTest(ring, (x + 0.5, y + 0.5), False) > 0 for x in range(50)]
+        for y in range(70)
+    ]
+    assert np.array_equal(inside, labels[:70, :50] == 1)
+
+
+def test_yolo_without_the_input_has_the_labels_alone(tmp_path, capfd):
+    assert export(write_run(tmp_path, RESULTS), "yolo") == 0
+    assert "put its frames in" in capfd.readouterr().err
 
 
 def test_nothing_is_replaced_unasked_or_by_a_failure(run, tmp_path, capfd):
