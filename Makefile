@@ -22,7 +22,10 @@ GENERATOR_WHEELS := catkin_pkg cmake 'empy<4' $(addprefix ros-jazzy-, \
 	ament-cmake-pytest ament-cmake-ros ament-package geometry-msgs python-cmake-module \
 	rosidl-core-generators rosidl-default-generators rosidl-typesupport-fastrtps-c \
 	rosidl-typesupport-fastrtps-cpp)
-TOOLS := build distributed mypy pycocotools pytest ruff selenium setuptools types-PyYAML wheel
+TOOLS := build distributed mypy pycocotools pytest ruff selenium setuptools types-PyYAML \
+	websocket-client wheel
+# Firefox plays H.264 with the system's libavcodec.
+BROWSER_DEBS := chromium chromium-driver firefox-esr libavcodec59
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt-install = $(SUDO) apt-get update && \
@@ -66,7 +69,8 @@ $(LAPTOP)/.ready: setup.py
 	touch $@
 
 $(LAPTOP)/.tools: $(LAPTOP)/.ready Makefile
-	command -v chromedriver >/dev/null || { $(call apt-install,chromium chromium-driver); }
+	{ command -v chromedriver && command -v firefox-esr && /sbin/ldconfig -p | grep libavcodec; } \
+		>/dev/null || { $(call apt-install,$(BROWSER_DEBS)); }
 	$(LAPTOP)/bin/pip install --quiet --upgrade $(TOOLS)
 	touch $@
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
+from contour_tracker_ros.evaluation.differences import find_differences, format_differences
 from contour_tracker_ros.evaluation.report import format_table, write_report
-from contour_tracker_ros.evaluation.runs import Run, is_bag, load_run
+from contour_tracker_ros.evaluation.runs import Run, RunTruth, is_bag, load_run, load_run_truth
 from contour_tracker_ros.evaluation.series import Truth, load_truth
 from contour_tracker_ros.io.conventions import Meanings
 from contour_tracker_ros.io.folders import bag_files
@@ -38,6 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
     report = report_clip(
         name, results, truth, arguments.seeded, arguments.fps, arguments.first_number
     )
+    if isinstance(truth, RunTruth) and report.score:
+        report.differences = find_differences(results, truth, report.score.tracks)
+        ours, theirs = (each.details.get("input") for each in (results, truth.run))
+        if ours and theirs and ours != theirs:
+            report.warnings.append(f"the two runs have different inputs: {ours} and {theirs}")
     if truth:
         print(f"Truth: {report.facts['Truth']}, paired {report.facts['Paired']}")
     present(out, name, [report])
@@ -51,6 +57,9 @@ def present(out: Path, title: str, reports: list[ClipReport]) -> None:
             tell(f"warning: {warning}")
     if any(report.score for report in reports):
         print(format_table(reports))
+    for report in reports:
+        if report.differences:
+            print(format_differences(report.differences))
     print(f"The report is {out / REPORT}")
 
 
@@ -59,7 +68,12 @@ def _find_truth(results: Run, masks: str | None, topic: str | None, said: Meanin
     if masks == "":
         raise ValueError("--truth is empty")
     if masks and Path(masks).expanduser().exists():
-        return load_truth(Path(masks).expanduser(), topic, said)
+        path = Path(masks).expanduser()
+        if topic or not (path / RUN).exists():
+            return load_truth(path, topic, said)
+        if said != Meanings():
+            raise ValueError(f"{path} is a run, so --background and --void do not apply to it")
+        return load_run_truth(path)
     if not (masks or topic):
         return None
     bag = Path(results.details.get("input") or results.path)

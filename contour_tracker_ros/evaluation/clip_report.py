@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.evaluation import figures
+from contour_tracker_ros.evaluation.differences import Differences
 from contour_tracker_ros.evaluation.history import History, TrackHistory, gather_history
 from contour_tracker_ros.evaluation.metrics import occupied
 from contour_tracker_ros.evaluation.pairing import Pair, pair_frames
@@ -37,6 +38,7 @@ _Item = TypeVar("_Item")
 class Picture(NamedTuple):
     uri: str
     caption: str
+    time: float | None = None  # in the run
 
 
 class ShapeFigures(NamedTuple):
@@ -50,6 +52,7 @@ class ClipReport:
     name: str
     error: str | None = None  # why the clip has nothing else
     score: ClipScore | None = None
+    differences: Differences | None = None  # from a run that served as the truth
     facts: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # run.json
@@ -85,9 +88,12 @@ def report_clip(
         report.warnings += [each for each in truth.warnings if each not in run.warnings]
         worst = {frame: pairs[frame.position] for frame in _worst_frames(score)}
         overlays = _read_overlays(run, [pair.result for pair in worst.values()], report)
-        report.pictures = [_comparison(*each, overlays, truth, score) for each in worst.items()]
+        times = dict(zip(run.frames, report.history.times, strict=False))
+        report.pictures = [
+            _comparison(*each, overlays, times, truth, score) for each in worst.items()
+        ]
     longest = sorted(tracks, key=lambda track: -track.present.frames)[:TRACKS_WITH_SHAPES]
-    report.shapes = [_shape_figures(run, track) for track in longest]
+    report.shapes = [_shape_figures(run, track, report.history) for track in longest]
     return report
 
 
@@ -124,16 +130,18 @@ def _comparison(
     frame: FrameScore,
     pair: Pair,
     overlays: Mapping[MaskFrame, np.ndarray],
+    times: Mapping[MaskFrame, float],
     truth: Truth,
     score: ClipScore,
 ) -> Picture:
     assert pair.result
     found, true = compared_labels(pair, truth.convention, score.tracks)
     caption = f"Frame {frame.position} ({frame.name}): Dice {frame.dice:.2f}, F {frame.f:.2f}"
-    return Picture(figures.draw_outlines(overlays.get(pair.result), found > 0, true > 0), caption)
+    uri = figures.draw_outlines(overlays.get(pair.result), found > 0, true > 0)
+    return Picture(uri, caption, times.get(pair.result))
 
 
-def _shape_figures(run: Run, track: TrackHistory) -> ShapeFigures:
+def _shape_figures(run: Run, track: TrackHistory, history: History) -> ShapeFigures:
     files = run.memories(track.id)
     rows = {at: read_memory(files[at])[:MEMORY_COLUMNS] for at in _spread(list(files), MEMORY_ROWS)}
     memory, similarities = [], []
@@ -148,10 +156,8 @@ def _shape_figures(run: Run, track: TrackHistory) -> ShapeFigures:
     masks = (frame.read() == track.id for frame in _spread(life, OUTLINES))
     outlines = [_normalised(mask) for mask in masks if mask.any()]
     if len(outlines) > 1:
-        caption = (
-            f"The visible outlines from {track.first:.1f} s to {track.last:.1f} s; "
-            "stripes are poses that recur"
-        )
+        first, last = map(history.format_time, (track.first, track.last))
+        caption = f"The visible outlines from {first} to {last}; stripes are poses that recur"
         similarities.append(Picture(figures.draw_similarity(outlines), caption))
     return ShapeFigures(track.id, memory, similarities)
 

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,6 +14,15 @@ from contour_tracker_ros.io.records import Record
 
 PATH_INTERVAL = 0.2  # s between the kept points of a path
 SPEED_WINDOW = 0.5  # s; the top speed is a median over this, so that one bad frame cannot set it
+# The tracker bears with a sensor for a while before it reports a fault: the sensor, and seconds.
+# To import its own constants would load numba, so a test keeps these equal to them.
+REPORTED_AFTER = {
+    "frozen": ("camera", 0.5),
+    "no_depth": ("depth", 0.5),
+    "bad_depth": ("depth", 0.5),
+    "no_pose": ("pose", 1.0),
+    "bad_pose": ("pose", 0.5),
+}
 
 
 class Moment(NamedTuple):
@@ -117,18 +127,33 @@ class TrackHistory:
 class History:
     start: float = 0.0
     end: float = 0.0
+    times: list[float] = field(default_factory=list)  # of each frame
+    has_evidence: bool = False  # the video shows features and candidates
     tracks: dict[int, TrackHistory] = field(default_factory=dict)
     poses: list[tuple[float, np.ndarray]] = field(default_factory=list)
     problems: dict[str, Intervals] = field(default_factory=lambda: defaultdict(Intervals))
     rejections: dict[str, Intervals] = field(default_factory=lambda: defaultdict(Intervals))
     refusals: list[tuple[float, str]] = field(default_factory=list)
 
+    @property
+    def period(self) -> float:
+        """The mean seconds between frames."""
+        return (self.end - self.start) / max(len(self.times) - 1, 1)
+
+    def format_time(self, time: float) -> str:
+        """With enough decimals to tell one frame from the next."""
+        decimals = 3 if 0 < self.period < 0.0099 else 2 if 0 < self.period < 0.099 else 1
+        return f"{time:.{decimals}f} s"
+
 
 def gather_history(records: Iterable[Record], width: int | None = None) -> History:
     """`width` is the image's. Fields that older runs and other methods lack are passed over."""
     history = History()
+    last_faults: dict[str, int] = {}  # for each sensor, the position of its last reported fault
     for position, frame in enumerate(records):
         history.end = time = frame["time"]
+        history.times.append(time)
+        history.has_evidence |= "candidates" in frame
         if position == 0:
             history.start = time
         for track in frame["tracks"]:
@@ -138,7 +163,14 @@ def gather_history(records: Iterable[Record], width: int | None = None) -> Histo
         if frame.get("pose"):
             _extend(history.poses, time, np.array(frame["pose"]))
         for problem in frame.get("problems", ()):
-            history.problems[problem].add(position, time)
+            first = position
+            if problem in REPORTED_AFTER:
+                sensor, delay = REPORTED_AFTER[problem]
+                unmarked = min(last_faults.get(sensor, -1) + 1, position)
+                first = bisect_left(history.times, time - delay - 1e-6, unmarked)
+                last_faults[sensor] = position
+            for each in range(first, position + 1):
+                history.problems[problem].add(each, history.times[each])
         for candidate in frame.get("candidates", ()):
             history.rejections[candidate["reason"]].add(position, time)
         history.refusals += [(time, refusal) for refusal in frame.get("refusals", ())]

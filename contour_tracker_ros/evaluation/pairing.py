@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from contour_tracker_ros.evaluation.runs import Run
+from contour_tracker_ros.evaluation.runs import Run, RunTruth
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
 from contour_tracker_ros.io.folders import natural_key, number_in
 from contour_tracker_ros.io.sources import DEFAULT_FPS, index_name
@@ -62,6 +62,9 @@ def _ways(run: Run, truth: Truth, fps: float, first_number: int | None) -> Itera
     names, true_names = ([frame.name for frame in each.frames] for each in (run, truth))
     stamps = [frame.stamp_ns for frame in run.frames if frame.stamp_ns is not None]
     true_stamps = [frame.stamp_ns for frame in truth.frames if frame.stamp_ns is not None]
+    # Without a topic, a run's stamps may only come from --fps, and its names say more.
+    if isinstance(truth, RunTruth) and run.has_names and not _are_of_bags(run, truth.run):
+        yield _by_name(names, true_names)
     if true_stamps:
         yield _by_stamp("by stamp", stamps or _stamps_in(names), true_stamps)
         return
@@ -71,7 +74,7 @@ def _ways(run: Run, truth: Truth, fps: float, first_number: int | None) -> Itera
     if run.has_names and first_number is None:
         if not named_stamps:
             _refuse_counting_from_one(run, numbers, true_numbers)
-        yield _Keys("by name", *([natural_key(n) for n in each] for each in (names, true_names)))
+        yield _by_name(names, true_names)
     if named_stamps:
         yield _by_stamp("by the stamps in the masks' names", stamps, named_stamps)
     if run.has_names and numbers and true_numbers:
@@ -85,6 +88,10 @@ def _ways(run: Run, truth: Truth, fps: float, first_number: int | None) -> Itera
             )
         times = [round((number - (first_number or 0)) * 1e9 / fps) for number in true_numbers]
         yield _by_stamp(f"by frame number at {fps:g} fps", stamps, times)
+
+
+def _are_of_bags(*runs: Run) -> bool:
+    return all(run.details.get("topic") for run in runs)
 
 
 def _is_indexed(run: Run) -> bool:
@@ -135,6 +142,10 @@ def _stamps_in(names: list[str]) -> list[int]:
     if all(map(str.isdecimal, names)) and max(map(int, names)) >= SMALLEST_STAMP_NS:
         return [int(name) for name in names]
     return []
+
+
+def _by_name(names: list[str], true_names: list[str]) -> _Keys:
+    return _Keys("by name", *([natural_key(n) for n in each] for each in (names, true_names)))
 
 
 def _by_stamp(method: str, stamps: list[int], true_stamps: list[int]) -> _Keys:

@@ -1,9 +1,7 @@
 """Present clips' reports: as a table for the terminal, as spreadsheets and as one HTML page."""
 
-import csv
 import io
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,9 @@ import jinja2
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.scoring import FrameScore, Summary, overall
-from contour_tracker_ros.evaluation.viewer import css_colour, viewer_data
-from contour_tracker_ros.io.results import FRAME_SCORES, REPORT, SCORES, write_whole
+from contour_tracker_ros.evaluation.spreadsheet import write_rows
+from contour_tracker_ros.evaluation.viewer import css_colour, id_picture, video_id, viewer_data
+from contour_tracker_ros.io.results import FRAME_SCORES, OVERLAY_ID, REPORT, SCORES, write_whole
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 HEADINGS = {
@@ -45,6 +44,19 @@ PROBLEMS = {
     "bad_pose": "The pose disagreed with the pictures",
     "too_many": "A mover had no track, because max_tracks was reached",
 }
+REASONS = {
+    "needs more frames": "It moves unlike the scene, but not yet for long enough",
+    "too few features": "It is too small, plain or blurred for more than three corners to follow",
+    "could be scenery": "Its motion could be parallax. A higher sensitivity may accept it",
+    "could be an overhang": "It seems to float above the ground. A higher sensitivity accepts that",
+    "fixed in the image": "It stays at the same pixels, like a bonnet, a logo or dirt on the lens",
+    "too little scenery": "Too few features are left to show how the static scene moves",
+    "tentative": "A track has started, and is not reported until it has been seen to move again",
+    "waiting its turn": "Only one track starts in each frame",
+    "no outline found": "It moves, but neither colour nor depth sets an object apart",
+    "max_tracks reached": "The setting max_tracks allows no more tracks",
+    "births are off": "The setting automatic_births is false",
+}
 SENSORS = {
     "camera_info": "Calibration",
     "depth": "Depth",
@@ -53,9 +65,6 @@ SENSORS = {
     "poses": "Poses",
     "fixed_frame": "Fixed frame",
 }
-CSV_DECIMALS = 4
-# A spreadsheet that splits on another separator than the comma sees no quotes, and starts a cell.
-FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
 
 
 def format_table(reports: Sequence[ClipReport]) -> str:
@@ -81,6 +90,9 @@ def write_report(folder: Path, title: str, reports: Sequence[ClipReport]) -> Non
     else:  # an earlier evaluation's would no longer match the page
         (folder / SCORES).unlink(missing_ok=True)
         (folder / FRAME_SCORES).unlink(missing_ok=True)
+    for report in reports:
+        if report.video and _is_beside(report.video, folder):
+            write_whole(folder / OVERLAY_ID, id_picture(report.video))
     write_whole(folder / REPORT, _page(folder, title, reports))
 
 
@@ -89,6 +101,11 @@ def write_run_report(folder: Path) -> Path:
     name = folder.resolve().name
     write_report(folder, name, [report_clip(name, load_run(folder), None)])
     return folder / REPORT
+
+
+def _is_beside(video: Path, folder: Path) -> bool:
+    """Only a report in its run's own folder is replaced together with the video."""
+    return video.parent.resolve() == folder.resolve()
 
 
 def _summaries(reports: Sequence[ClipReport]) -> list[tuple[str, Summary]]:
@@ -110,16 +127,8 @@ def _cells(summary: Summary) -> list[str]:
 
 def _csv(header: list[str], rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([header, *([_csv_cell(value) for value in row] for row in rows)])
+    write_rows(text, header, rows)
     return text.getvalue()
-
-
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return FORMULA_START.sub(r"\1'", value)
-    if isinstance(value, bool):
-        return int(value)
-    return round(value, CSV_DECIMALS) if isinstance(value, float) else value
 
 
 def _page(folder: Path, title: str, reports: Sequence[ClipReport]) -> str:
@@ -135,7 +144,10 @@ def _page(folder: Path, title: str, reports: Sequence[ClipReport]) -> str:
         headings=HEADINGS.values(),
         rows=[(name, _cells(summary)) for name, summary in _summaries(reports)],
         problems=PROBLEMS,
+        reasons=REASONS,
         sensors=SENSORS,
+        id_file=lambda video: None if _is_beside(video, folder) else video.with_name(OVERLAY_ID),
+        video_id=video_id,
         viewer_data=viewer_data,
         css_colour=css_colour,
         link=lambda file: quote(os.fsencode(os.path.relpath(file.resolve(), folder.resolve()))),

@@ -12,13 +12,14 @@ import numpy as np
 
 from contour_tracker_ros.evaluation.series import (
     MaskFrame,
+    Truth,
     convention_of,
     folder_masks,
     topic_masks,
 )
 from contour_tracker_ros.io import results
 from contour_tracker_ros.io.bags import Bag, stamp_ns
-from contour_tracker_ros.io.conventions import Meanings
+from contour_tracker_ros.io.conventions import Convention, Meanings
 from contour_tracker_ros.io.decoding import decode_image
 from contour_tracker_ros.io.folders import bag_files
 from contour_tracker_ros.io.masks import read_mask
@@ -42,6 +43,20 @@ class Run:
     # For a track's id, files with what it remembered, by the index of the frame.
     memories: Callable[[int], dict[int, Path]] = lambda track_id: {}
     video: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RunTruth(Truth):
+    """Another run in the place of true masks."""
+
+    run: Run
+
+
+def load_run_truth(folder: Path) -> RunTruth:
+    """Its values are ids, so none is guessed to be void or background. Raises ValueError."""
+    run = _from_run_folder(folder)
+    origin = f"the {'hindsight ' if run.details.get('hindsight') else ''}run {folder}"
+    return RunTruth(origin, run.frames, Convention(), run.warnings, run)
 
 
 def load_run(

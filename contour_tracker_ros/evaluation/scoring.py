@@ -55,7 +55,7 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
     If `seeded`, only the tracks that cover the first true mask count.
     """
     tracks = _seeded_tracks(pairs, convention) if seeded else None
-    identities, frames = _Identities(), []
+    identities, frames = Identities(), []
     for position, pair in enumerate(pairs):
         if pair.truth is None:
             continue
@@ -64,7 +64,8 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
         if convention.void and convention.is_void(mask).all():
             continue
         found, truth = compared_labels(pair, convention, tracks, mask)
-        is_false_alarm = identities.update(position, found, truth)
+        overlaps = Overlaps(found, truth)
+        identities.update(position, overlaps)
         if position in (0, len(pairs) - 1):
             continue
         if pair.result is None:
@@ -72,7 +73,7 @@ def score_clip(pairs: list[Pair], convention: Convention, seeded: bool = False) 
         else:
             masks = found > 0, truth > 0
             scores = dice(*masks), jaccard(*masks), boundary_f(*masks)
-            frames.append(FrameScore(position, pair.name, *scores, is_false_alarm))
+            frames.append(FrameScore(position, pair.name, *scores, bool(overlaps.strays)))
     if not frames:
         raise ValueError("only the clip's first and last frame have truth, and those are left out")
     return ClipScore(frames, _summarise(frames, identities), tracks)
@@ -110,34 +111,49 @@ def overall(summaries: Collection[Summary]) -> Summary:
     return Summary(**totals)
 
 
-class _Identities:
+class Overlaps:
+    """Which tracks are on which true objects in one frame."""
+
+    def __init__(self, found: np.ndarray, truth: np.ndarray) -> None:
+        self.tracks, on_objects = _areas(found), truth > 0
+        found, truth = found[on_objects], truth[on_objects]
+        self.objects = _areas(truth)
+        self._shared = {thing: _areas(found[truth == thing]) for thing in self.objects}
+        # For each object, the tracks that are on it, with the pixels that they share.
+        self.on = {
+            thing: {
+                track: overlap
+                for track, overlap in self._shared[thing].items()
+                if overlap > ON_OBJECT * min(area, self.tracks[track])
+            }
+            for thing, area in self.objects.items()
+        }
+        self.strays = set(self.tracks).difference(*self.on.values())
+
+    def jaccard(self, tracks: Collection[int], things: Collection[int]) -> float:
+        """Of these tracks together with these objects together."""
+        shared = sum(self._shared[thing].get(track, 0) for thing in things for track in tracks)
+        areas = sum(self.tracks[each] for each in tracks), sum(self.objects[e] for e in things)
+        return shared / (sum(areas) - shared)
+
+
+class Identities:
     """Follows which track is on which true object."""
 
     def __init__(self) -> None:
         self.switches = 0
         self.appeared: dict[int, int] = {}
         self.delays: dict[int, int] = {}
-        self._followers: dict[int, int] = {}
+        self.followers: dict[int, int] = {}
 
-    def update(self, position: int, found: np.ndarray, truth: np.ndarray) -> bool:
-        """Whether some track is on no object."""
-        track_areas, on_objects = _areas(found), truth > 0
-        found, truth = found[on_objects], truth[on_objects]
-        strays = set(track_areas)
-        for thing, area in _areas(truth).items():
+    def update(self, position: int, overlaps: Overlaps) -> None:
+        for thing, tracks in overlaps.on.items():
             self.appeared.setdefault(thing, position)
-            overlaps = {
-                track: overlap
-                for track, overlap in _areas(found[truth == thing]).items()
-                if overlap > ON_OBJECT * min(area, track_areas[track])
-            }
-            strays -= set(overlaps)
             # As in CLEAR MOT, a track keeps its object for as long as it stays on it.
-            if overlaps and self._followers.get(thing) not in overlaps:
-                self.switches += thing in self._followers
-                self._followers[thing] = max(overlaps, key=overlaps.__getitem__)
+            if tracks and self.followers.get(thing) not in tracks:
+                self.switches += thing in self.followers
+                self.followers[thing] = max(tracks, key=tracks.__getitem__)
                 self.delays.setdefault(thing, position - self.appeared[thing])
-        return bool(strays)
 
 
 def _areas(labels: np.ndarray) -> dict[int, int]:
@@ -151,7 +167,7 @@ def _seeded_tracks(pairs: list[Pair], convention: Convention) -> frozenset[int]:
     return frozenset(max(cover, key=cover.__getitem__) for cover in covers if cover)
 
 
-def _summarise(frames: list[FrameScore], identities: _Identities) -> Summary:
+def _summarise(frames: list[FrameScore], identities: Identities) -> Summary:
     dices, j, f = ([getattr(frame, name) for frame in frames] for name in ("dice", "j", "f"))
     delays = list(identities.delays.values())
     return Summary(

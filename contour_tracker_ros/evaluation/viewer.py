@@ -1,5 +1,7 @@
 """The data from which the report's script draws the timeline and the plan view."""
 
+import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from contour_tracker_ros.io.drawing import track_colour
 
 TIMELINE_STEPS = 4000  # shorter gaps than the run's length over this are closed: no screen has them
 PAPER_SHADE = 0.8  # darkens the overlay's colours for a white page
+VIDEO_TAIL = 2**20  # bytes; a video ends with its last pictures and the size of every one
 
 
 def viewer_data(history: History) -> dict[str, Any]:
@@ -30,8 +33,24 @@ def viewer_data(history: History) -> dict[str, Any]:
         right_x, right_y = axes @ pose[:3, 0]
         robot.append(_rounded(time, *axes @ pose[:3, 3], np.arctan2(right_x, -right_y)))
     problems = [span for each in history.problems.values() for span in _joined(each.spans, gap)]
-    limits = {"start": history.start, "end": history.end}
+    limits = {"start": history.start, "end": history.end, "period": history.period}
     return limits | {"tracks": tracks, "robot": robot, "problems": problems}
+
+
+def video_id(video: Path) -> tuple[int, int]:
+    """A checksum as a width and a height.
+
+    A page that is opened from a disk may not read other files, but it may ask a picture's size.
+    """
+    with video.open("rb") as file:
+        file.seek(max(video.stat().st_size - VIDEO_TAIL, 0))
+        width, height = divmod(zlib.crc32(file.read()) % 2**24, 2**12)
+    return width + 1, height + 1
+
+
+def id_picture(video: Path) -> str:
+    width, height = video_id(video)
+    return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"/>\n'
 
 
 def plan_axes(poses: np.ndarray) -> np.ndarray:

@@ -19,12 +19,13 @@ from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.settings import Settings
 
 RUN, TRACKS, OVERLAY = "run.json", "tracks.jsonl", "overlay.mp4"
+OVERLAY_ID = "overlay.id.svg"  # tells a report in another folder which video this is
 MASKS, MEMORY, BAG = "masks", "memory", "bag"
 TRUTH = "truth"  # of the demo, which has no input
 SCORES, FRAME_SCORES, REPORT = "scores.csv", "frames.csv", "report.html"
 EVALUATION_FILES = (SCORES, FRAME_SCORES, REPORT)
 UNFINISHED = "unfinished"  # holds a new run until it can replace the one beside it
-RUN_FILES = (TRACKS, OVERLAY, MASKS, MEMORY, BAG, *EVALUATION_FILES, UNFINISHED, RUN)
+RUN_FILES = (TRACKS, OVERLAY, OVERLAY_ID, MASKS, MEMORY, BAG, *EVALUATION_FILES, UNFINISHED, RUN)
 
 MEMORY_INTERVAL = 10  # frames between pictures of the shape memory
 UNDER_WAY = "it is still running, was killed, or ran out of disk space"

@@ -1,16 +1,21 @@
 import csv
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros import result_record
+from contour_tracker_ros.depth.sensor import PATIENCE
 from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
-from contour_tracker_ros.evaluation.history import gather_history
-from contour_tracker_ros.evaluation.report import write_report
+from contour_tracker_ros.evaluation.history import REPORTED_AFTER, gather_history
+from contour_tracker_ros.evaluation.report import REASONS, write_report
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.viewer import plan_axes, viewer_data
+from contour_tracker_ros.intake import LONGEST_REPEAT
+from contour_tracker_ros.scene_motion.odometry import COMPARISON_TIME, LONGEST_GAP
 from made_runs import SIZE, box_result, box_track, driving_pose, metric, write_run
 
 BOX = 10, 40, 20, 40
@@ -42,6 +47,37 @@ def test_neither_a_prediction_nor_one_bad_frame_sets_a_record():
     tracks += [box_track(1, BOX, **HIDDEN, **metric((0, 0, 0), (5, 0, 0), 0.1))] * 10
     track = history_of(box_result([each]) for each in tracks).tracks[1]
     assert track.nearest == (2, 0.7) and track.fastest.value == 1.5
+
+
+def test_a_sensor_s_fault_is_marked_from_its_start_and_only_once():
+    reported = {"no_depth": range(100, 110), "bad_depth": range(110, 115)}
+    reported |= {"no_pose": range(135, 140), "dark": range(50, 52)}
+    history = history_of(
+        box_result([], problems=frozenset(name for name in reported if index in reported[name]))
+        for index in range(150)
+    )
+    assert {name: each.spans for name, each in history.problems.items()} == {
+        "dark": [[5.0, 5.1]],
+        "no_depth": [[9.5, 10.9]],
+        "bad_depth": [[11.0, 11.4]],
+        "no_pose": [[12.5, 13.9]],
+    }
+
+
+def test_the_delays_of_faults_are_the_tracker_s():
+    assert {name: delay for name, (_, delay) in REPORTED_AFTER.items()} == {
+        "frozen": LONGEST_REPEAT,
+        "no_depth": PATIENCE,
+        "bad_depth": PATIENCE,
+        "no_pose": LONGEST_GAP,
+        "bad_pose": COMPARISON_TIME,
+    }
+
+
+def test_the_page_explains_every_reason_that_the_manual_does():
+    manual = (Path(__file__).parents[2] / "docs/review.md").read_text("utf-8")
+    table = manual.partition("| Reason |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"^\| (.+?) \|", table, re.MULTILINE)) == set(REASONS)
 
 
 def test_the_plan_leaves_out_positions_in_the_optical_frame():
