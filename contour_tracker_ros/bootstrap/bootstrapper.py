@@ -31,6 +31,7 @@ FEWEST_WITHOUT_DEPTH = 12  # features that must seem to move there, to be worth 
 PART = 0.5  # share of a region's features below which a neighbour counts as a part of it
 PART_GAP = 28.0  # working pixels
 SHAPE_PERIOD = 2  # frames between the shapes of one region
+RIM = 7  # working pixels round a moving surface, in which a feature's patch moves with it
 DEPTH_REACH = 2  # working pixels; a feature this near a measured depth is left to depth
 
 
@@ -201,5 +202,6 @@ def _without_depth(motion: SceneMotion, surfaces: np.ndarray) -> np.ndarray:
     unmeasured = depths_round(motion.frame.inverse_depth, points, DEPTH_REACH)[:, 2] == 0
     eligible = unmeasured & ~rigid.moving & ~rigid.still
     # What moves where depth shows no change lies behind glass, or is flat.
-    stayed = change.flags & APPEARED == 0
-    return eligible | rigid.moving & covered(stayed, points / 2) & ~covered(surfaces > 0, points)
+    unchanged = rigid.moving & covered(change.flags & APPEARED == 0, points / 2)
+    eligible[unchanged] = depths_round(surfaces, points[unchanged], RIM)[:, 2] == 0
+    return eligible
