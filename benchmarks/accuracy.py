@@ -24,7 +24,7 @@ import cv2
 import numpy as np
 from scipy.stats import spearmanr
 
-from contour_tracker_ros.evaluation.metrics import boundary_f, jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import boundary_f, jaccard
 from footage import (
     ROBOT,
     SCORED,

@@ -16,9 +16,9 @@ import numpy as np
 
 from accuracy import rank_correlation
 from contour_tracker_ros import cli
-from contour_tracker_ros.evaluation.pairing import pair_frames
 from contour_tracker_ros.evaluation.runs import Run, load_run, load_run_truth
-from contour_tracker_ros.evaluation.scoring import score_clip
+from contour_tracker_ros.evaluation.scoring.pairing import pair_frames
+from contour_tracker_ros.evaluation.scoring.scores import score_clip
 from contour_tracker_ros.evaluation.series import Truth, load_truth
 from footage import Clip, add_clip_arguments, find_clips, map_jobs, positive, print_table
 

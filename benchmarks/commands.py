@@ -32,8 +32,8 @@ import cv2
 
 from contour_tracker_ros import cli, scenes
 from contour_tracker_ros.cli.session import Session
-from contour_tracker_ros.io.records import label_boxes
-from contour_tracker_ros.io.video import VideoWriter
+from contour_tracker_ros.io.files.video import VideoWriter
+from contour_tracker_ros.io.run.records import label_boxes
 from footage import positive, prepare_process, print_table, walkers
 
 PARTS = "start", "commands", "sizes", "objects", "lengths"

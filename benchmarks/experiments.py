@@ -20,7 +20,7 @@ import numpy as np
 from skimage.segmentation import morphological_chan_vese
 
 from contour_tracker_ros.bootstrap import extraction
-from contour_tracker_ros.evaluation.metrics import dice, jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import dice, jaccard
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window

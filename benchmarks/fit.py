@@ -19,7 +19,7 @@ from tqdm import trange
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.intake import Intake
 from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator

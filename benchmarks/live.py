@@ -39,7 +39,7 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from contour_tracker_ros import scenes
-from contour_tracker_ros.io.decoding import decode_image
+from contour_tracker_ros.io.messages.decoding import decode_image
 from contour_tracker_ros.ros.inputs import cdr
 from contour_tracker_ros.ros.inputs.views import deserialise, seconds
 from contour_tracker_ros.ros.outputs.messages import messages

@@ -17,7 +17,7 @@ from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
-from contour_tracker_ros.io.records import label_boxes
+from contour_tracker_ros.io.run.records import label_boxes
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot
 

@@ -19,7 +19,7 @@ import numpy as np
 from contour_tracker_ros import ContourTracker, Result
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.transforms import inverse, rigid
-from contour_tracker_ros.io.static_mask import static_mask
+from contour_tracker_ros.io.messages.static_mask import static_mask
 from footage import ROBOT, Footage, add_clip_arguments, find_clips, prepare_process, print_table
 
 HORIZONS = 0.25, 0.5, 1.0, 1.5, 2.0  # s

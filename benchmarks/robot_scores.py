@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros import Result
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 
 UNSCORED = 255  # in a mask: things that may or may not be moving
 LEAST_ON_MOVERS = 0.1  # share of an outline, below which it is a ghost

@@ -12,7 +12,7 @@ import argparse
 import numpy as np
 
 from contour_tracker_ros import ContourTracker, Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import ROBOT, Clip, add_clip_arguments, find_clips, map_jobs, positive, print_table
 from robot_scores import UNSCORED
 

@@ -34,7 +34,7 @@ import numpy as np
 
 from baselines import METHODS
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings, scenes
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import (
     ROBOT,
     SENSORS,

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros import ContourTracker, Result, scenes
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import covering_id
 from variants import Variant
 

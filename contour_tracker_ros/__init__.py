@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from contour_tracker_ros.geometry.camera import Camera as Camera
-    from contour_tracker_ros.io.drawing import draw_overlay as draw_overlay
-    from contour_tracker_ros.io.records import result_record as result_record
+    from contour_tracker_ros.io.run.drawing import draw_overlay as draw_overlay
+    from contour_tracker_ros.io.run.records import result_record as result_record
     from contour_tracker_ros.pipeline import ContourTracker as ContourTracker
     from contour_tracker_ros.prompt import Prompt as Prompt
     from contour_tracker_ros.result import MemoryStatus as MemoryStatus
@@ -26,8 +26,8 @@ _MODULES = {
     "Result": "result",
     "Settings": "settings",
     "Track": "result",
-    "draw_overlay": "io.drawing",
-    "result_record": "io.records",
+    "draw_overlay": "io.run.drawing",
+    "result_record": "io.run.records",
 }
 __all__ = list(_MODULES)
 

@@ -5,8 +5,8 @@ import math
 from pathlib import Path
 from typing import Any, NoReturn
 
-from contour_tracker_ros.io.calibration import RECTIFIED_CHOICES
-from contour_tracker_ros.io.conventions import parse_values
+from contour_tracker_ros.io.masks.conventions import parse_values
+from contour_tracker_ros.io.messages.calibration import RECTIFIED_CHOICES
 from contour_tracker_ros.io.sources import DEFAULT_FPS, FPS_LIMITS
 from contour_tracker_ros.io.stamps import NAME_UNITS
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings

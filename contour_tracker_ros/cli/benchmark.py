@@ -9,22 +9,22 @@ from contour_tracker_ros.cli.batch import run_tasks
 from contour_tracker_ros.cli.eval import present
 from contour_tracker_ros.cli.process import absolute_settings, tell
 from contour_tracker_ros.cli.tracking import load_kernels, track_source
-from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
-from contour_tracker_ros.evaluation.datasets import Clip, find_clips
+from contour_tracker_ros.evaluation.report.clip import ClipReport, report_clip
 from contour_tracker_ros.evaluation.runs import load_run
+from contour_tracker_ros.evaluation.scoring.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.conventions import Meanings
-from contour_tracker_ros.io.folders import input_bytes, number_in
-from contour_tracker_ros.io.masks import renumber
-from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import (
+from contour_tracker_ros.io.files.folders import input_bytes, number_in
+from contour_tracker_ros.io.files.parameters import load_settings
+from contour_tracker_ros.io.masks.conventions import Meanings
+from contour_tracker_ros.io.masks.reading import renumber
+from contour_tracker_ros.io.masks.seeds import Seeds
+from contour_tracker_ros.io.run.results import (
     EVALUATION_FILES,
     RUN,
     check_free,
     check_run_folder,
     finished_run,
 )
-from contour_tracker_ros.io.seeds import Seeds
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.settings import Settings

@@ -11,11 +11,11 @@ import numpy as np
 from contour_tracker_ros import Camera, scenes
 from contour_tracker_ros.cli.eval import present
 from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
-from contour_tracker_ros.evaluation.clip_report import report_clip
+from contour_tracker_ros.evaluation.report.clip import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.results import RUN_FILES, TRUTH, check_run_folder, write_whole
+from contour_tracker_ros.io.files.parameters import load_settings
+from contour_tracker_ros.io.run.results import RUN_FILES, TRUTH, check_run_folder, write_whole
 from contour_tracker_ros.io.sources import Source, SourceFrame, index_name
 
 SCENE = "demo"

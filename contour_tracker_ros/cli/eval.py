@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 
 from contour_tracker_ros.cli.process import tell
-from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
-from contour_tracker_ros.evaluation.differences import find_differences, format_differences
-from contour_tracker_ros.evaluation.report import format_table, write_report
+from contour_tracker_ros.evaluation.report.clip import ClipReport, report_clip
+from contour_tracker_ros.evaluation.report.page import format_table, write_report
 from contour_tracker_ros.evaluation.runs import Run, RunTruth, is_bag, load_run, load_run_truth
+from contour_tracker_ros.evaluation.scoring.differences import find_differences, format_differences
 from contour_tracker_ros.evaluation.series import Truth, load_truth
-from contour_tracker_ros.io.conventions import Meanings
-from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.results import (
+from contour_tracker_ros.io.files.folders import bag_files
+from contour_tracker_ros.io.masks.conventions import Meanings
+from contour_tracker_ros.io.run.results import (
     EVALUATION_FILES,
     FRAME_SCORES,
     REPORT,

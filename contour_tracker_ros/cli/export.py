@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from contour_tracker_ros.cli.process import tell
-from contour_tracker_ros.evaluation import export, tables, yolo
+from contour_tracker_ros.evaluation.export import labels, tables, yolo
 from contour_tracker_ros.evaluation.history import gather_history
 from contour_tracker_ros.evaluation.runs import Run, load_run
-from contour_tracker_ros.io.folders import bag_files, list_images
-from contour_tracker_ros.io.records import Record
-from contour_tracker_ros.io.results import check_free, write_png
+from contour_tracker_ros.io.files.folders import bag_files, list_images
+from contour_tracker_ros.io.run.records import Record
+from contour_tracker_ros.io.run.results import check_free, write_png
 from contour_tracker_ros.io.sources import open_source
 
 MANIFEST, IMAGES = "export.json", "images"
@@ -83,7 +83,7 @@ def _default_folder(results: Path, format_name: str) -> Path:
     return path.with_name(f"{path.name if path.is_dir() else path.stem}-{format_name}")
 
 
-def _chosen_tracks(results: Run, ids: list[int]) -> export.Tracks:
+def _chosen_tracks(results: Run, ids: list[int]) -> labels.Tracks:
     tracks = gather_history(results.records()).tracks
     if unknown := sorted(set(ids) - set(tracks)):
         known = f"its ids run from {min(tracks)} to {max(tracks)}" if tracks else "it has none"
@@ -92,9 +92,9 @@ def _chosen_tracks(results: Run, ids: list[int]) -> export.Tracks:
 
 
 def _write(
-    folder: Path, results: Run, tracks: export.Tracks, arguments: argparse.Namespace
+    folder: Path, results: Run, tracks: labels.Tracks, arguments: argparse.Namespace
 ) -> None:
-    labels, *others = (folder / name for name in FILES[arguments.format])
+    main, *others = (folder / name for name in FILES[arguments.format])
     names = [frame.name for frame in results.frames]
     files = {name: f"{name}.png" for name in names}
     manifest: Record = {"results": str(results.path.resolve()), "format": arguments.format}
@@ -110,20 +110,20 @@ def _write(
     ]
     if arguments.format == "coco":
         known = files if arguments.images else files | _input_files(results)
-        export.write_coco(labels, results, tracks, known, arguments.polygons)
+        labels.write_coco(main, results, tracks, known, arguments.polygons)
     elif arguments.format == "mot":
-        numbers = export.frame_numbers(results)
+        numbers = labels.frame_numbers(results)
         files = {name: f"{number:06d}.png" for name, number in zip(names, numbers, strict=True)}
-        export.write_mot(labels, results, tracks)
+        labels.write_mot(main, results, tracks)
     elif arguments.format == "csv":
-        tables.write_tracks(labels, results, tracks)
+        tables.write_tracks(main, results, tracks)
         tables.write_paths(others[0], results, tracks)
     elif arguments.format == "yolo":
-        class_names, classes = export.classes_of(tracks)
-        yolo.write_labels(labels, results, classes)
+        class_names, classes = labels.classes_of(tracks)
+        yolo.write_labels(main, results, classes)
         yolo.write_description(others[0], class_names, IMAGES)
     else:
-        export.write_masks(labels, results, tracks)
+        labels.write_masks(main, results, tracks)
         for track in manifest["tracks"]:
             track["value"] = track["id"]
     if arguments.images:

@@ -11,12 +11,12 @@ from typing import Any
 
 from contour_tracker_ros.cli.process import absolute_settings, tell
 from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
-from contour_tracker_ros.io.conventions import Meanings
-from contour_tracker_ros.io.folders import bag_files, input_bytes
-from contour_tracker_ros.io.parameters import load_settings
-from contour_tracker_ros.io.prompts import PromptFile
-from contour_tracker_ros.io.results import REPORT, RUN, check_run_folder, finished_run
-from contour_tracker_ros.io.seeds import Seeds
+from contour_tracker_ros.io.files.folders import bag_files, input_bytes
+from contour_tracker_ros.io.files.parameters import load_settings
+from contour_tracker_ros.io.files.prompts import PromptFile
+from contour_tracker_ros.io.masks.conventions import Meanings
+from contour_tracker_ros.io.masks.seeds import Seeds
+from contour_tracker_ros.io.run.results import REPORT, RUN, check_run_folder, finished_run
 from contour_tracker_ros.io.sensors import OFF, PROBLEMS, SensorOptions
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.settings import Settings
@@ -126,7 +126,7 @@ def _track(job: Job, prepare: Callable[[Settings], None], show: bool) -> dict[st
 
 
 def _write_report(folder: Path) -> Path:
-    from contour_tracker_ros.evaluation.report import write_run_report  # needs rosbags
+    from contour_tracker_ros.evaluation.report.page import write_run_report  # needs rosbags
 
     return write_run_report(folder)
 

@@ -14,11 +14,11 @@ from tqdm import tqdm
 from contour_tracker_ros.cli.interrupts import deferred_interrupt, exit_on_interrupt
 from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.cli.session import Session
-from contour_tracker_ros.io.prompts import PromptFile
-from contour_tracker_ros.io.results import RunWriter, replacing_run
-from contour_tracker_ros.io.seeds import Seeds
+from contour_tracker_ros.io.files.prompts import PromptFile
+from contour_tracker_ros.io.masks.seeds import Seeds
+from contour_tracker_ros.io.run.results import RunWriter, replacing_run
+from contour_tracker_ros.io.run.step import Step
 from contour_tracker_ros.io.sources import Source
-from contour_tracker_ros.io.step import Step
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up
 

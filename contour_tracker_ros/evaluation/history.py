@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contour_tracker_ros.io.records import Record
+from contour_tracker_ros.io.run.records import Record
 
 PATH_INTERVAL = 0.2  # s between the kept points of a path
 SPEED_WINDOW = 0.5  # s; the top speed is a median over this, so that one bad frame cannot set it

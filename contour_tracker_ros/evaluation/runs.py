@@ -17,13 +17,13 @@ from contour_tracker_ros.evaluation.series import (
     folder_masks,
     topic_masks,
 )
-from contour_tracker_ros.io import results
-from contour_tracker_ros.io.bags import Bag, stamp_ns
-from contour_tracker_ros.io.conventions import Convention, Meanings
-from contour_tracker_ros.io.decoding import decode_image
-from contour_tracker_ros.io.folders import bag_files
-from contour_tracker_ros.io.masks import read_mask
-from contour_tracker_ros.io.records import Record, label_boxes, read_status
+from contour_tracker_ros.io.bags.reader import Bag, stamp_ns
+from contour_tracker_ros.io.files.folders import bag_files
+from contour_tracker_ros.io.masks.conventions import Convention, Meanings
+from contour_tracker_ros.io.masks.reading import read_mask
+from contour_tracker_ros.io.messages.decoding import decode_image
+from contour_tracker_ros.io.run import results
+from contour_tracker_ros.io.run.records import Record, label_boxes, read_status
 from contour_tracker_ros.io.sources import DEFAULT_FPS
 
 Overlays = Iterator[tuple[MaskFrame, np.ndarray]]
@@ -111,7 +111,7 @@ def _from_run_folder(folder: Path) -> Run:
     def overlays(wanted: Collection[MaskFrame]) -> Overlays:
         waiting = {index: frame for index, frame in frames.items() if frame in wanted}
         try:
-            from contour_tracker_ros.io.video import VideoReader
+            from contour_tracker_ros.io.files.video import VideoReader
 
             pictures = VideoReader(video).pick(waiting)
         except (ImportError, ValueError):  # removed, or never closed; the report can do without

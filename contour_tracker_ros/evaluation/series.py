@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from contour_tracker_ros.io.bags import Bag, stamp_ns
-from contour_tracker_ros.io.conventions import Convention, Meanings
-from contour_tracker_ros.io.folders import bag_files, list_images
-from contour_tracker_ros.io.masks import decode_mask, read_mask
+from contour_tracker_ros.io.bags.reader import Bag, stamp_ns
+from contour_tracker_ros.io.files.folders import bag_files, list_images
+from contour_tracker_ros.io.masks.conventions import Convention, Meanings
+from contour_tracker_ros.io.masks.reading import decode_mask, read_mask
 from contour_tracker_ros.io.sources import index_name
 
 

@@ -13,8 +13,8 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.hindsight.identity import BACKWARD, FORWARD, Identities
 from contour_tracker_ros.hindsight.smoothing import Estimate, final_id, smoothed
 from contour_tracker_ros.hindsight.spool import Spool
+from contour_tracker_ros.io.run.step import Step, seeded_ids
 from contour_tracker_ros.io.sources import SourceFrame
-from contour_tracker_ros.io.step import Step, seeded_ids
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.result import Result

@@ -5,8 +5,8 @@ They are kept outside `ros`, since the command line reads the nodes' parameter f
 
 from dataclasses import dataclass, fields
 
-from contour_tracker_ros.io.calibration import RECTIFIED_CHOICES
-from contour_tracker_ros.io.static_mask import MARGIN
+from contour_tracker_ros.io.messages.calibration import RECTIFIED_CHOICES
+from contour_tracker_ros.io.messages.static_mask import MARGIN
 from contour_tracker_ros.settings import check_fields, described
 
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.io.decoding import decode_file, decode_image
-from contour_tracker_ros.io.file_sensors import FileSensors
-from contour_tracker_ros.io.folders import IMAGE_SUFFIXES, bag_files, list_images
+from contour_tracker_ros.io.files.folders import IMAGE_SUFFIXES, bag_files, list_images
+from contour_tracker_ros.io.files.sensors import FileSensors
+from contour_tracker_ros.io.messages.decoding import decode_file, decode_image
 from contour_tracker_ros.io.ranges import RANGE_SENSORS
 from contour_tracker_ros.io.sensors import (
     DEFAULT_FIXED_FRAME,
@@ -213,7 +213,7 @@ class VideoSource(_Recording):
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise ValueError(f"{path} is a single image; give the folder that holds the frames")
         try:
-            from contour_tracker_ros.io.video import VideoReader
+            from contour_tracker_ros.io.files.video import VideoReader
         except ImportError as error:
             raise ValueError(f"{path} is not a bag, and videos need {error}") from error
         self._video = video = VideoReader(path)
@@ -239,8 +239,8 @@ class BagSource(_Recording):
         self, path: Path, topic: str | None, fps: float | None, options: SensorOptions
     ) -> None:
         # rosbags is needed only for bags.
-        from contour_tracker_ros.io.bag_sensors import BagSensors, is_depth
-        from contour_tracker_ros.io.bags import Bag
+        from contour_tracker_ros.io.bags.reader import Bag
+        from contour_tracker_ros.io.bags.sensors import BagSensors, is_depth
 
         self._bag = bag = Bag(path)
         encodings = {name: bag.topics[name].encoding for name in bag.image_topics()}
@@ -260,9 +260,9 @@ class BagSource(_Recording):
         self.origins |= sensors.lidars | ({"clock": sensors.clock} if sensors.clock else {})
 
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
-        from contour_tracker_ros.io.bag_sensors import BagSensorReader
-        from contour_tracker_ros.io.bag_streams import Moment
-        from contour_tracker_ros.io.bags import stamp_ns
+        from contour_tracker_ros.io.bags.reader import stamp_ns
+        from contour_tracker_ros.io.bags.sensors import BagSensorReader
+        from contour_tracker_ros.io.bags.streams import Moment
 
         sensors = BagSensorReader(self._sensors, gaps)
         for index, record in enumerate(self._bag.records([self.topic])):

@@ -10,9 +10,9 @@ import pytest
 
 from commands import ROOT, details, lines, masks, run
 from contour_tracker_ros import scenes
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.hindsight.passes import Passes
-from contour_tracker_ros.io.video import VideoWriter
+from contour_tracker_ros.io.files.video import VideoWriter
 from contour_tracker_ros.scenes import catalogue
 from test_metric_results import FPS, record
 

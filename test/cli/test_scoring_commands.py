@@ -22,7 +22,7 @@ from commands import (
     track_seeded,
     write_clip,
 )
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.io.sources import open_source
 
 

@@ -26,10 +26,10 @@ from commands import (
     write_clip,
 )
 from contour_tracker_ros import ContourTracker, Settings
-from contour_tracker_ros.io import results
-from contour_tracker_ros.io.bags import stamp_ns
-from contour_tracker_ros.io.decoding import decode_labels
-from contour_tracker_ros.io.records import track_record
+from contour_tracker_ros.io.bags.reader import stamp_ns
+from contour_tracker_ros.io.messages.decoding import decode_labels
+from contour_tracker_ros.io.run import results
+from contour_tracker_ros.io.run.records import track_record
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.limits import MAX_SIDE
 
@@ -306,7 +306,7 @@ def test_a_seed_over_the_limit_is_told(clip, tmp_path, capfd):
 
 def test_without_pyav_only_the_video_is_missing(clip, tmp_path, monkeypatch, capfd):
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video", raising=False)
+    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.files.video", raising=False)
     assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0
     assert len(masks(tmp_path)) == 3 and "pip install av" in capfd.readouterr().err
 
@@ -315,7 +315,7 @@ def test_an_old_pyav_gets_one_line_that_says_what_to_install(
     clip, out, tmp_path, monkeypatch, capfd
 ):
     monkeypatch.setattr("av.__version__", "10.0.0")
-    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video", raising=False)
+    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.files.video", raising=False)
     advice = "a newer PyAV than 10.0.0: `pip install 'av>=14.2'`"
     assert_refused(capfd, advice, "track", out / "overlay.mp4", "--out", tmp_path)
     assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0

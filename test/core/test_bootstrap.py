@@ -15,7 +15,7 @@ from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.bootstrap.clusters import Cluster
 from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, groups_of
 from contour_tracker_ros.bootstrap.regions import Regions, dice
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.scene_motion.estimator import SceneMotionEstimator
 from contour_tracker_ros.scene_motion.features import Features

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.resampling import bilinear
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window

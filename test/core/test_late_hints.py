@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.frame_history import FrameHistory
 from contour_tracker_ros.prompt import Seed
 from contour_tracker_ros.proposals import Proposals

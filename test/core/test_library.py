@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import ContourTracker, Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from synthetic import all_ids, disc, ids, rectangle, sliding_discs, texture
 
 IMAGES, TRUTHS = zip(*sliding_discs(14), strict=True)

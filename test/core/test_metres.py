@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
 from room import BLUE, CAMERA, GREY, RATE, Board, film, play
 from synthetic import all_ids, ids

@@ -8,7 +8,7 @@ import pytest
 
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
 from contour_tracker_ros.clock import Clock
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import rigid
 from room import BLUE, CAMERA, HEIGHT, RATE, WIDTH, Board, film, play
 from synthetic import all_ids

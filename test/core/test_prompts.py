@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import ContourTracker, Prompt, Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from room import BLUE, Board, film
 from synthetic import all_ids, ids, rectangle, shifted, sliding_discs, texture
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, ContourTracker, Settings, scenes
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import covering_id
 from synthetic import all_ids
 from variants import last_shape_alone, memory_alone

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.models.shape_memory import ShapeMemory, ShapeModel, dice, normalised
 from contour_tracker_ros.tracks.recovery import recover
 from synthetic import disc, rectangle, silhouette

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import ContourTracker, Prompt, Settings
-from contour_tracker_ros.evaluation.metrics import jaccard
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import covering_id
 from room import BLUE, RATE, Board, film, play
 from synthetic import all_ids, ids

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from contour_tracker_ros.evaluation.metrics import (
+from contour_tracker_ros.evaluation.scoring.metrics import (
     boundary_f,
     decay,
     dice,

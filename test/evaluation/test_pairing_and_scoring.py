@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from contour_tracker_ros.evaluation.datasets import find_clips
-from contour_tracker_ros.evaluation.pairing import Pair, pair_frames
 from contour_tracker_ros.evaluation.runs import Run
-from contour_tracker_ros.evaluation.scoring import overall, score_clip
+from contour_tracker_ros.evaluation.scoring.datasets import find_clips
+from contour_tracker_ros.evaluation.scoring.pairing import Pair, pair_frames
+from contour_tracker_ros.evaluation.scoring.scores import overall, score_clip
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
-from contour_tracker_ros.io.conventions import Convention
+from contour_tracker_ros.io.masks.conventions import Convention
 
 
 def paired(results, truths, details=None, **options):

@@ -4,8 +4,8 @@ import PIL.Image
 import pytest
 
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.conventions import Convention, Meanings, parse_values
-from contour_tracker_ros.io.masks import read_seed, renumber
+from contour_tracker_ros.io.masks.conventions import Convention, Meanings, parse_values
+from contour_tracker_ros.io.masks.reading import read_seed, renumber
 
 TWO = np.zeros((40, 60), np.uint8)
 TWO[5:20, 5:25], TWO[22:36, 30:55] = 1, 2

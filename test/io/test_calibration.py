@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
-from contour_tracker_ros.io.calibration import (
+from contour_tracker_ros.io.files.calibration import read_calibration
+from contour_tracker_ros.io.messages.calibration import (
     Calibration,
     CameraView,
     align_depth,
@@ -83,7 +84,7 @@ def test_raw_images_get_k_and_d_and_rectified_ones_p(tmp_path, rectified, expect
     for calibration in (
         Calibration.from_message(info(), rectified),
         Calibration.from_message(info(K=np.array(K), D=np.array(D), P=np.array(P)), rectified),
-        Calibration.from_file(tmp_path / "ost.yaml", rectified),
+        read_calibration(tmp_path / "ost.yaml", rectified),
     ):
         assert pixel(calibration) == pytest.approx(expected)
 
@@ -117,7 +118,7 @@ def test_only_a_stated_crop_and_binning_explain_another_size():
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
     (tmp_path / "ost.yaml").write_text(text)
     with pytest.raises(ValueError, match=f"ost.yaml: .*{cause}"):
-        Calibration.from_file(tmp_path / "ost.yaml", False)
+        read_calibration(tmp_path / "ost.yaml", False)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros.io.decoding import decode_depth, decode_image, decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_depth, decode_image, decode_labels
 
 ORANGE = {"b": 20, "g": 120, "r": 230, "a": 255}
 ORANGE_YUV = {"y": 138, "u": 68, "v": 183}  # BT.601, video range

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros.io.poses import Trajectory
+from contour_tracker_ros.io.files.poses import Trajectory
 from contour_tracker_ros.io.sources import open_source
 
 CAMERA = """\

@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
-from contour_tracker_ros.io.calibration import Calibration, CameraView
-from contour_tracker_ros.io.lidar import lidar_depth
+from contour_tracker_ros.io.messages.calibration import Calibration, CameraView
+from contour_tracker_ros.io.messages.lidar import lidar_depth
 from contour_tracker_ros.io.ranges import RangeChoice
 
 SIZE, FOCAL = (201, 151), 100.0

@@ -1,7 +1,7 @@
 import pytest
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.io.parameters import load_settings
+from contour_tracker_ros.io.files.parameters import load_settings
 
 CLEAN = """\
 # réglages

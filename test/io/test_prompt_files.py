@@ -1,7 +1,7 @@
 import pytest
 
 from contour_tracker_ros import Prompt
-from contour_tracker_ros.io.prompts import PromptFile
+from contour_tracker_ros.io.files.prompts import PromptFile
 
 CLEAN = """\
 frame,time,x,y,width,height,id,positive,label

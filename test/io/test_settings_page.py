@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from contour_tracker_ros.io.parameters import load_settings
+from contour_tracker_ros.io.files.parameters import load_settings
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
+from contour_tracker_ros.io.files.video import VideoReader, VideoWriter
 from contour_tracker_ros.io.sources import open_source
-from contour_tracker_ros.io.video import VideoReader, VideoWriter
 
 H264 = {"crf": "10", "g": "8", "bf": "0", "sc_threshold": "0"}
 B_FRAMES = H264 | {"bf": "2", "b_strategy": "0"}
@@ -184,6 +184,6 @@ def test_picked_images_are_those_of_a_whole_reading(tmp_path):
 def test_without_pyav_a_video_names_the_package(tmp_path, monkeypatch):
     path = write(tmp_path / "a.mp4", pictures(1))
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.video")
+    monkeypatch.delitem(sys.modules, "contour_tracker_ros.io.files.video")
     with pytest.raises(ValueError, match="pip install av"):
         open_source(path)

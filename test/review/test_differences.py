@@ -1,8 +1,8 @@
 import pytest
 
 from contour_tracker_ros.cli import main
-from contour_tracker_ros.evaluation.differences import find_differences
 from contour_tracker_ros.evaluation.runs import load_run, load_run_truth
+from contour_tracker_ros.evaluation.scoring.differences import find_differences
 from made_runs import box_result, box_track, write_run
 
 A, B, C, D = ((x, 10, 20, 20) for x in (0, 40, 80, 120))

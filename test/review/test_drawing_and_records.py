@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from contour_tracker_ros import MemoryStatus, Result, Track, draw_overlay, result_record
-from contour_tracker_ros.io.drawing import (
+from contour_tracker_ros.io.run.drawing import (
     AMBER,
     MOVING,
     STILL,
@@ -15,7 +15,7 @@ from contour_tracker_ros.io.drawing import (
     track_colour,
     trim_margin,
 )
-from contour_tracker_ros.io.records import read_status, status_values, track_record
+from contour_tracker_ros.io.run.records import read_status, status_values, track_record
 from contour_tracker_ros.result import Candidate, Debug, FeatureReport
 from made_runs import GREY, box_result, box_track, driving_pose, metric
 

@@ -8,9 +8,9 @@ import yaml
 from PIL import Image
 
 from contour_tracker_ros.cli import main
-from contour_tracker_ros.io.coco import encode_polygons, encode_rle
-from contour_tracker_ros.io.conventions import Meanings
-from contour_tracker_ros.io.seeds import Seeds
+from contour_tracker_ros.evaluation.export.coco import encode_polygons, encode_rle
+from contour_tracker_ros.io.masks.conventions import Meanings
+from contour_tracker_ros.io.masks.seeds import Seeds
 from made_runs import GREY, box_result, box_track, metric, write_run
 
 HALF_HIDDEN = {"visible_box": (100, 20, 10, 30), "label": "forklift"}

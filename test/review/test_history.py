@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from contour_tracker_ros import result_record
 from contour_tracker_ros.depth.sensor import PATIENCE
-from contour_tracker_ros.evaluation.clip_report import ClipReport, report_clip
 from contour_tracker_ros.evaluation.history import REPORTED_AFTER, gather_history
-from contour_tracker_ros.evaluation.report import REASONS, write_report
+from contour_tracker_ros.evaluation.report.clip import ClipReport, report_clip
+from contour_tracker_ros.evaluation.report.page import REASONS, write_report
+from contour_tracker_ros.evaluation.report.viewer import plan_axes, viewer_data
 from contour_tracker_ros.evaluation.runs import load_run
-from contour_tracker_ros.evaluation.viewer import plan_axes, viewer_data
 from contour_tracker_ros.intake import LONGEST_REPEAT
 from contour_tracker_ros.scene_motion.odometry import COMPARISON_TIME, LONGEST_GAP
 from made_runs import SIZE, box_result, box_track, driving_pose, metric, write_run

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from contour_tracker_ros.cli import main
-from contour_tracker_ros.evaluation.clip_report import report_clip
-from contour_tracker_ros.evaluation.report import REASONS, write_report, write_run_report
+from contour_tracker_ros.evaluation.report.clip import report_clip
+from contour_tracker_ros.evaluation.report.page import REASONS, write_report, write_run_report
+from contour_tracker_ros.evaluation.report.viewer import css_colour
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.evaluation.viewer import css_colour
 from made_runs import GREY, box_result, box_track, driving_pose, metric, write_run, write_video
 
 pytest.importorskip("selenium")

@@ -11,11 +11,11 @@ from rosbags.highlevel import AnyReader
 
 from contour_tracker_ros import Camera
 from contour_tracker_ros.evaluation.runs import load_run
-from contour_tracker_ros.io.bag_writer import BagWriter
-from contour_tracker_ros.io.decoding import decode_image, decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_image, decode_labels
 from contour_tracker_ros.io.messages.tracks import OBJECT_ROW
+from contour_tracker_ros.io.run.bag_writer import BagWriter
+from contour_tracker_ros.io.run.step import Step
 from contour_tracker_ros.io.sources import SourceFrame, open_source
-from contour_tracker_ros.io.step import Step
 from made_runs import GREY, box_result, box_track, driving_pose, metric
 
 MATRIX = np.array([(100, 0, 80), (0, 100, 60), (0, 0, 1)], float)

@@ -18,7 +18,7 @@ from sensor_msgs.msg import CompressedImage, Image, PointField
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_labels
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import PROFILE_VARIABLES, NodeProcess, Probe, wait_until
 

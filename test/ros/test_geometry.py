@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, MemoryStatus, Track
-from contour_tracker_ros.io.static_mask import static_depth, static_mask
+from contour_tracker_ros.io.messages.static_mask import static_depth, static_mask
 from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.outputs.features import feature_points
 from contour_tracker_ros.ros.outputs.outline import SEGMENTS, segments

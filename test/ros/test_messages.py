@@ -14,8 +14,8 @@ from vision_msgs.msg import Detection2D, ObjectHypothesis, ObjectHypothesisWithP
 from visualization_msgs.msg import Marker
 
 from contour_tracker_ros import Camera, MemoryStatus, Prompt, Result, Track
-from contour_tracker_ros.io.calibration import Calibration
-from contour_tracker_ros.io.drawing import track_colour
+from contour_tracker_ros.io.messages.calibration import Calibration
+from contour_tracker_ros.io.run.drawing import track_colour
 from contour_tracker_ros.metric.points import OBJECT_POINT
 from contour_tracker_ros.ros.inputs.prompts import box_prompt
 from contour_tracker_ros.ros.outputs.markers import markers

@@ -19,7 +19,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithP
 from visualization_msgs.msg import Marker, MarkerArray
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.io.decoding import decode_image, decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_image, decode_labels
 from contour_tracker_ros.io.node_options import TrackerOptions
 from live_rig import wait_until
 from ros_bench import HEIGHT, WIDTH, Bench, coordinates, overlap, raw, shot, values

@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_labels
 from contour_tracker_ros.proposals import Proposals
 from contour_tracker_ros.ros.outputs.messages import messages
 from ros_bench import Bench, overlap, raw, shot

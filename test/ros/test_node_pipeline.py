@@ -11,7 +11,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image, PointCloud2
 
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_labels
 from live_rig import wait_until
 from ros_bench import NODES, Bench, overlap, raw, shot, values
 

@@ -11,7 +11,7 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
 
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_labels
 from live_rig import ENTRY_POINT, PATIENCE, wait_until
 from ros_bench import HEIGHT, ROOT, WIDTH, Bench, overlap, raw, shot, values
 

@@ -12,7 +12,7 @@ from geometry_msgs.msg import Point
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros import Camera, ContourTracker
-from contour_tracker_ros.io.decoding import decode_labels, decode_raw_depth
+from contour_tracker_ros.io.messages.decoding import decode_labels, decode_raw_depth
 from contour_tracker_ros.ros.inputs.views import seconds
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot

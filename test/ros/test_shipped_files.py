@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from contour_tracker_ros import Settings
+from contour_tracker_ros.io.files.parameters import load_settings
 from contour_tracker_ros.io.node_options import CameraOptions, PlayerOptions, TrackerOptions
-from contour_tracker_ros.io.parameters import load_settings
 from launch_files import SHARE, arguments, executables, started
 
 ROOT = Path(__file__).parents[2]

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from contour_tracker_ros.io.drawing import draw_memory
 from contour_tracker_ros.io.messages.bag_types import messages
+from contour_tracker_ros.io.messages.static_mask import static_mask
 from contour_tracker_ros.io.messages.tracks import track_frame
-from contour_tracker_ros.io.static_mask import static_mask
-from contour_tracker_ros.io.step import Step
+from contour_tracker_ros.io.run.drawing import draw_memory
+from contour_tracker_ros.io.run.step import Step
 
 Messages = Iterator[tuple[str, Any]]  # each with its topic
 

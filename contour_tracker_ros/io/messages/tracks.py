@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from contour_tracker_ros.io.messages.sensors import SensorMessages
-from contour_tracker_ros.io.records import full_covariance, status_values
+from contour_tracker_ros.io.run.records import full_covariance, status_values
 from contour_tracker_ros.result import Result, Track
 
 OBJECT_ROW = np.dtype(

@@ -2,7 +2,7 @@
 
 from sensor_msgs.msg import CameraInfo
 
-from contour_tracker_ros.io.calibration import Calibration, camera_info_topic, is_rectified
+from contour_tracker_ros.io.messages.calibration import Calibration, camera_info_topic, is_rectified
 from contour_tracker_ros.ros.inputs import cdr
 from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, is_remapped
 from contour_tracker_ros.ros.nodes.camera_node import CameraNode

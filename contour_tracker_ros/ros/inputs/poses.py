@@ -7,7 +7,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
-from contour_tracker_ros.io.calibration import CameraView, camera_pose
+from contour_tracker_ros.io.messages.calibration import CameraView, camera_pose
 from contour_tracker_ros.ros.inputs.chain import Chain
 from contour_tracker_ros.ros.inputs.subscription import Subscription
 from contour_tracker_ros.ros.inputs.timing import Limits, Moment, Waiter

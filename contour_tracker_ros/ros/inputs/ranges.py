@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 
-from contour_tracker_ros.io.calibration import CameraView, align_depth
-from contour_tracker_ros.io.decoding import decode_raw_depth
-from contour_tracker_ros.io.lidar import lidar_depth, sweep_time
+from contour_tracker_ros.io.messages.calibration import CameraView, align_depth
+from contour_tracker_ros.io.messages.decoding import decode_raw_depth
+from contour_tracker_ros.io.messages.lidar import lidar_depth, sweep_time
 from contour_tracker_ros.io.ranges import Rate, Span
 from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
 from contour_tracker_ros.ros.inputs.poses import PoseInput

@@ -10,8 +10,8 @@ import numpy as np
 from sensor_msgs.msg import CompressedImage, Image, LaserScan, PointCloud2
 
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.io.calibration import Calibration, CameraView
-from contour_tracker_ros.io.decoding import decode_labels
+from contour_tracker_ros.io.messages.calibration import Calibration, CameraView
+from contour_tracker_ros.io.messages.decoding import decode_labels
 from contour_tracker_ros.io.ranges import RangeChoice, Rate
 from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
 from contour_tracker_ros.ros.inputs.frame_queue import Awaited

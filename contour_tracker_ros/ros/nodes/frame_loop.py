@@ -10,7 +10,7 @@ from typing import Any
 from sensor_msgs.msg import CompressedImage, Image
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.io.decoding import decode_image
+from contour_tracker_ros.io.messages.decoding import decode_image
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.ros.inputs.frame_queue import FrameQueue
 from contour_tracker_ros.ros.inputs.sensors import LiveReadings, Sensors

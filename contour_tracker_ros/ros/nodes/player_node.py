@@ -12,7 +12,7 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.io.folders import bag_files
+from contour_tracker_ros.io.files.folders import bag_files
 from contour_tracker_ros.io.node_options import PlayerOptions
 from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source

@@ -10,8 +10,8 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.io.drawing import draw_memory, draw_overlay
 from contour_tracker_ros.io.node_options import TrackerOptions
+from contour_tracker_ros.io.run.drawing import draw_memory, draw_overlay
 from contour_tracker_ros.pipeline import Pipeline, ProposalSource
 from contour_tracker_ros.result import Result, Track
 from contour_tracker_ros.ros.inputs.prompts import PromptInputs

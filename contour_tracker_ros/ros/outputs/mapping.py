@@ -3,7 +3,7 @@
 from sensor_msgs.msg import Image
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.io.static_mask import static_depth, static_mask
+from contour_tracker_ros.io.messages.static_mask import static_depth, static_mask
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.ros.inputs.sensors import LiveReadings
 from contour_tracker_ros.ros.nodes.camera_node import OUTPUT_DEPTH, CameraNode

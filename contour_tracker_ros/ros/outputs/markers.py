@@ -9,7 +9,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from contour_tracker_ros.geometry.transforms import inverse
-from contour_tracker_ros.io.drawing import track_colour
+from contour_tracker_ros.io.run.drawing import track_colour
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID
 from contour_tracker_ros.result import Result, Track
 from contour_tracker_ros.ros.outputs.messages import messages

@@ -1,0 +1,1 @@
+"""A run as labels and tables for other tools."""

@@ -1,0 +1,1 @@
+"""Compare results with true masks, or with another run."""

@@ -1,0 +1,1 @@
+"""Folders, videos, and the text files that people write."""

@@ -1,0 +1,1 @@
+"""Label images as people make them."""
