@@ -13,7 +13,7 @@ from contour_tracker_ros.evaluation.report.clip import ClipReport, report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.scoring.datasets import Clip, find_clips
 from contour_tracker_ros.evaluation.series import load_truth
-from contour_tracker_ros.io.files.folders import input_bytes, number_in
+from contour_tracker_ros.io.files.folders import number_in
 from contour_tracker_ros.io.files.parameters import load_settings
 from contour_tracker_ros.io.masks.conventions import Meanings
 from contour_tracker_ros.io.masks.reading import renumber
@@ -23,6 +23,7 @@ from contour_tracker_ros.io.run.results import (
     RUN,
     check_free,
     check_run_folder,
+    checksum,
     finished_run,
 )
 from contour_tracker_ros.io.sources import open_source
@@ -53,7 +54,9 @@ def run(arguments: argparse.Namespace) -> None:
     is_rerun = any(out.rglob(RUN)) and not (out / RUN).exists()
     check_free(arguments.out, EVALUATION_FILES, arguments.overwrite or is_rerun)
     for job in jobs:
-        check_run_folder(job.out, True, [job.clip.frames, job.clip.masks])
+        check_run_folder(
+            job.out, True, [job.clip.frames, job.clip.masks, Path(settings.ignore_mask)]
+        )
         if job.clip.frames.is_dir():
             _is_finished(job)  # refuses other settings now, while the earlier table is intact
     if not arguments.scheduler:
@@ -77,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _options(job: _Job) -> dict[str, object]:
-    options = {"input_bytes": input_bytes(job.clip.frames), "fps": job.fps, "seeded": job.seeded}
+    options = {"input_checksum": checksum(job.clip.frames), "fps": job.fps, "seeded": job.seeded}
     if job.seeded:
         return options | {"background": job.mask_values.background, "void": job.mask_values.void}
     return dict(options)

@@ -15,7 +15,13 @@ from contour_tracker_ros.evaluation.report.clip import report_clip
 from contour_tracker_ros.evaluation.runs import load_run
 from contour_tracker_ros.evaluation.series import load_truth
 from contour_tracker_ros.io.files.parameters import load_settings
-from contour_tracker_ros.io.run.results import RUN_FILES, TRUTH, check_run_folder, write_whole
+from contour_tracker_ros.io.run.results import (
+    TRUTH,
+    check_run_folder,
+    remove_files,
+    run_details,
+    write_whole,
+)
 from contour_tracker_ros.io.sources import Source, SourceFrame, index_name
 
 SCENE = "demo"
@@ -27,10 +33,14 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.frames is not None and arguments.frames < FEWEST_FRAMES:
         raise ValueError(f"--frames must be {FEWEST_FRAMES} or more")
     out = arguments.out or _default_folder(arguments.overwrite)
-    check_run_folder(out, arguments.overwrite, names=(*RUN_FILES, TRUTH))
+    earlier = run_details(out)
+    if (out / TRUTH).exists() and earlier.get("input", True):
+        raise ValueError(f"{out / TRUTH} is not from an earlier run; choose another --out")
+    check_run_folder(out, arguments.overwrite, [Path(settings.ignore_mask)])
     load_kernels(settings)
     scene = _Scene(arguments.frames)
     details = track_source(scene, out, settings)
+    remove_files(out / TRUTH, [f"{index_name(k)}.png" for k in range(earlier.get("frames", 0))])
     scene.write_truth(out / TRUTH)
     print(summary_line(details))
     present(out, SCENE, [report_clip(SCENE, load_run(out), load_truth(out / TRUTH))])
@@ -60,7 +70,5 @@ class _Scene(Source):
 
     def write_truth(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for stale in folder.glob("[0-9]" * 6 + ".png"):
-            stale.unlink()
         for name, mask in self._masks.items():
             write_whole(folder / f"{name}.png", mask)

@@ -13,7 +13,15 @@ from contour_tracker_ros.evaluation.history import gather_history
 from contour_tracker_ros.evaluation.runs import Run, load_run
 from contour_tracker_ros.io.files.folders import bag_files, list_images
 from contour_tracker_ros.io.run.records import Record
-from contour_tracker_ros.io.run.results import check_free, write_png
+from contour_tracker_ros.io.run.results import (
+    check_free,
+    check_spared,
+    files_in,
+    in_the_way,
+    move_files,
+    remove_files,
+    write_png,
+)
 from contour_tracker_ros.io.sources import open_source
 
 MANIFEST, IMAGES = "export.json", "images"
@@ -37,14 +45,12 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.images = bool(origin and Path(origin).exists())
         if not arguments.images:
             tell(f"warning: the input is not at hand, so put its frames in {out / IMAGES} yourself")
-    taken, files = _earlier_export(out), _files(arguments.format, arguments.images)
-    for name in files:
-        if (out / name).exists() and name not in taken:
+    own = _earlier_export(out, results)
+    for name in [MANIFEST, *FILES[arguments.format], *[IMAGES] * arguments.images]:
+        if (out / name).exists() and not any(Path(each).parts[0] == name for each in own):
             raise ValueError(f"{out / name} is not from an earlier export; choose another --out")
-    check_free(out, taken, arguments.overwrite)
-    for needed in results.path, Path(results.details.get("input") or results.path):
-        if any(needed.resolve().is_relative_to((out / name).resolve()) for name in taken):
-            raise ValueError(f"the export would replace {needed}; choose another --out")
+    check_free(out, [MANIFEST], arguments.overwrite)
+    check_spared(out, own, [results.path, Path(results.details.get("input") or results.path)])
     tracks = _chosen_tracks(results, arguments.tracks)
     for warning in results.warnings:
         tell(f"warning: {warning}")
@@ -52,28 +58,29 @@ def run(arguments: argparse.Namespace) -> None:
     # An earlier export stays until this one is whole.
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
-        _write(Path(scratch), results, tracks, arguments)
-        for name in taken:
-            (out / name).rename(Path(scratch, f"old-{name}"))
-        for name in files:
-            Path(scratch, name).rename(out / name)
+        _write(new := Path(scratch), results, tracks, arguments)
+        in_the_way(new, out, own)
+        remove_files(out, sorted(own - {MANIFEST}))
+        move_files(new, out, sorted(files_in(new), key=lambda name: name != MANIFEST))
     count = f"{len(tracks)} track{'' if len(tracks) == 1 else 's'}"
     places = " and ".join(str(out / name) for name in FILES[arguments.format])
     print(f"The {'tables' if arguments.format == 'csv' else 'labels'} of {count} are in {places}")
 
 
-def _files(format_name: str, has_images: bool) -> list[str]:
-    return [MANIFEST, *FILES[format_name], *[IMAGES] * has_images]
-
-
-def _earlier_export(folder: Path) -> list[str]:
-    """Only what it wrote: people put their own images beside the labels."""
+def _earlier_export(folder: Path, results: Run) -> set[str]:
+    """Only what it wrote: people put their own files beside the labels."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        names = _files(manifest["format"], manifest["images"])
+        parts = [*FILES[manifest["format"]], *[IMAGES] * manifest["images"]]
     except (OSError, ValueError, LookupError, TypeError):
-        return []
-    return [name for name in names if (folder / name).exists()]
+        return set()
+    if "files" in manifest:
+        return {MANIFEST, *manifest["files"]} & set(files_in(folder))
+    # Release 0.1 did not list its files, and named them after the frames.
+    stems = {f.name for f in results.frames} | {f"{n:06d}" for n in labels.frame_numbers(results)}
+    return {MANIFEST, *parts, *(f"{part}/{stem}.png" for part in parts for stem in stems)} & set(
+        files_in(folder)
+    )
 
 
 def _default_folder(results: Path, format_name: str) -> Path:
@@ -128,6 +135,7 @@ def _write(
             track["value"] = track["id"]
     if arguments.images:
         _write_images(folder / IMAGES, results, files)
+    manifest["files"] = files_in(folder)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 

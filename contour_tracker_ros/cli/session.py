@@ -14,8 +14,8 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.io.files.prompts import PromptFile
 from contour_tracker_ros.io.masks.seeds import Seeds
 from contour_tracker_ros.io.ranges import expecting_ranges
-from contour_tracker_ros.io.run.results import MEMORY_INTERVAL
 from contour_tracker_ros.io.run.step import Step, seeded_ids
+from contour_tracker_ros.io.run.writer import MEMORY_INTERVAL
 from contour_tracker_ros.io.sources import Source, SourceFrame
 from contour_tracker_ros.pipeline import Pipeline
 from contour_tracker_ros.prompt import Prompt, Seed

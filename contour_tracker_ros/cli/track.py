@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -11,12 +10,12 @@ from typing import Any
 
 from contour_tracker_ros.cli.process import absolute_settings, tell
 from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
-from contour_tracker_ros.io.files.folders import bag_files, input_bytes
+from contour_tracker_ros.io.files.folders import bag_files
 from contour_tracker_ros.io.files.parameters import load_settings
 from contour_tracker_ros.io.files.prompts import PromptFile
 from contour_tracker_ros.io.masks.conventions import Meanings
 from contour_tracker_ros.io.masks.seeds import Seeds
-from contour_tracker_ros.io.run.results import REPORT, RUN, check_run_folder, finished_run
+from contour_tracker_ros.io.run.results import REPORT, RUN, check_run_folder, checksum, finished_run
 from contour_tracker_ros.io.sensors import OFF, PROBLEMS, SensorOptions
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.settings import Settings
@@ -50,24 +49,22 @@ class Job:
             "debug": self.debug,
             "hindsight": self.hindsight or None,
         }
-        return {"input_bytes": input_bytes(self.input)} | {
-            name: _checksum(value) if isinstance(value, Path) else value
+        depth = Path(given["depth"] or "")
+        given |= {
+            "input_checksum": self.input,
+            "depth_files": depth if depth.name and depth.is_dir() else None,
+        }
+        return {
+            name: checksum(value) if isinstance(value, Path) else value
             for name, value in given.items()
             if value is not None
         }
 
     def needed_paths(self) -> list[Path]:
         given = self.input, self.seed, self.prompts, *self.source_options.values()
+        given += (Path(self.settings.ignore_mask),)
         depth = self.source_options["depth"]
         return [path for path in (*given, depth and Path(depth)) if isinstance(path, Path)]
-
-
-def _checksum(path: Path) -> str:
-    checksum = 0
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        name = os.fsencode(file.name) if path.is_dir() else b""
-        checksum = zlib.crc32(name + file.read_bytes(), checksum) if file.is_file() else checksum
-    return f"crc32 {checksum:08x}"
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -16,8 +16,9 @@ from contour_tracker_ros.cli.process import tell
 from contour_tracker_ros.cli.session import Session
 from contour_tracker_ros.io.files.prompts import PromptFile
 from contour_tracker_ros.io.masks.seeds import Seeds
-from contour_tracker_ros.io.run.results import RunWriter, replacing_run
+from contour_tracker_ros.io.run.results import replacing_run
 from contour_tracker_ros.io.run.step import Step
+from contour_tracker_ros.io.run.writer import RunWriter
 from contour_tracker_ros.io.sources import Source
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.warmup import warm_up

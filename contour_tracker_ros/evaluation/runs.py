@@ -23,7 +23,7 @@ from contour_tracker_ros.io.masks.conventions import Convention, Meanings
 from contour_tracker_ros.io.masks.reading import read_mask
 from contour_tracker_ros.io.messages.decoding import decode_image
 from contour_tracker_ros.io.run import results
-from contour_tracker_ros.io.run.records import Record, label_boxes, read_status
+from contour_tracker_ros.io.run.records import FORMAT_VERSION, Record, label_boxes, read_status
 from contour_tracker_ros.io.sources import DEFAULT_FPS
 
 Overlays = Iterator[tuple[MaskFrame, np.ndarray]]
@@ -150,8 +150,8 @@ def _read_details(file: Path) -> dict[str, Any]:
         version = details["format_version"]
     except (ValueError, LookupError, TypeError) as error:
         raise ValueError(f"{file} is damaged, or not from contour-tracker") from error
-    if version != results.FORMAT_VERSION:
-        raise ValueError(f"{file} has format {version}; only {results.FORMAT_VERSION} is known")
+    if version != FORMAT_VERSION:
+        raise ValueError(f"{file} has format {version}; only {FORMAT_VERSION} is known")
     return details
 
 

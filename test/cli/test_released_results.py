@@ -1,4 +1,8 @@
-"""data/format_1.tar.xz is what version 0.1.0 wrote for ten frames of a seeded, moving block."""
+"""What earlier releases wrote for ten frames. Only the folders are taken out of their paths.
+
+format_1.tar.xz is from commit 491d476, with an sqlite3 bag. format_1_mcap.tar.xz is from commit
+81ddee8, with metres, a label, an MCAP bag and exported masks.
+"""
 
 import json
 import shutil
@@ -12,9 +16,9 @@ from commands import details, lines, masks, run, scores
 from contour_tracker_ros.evaluation.runs import load_run, read_memory
 
 
-@pytest.fixture
-def old(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "data" / "format_1.tar.xz", tmp_path)
+@pytest.fixture(params=["format_1", "format_1_mcap"])
+def old(tmp_path, request):
+    shutil.unpack_archive(Path(__file__).parents[1] / "data" / f"{request.param}.tar.xz", tmp_path)
     return tmp_path / "run"
 
 
@@ -23,10 +27,14 @@ def test_a_run_and_a_bag_of_format_1_open_whole(old, tmp_path, part):
     loaded = load_run(old / part)
     assert not loaded.warnings
     assert np.array_equal([frame.read() for frame in loaded.frames], masks(old))
-    assert [image.shape for _, image in loaded.overlays(loaded.frames)] == [(36, 48, 3)] * 10
+    assert [image.shape for _, image in loaded.overlays(loaded.frames)] == [
+        (*masks(old)[0].shape, 3)
+    ] * 10
     for frame, record, line in zip(loaded.frames, loaded.records(), lines(old), strict=True):
         assert frame.stamp_ns == line["stamp_ns"]
         for key in "id", "state", "confidence", "box", "centre", "velocity":
+            assert record["tracks"][0][key] == line["tracks"][0][key]
+        for key in {"label", "position", "linear_velocity", "range", "size"} & {*line["tracks"][0]}:
             assert record["tracks"][0][key] == line["tracks"][0][key]
 
     (truth := tmp_path / "truth").mkdir()
@@ -38,6 +46,14 @@ def test_a_run_and_a_bag_of_format_1_open_whole(old, tmp_path, part):
     assert (
         len(json.loads((tmp_path / "coco" / "annotations.json").read_text())["annotations"]) == 10
     )
+
+
+@pytest.mark.parametrize("old", ["format_1_mcap"], indirect=True)
+def test_an_earlier_export_is_replaced_and_an_own_file_in_it_is_kept(old):
+    (notes := old / "export-masks" / "masks" / "notes.png").touch()
+    assert run("export", old, "--format", "csv", "--out", old / "export-masks", "--overwrite") == 0
+    assert list(notes.parent.iterdir()) == [notes]
+    assert "1,cart,0.0,0.6," in (old / "export-masks" / "tracks.csv").read_text()
 
 
 def test_a_run_of_format_1_keeps_its_shape_memory_and_can_be_replaced(old, clip):

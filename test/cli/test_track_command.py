@@ -28,7 +28,7 @@ from commands import (
 from contour_tracker_ros import ContourTracker, Settings
 from contour_tracker_ros.io.bags.reader import stamp_ns
 from contour_tracker_ros.io.messages.decoding import decode_labels
-from contour_tracker_ros.io.run import results
+from contour_tracker_ros.io.run import writer
 from contour_tracker_ros.io.run.records import track_record
 from contour_tracker_ros.io.sources import open_source
 from contour_tracker_ros.limits import MAX_SIDE
@@ -173,7 +173,8 @@ def test_only_earlier_results_are_replaced_and_only_when_asked(clip, out, tmp_pa
     assert (earlier / "notes.txt").exists() and not (earlier / "bag").exists()
     for own, command in ("truth", ("demo", "--out")), ("bag", track):
         (earlier / own).mkdir()
-        assert_refused(capfd, f"{own} is not from an earlier run", *command, earlier, "--overwrite")
+        (earlier / own / "metadata.yaml").touch()
+        assert_refused(capfd, " is not from an earlier run", *command, earlier, "--overwrite")
 
 
 def tiny_seed(folder):
@@ -240,8 +241,8 @@ def test_a_failed_write_ends_the_run_also_in_its_last_frame(
             raise OSError(errno.ENOSPC, "No space left on device", str(path))
         real(path, *arguments)
 
-    real = results.write_png
-    monkeypatch.setattr(results, "write_png", write_png)
+    real = writer.write_png
+    monkeypatch.setattr(writer, "write_png", write_png)
     assert_refused(capfd, "No space", "track", clip / "frames", "--out", tmp_path, "--end", "0.1")
     assert_valid_but_incomplete(tmp_path, f"{failing}.png")
     assert details(tmp_path)["frames"] == failing
