@@ -185,6 +185,12 @@ def print_robot(scores: Scores, rows: Rows, sensors: str) -> None:
     print_table([f"Robot clips, sensors: {sensors}", *COLUMNS], table)
 
 
+def print_sensors(scores: Scores, clips: list[Clip], sensors: list[str]) -> None:
+    """Every row has the same clips, so that the sensors can be compared."""
+    table = [[s, *total_cells([scores[Run(clip, sensors=s)] for clip in clips])] for s in sensors]
+    print_table([", ".join(clip.name for clip in clips), *COLUMNS], table)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -219,6 +225,8 @@ def main() -> None:
     for sensors in arguments.sensors:
         if robots := [clip for clip in clips if clip.group == ROBOT and clip.offers(sensors)]:
             print_robot(scores, rows_of(robots, held_out), sensors)
+    if common := [clip for clip in clips if clip.group == ROBOT and clip.offers("all")]:
+        print_sensors(scores, common, arguments.sensors)
 
 
 if __name__ == "__main__":

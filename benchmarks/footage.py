@@ -36,9 +36,13 @@ SCORED = slice(1, -1)  # DAVIS's protocol leaves out a clip's first and last fra
 SENSORS = {  # what each set of sensors gives to `update`, beside the image
     "camera": (),
     "odometry": ("camera", "pose"),
+    "scan": ("camera", "depth", "pose"),
+    "cloud": ("camera", "depth", "pose"),
     "depth": ("camera", "depth"),
     "all": ("camera", "depth", "pose"),
 }
+# A lidar is simulated by every second pixel in a few rows of the depth, at shares of its height.
+LIDAR_ROWS = {"scan": np.array([0.6]), "cloud": (np.arange(16) + 0.5) / 16}
 FILES = {"camera": "matrix.txt", "depth": "depth", "pose": "poses.txt"}
 
 
@@ -51,7 +55,12 @@ class Footage:
 
     def inputs(self, index: int, sensors: str) -> dict[str, Any]:
         """The keyword arguments of `update` for one frame."""
-        return {name: self.readings[name][index] for name in SENSORS[sensors]}
+        inputs = {name: self.readings[name][index] for name in SENSORS[sensors]}
+        if sensors in LIDAR_ROWS and (depth := inputs["depth"]) is not None:
+            returns = np.s_[(LIDAR_ROWS[sensors] * len(depth)).astype(int), ::2]
+            inputs["depth"] = np.zeros_like(depth)
+            inputs["depth"][returns] = depth[returns]
+        return inputs
 
     def track(self, sensors: str = "camera", seed: np.ndarray | None = None) -> Iterator[Result]:
         """Run a new tracker on its defaults. The seed belongs to the first frame."""

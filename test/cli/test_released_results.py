@@ -38,8 +38,9 @@ def test_a_run_and_a_bag_of_format_1_open_whole(old, tmp_path, part):
             assert record["tracks"][0][key] == line["tracks"][0][key]
 
     (truth := tmp_path / "truth").mkdir()
-    for index, mask in enumerate(masks(old)):
-        cv2.imwrite(str(truth / f"{index}.png"), mask)
+    for line, mask in zip(lines(old), masks(old), strict=True):
+        name = line["stamp_ns"] if line["stamp"] > 1 else line["frame"]
+        cv2.imwrite(str(truth / f"{name}.png"), mask)
     assert run("eval", old / part, "--truth", truth, "--out", tmp_path / "scores") == 0
     assert [row["j_mean"] for row in scores(tmp_path / "scores").values()] == ["1.0"]
     assert run("export", old / part, "--format", "coco", "--out", tmp_path / "coco") == 0
