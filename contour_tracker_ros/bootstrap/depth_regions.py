@@ -22,6 +22,7 @@ APPROACH = 0.3  # tolerances; the noise averages out over a surface
 STAYED_SHARE = 0.7
 MOVING_FEATURES = 3
 AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
+FEW_LINES = 8  # squared gaps between a lidar's lines
 RIM = 2  # pixels
 THICK = np.ones((3, 3), np.uint8)
 THINNEST_LEG = 0.06  # m
@@ -40,9 +41,7 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
     labels, count = surfaces(change.inverse * free, *change.surface_step)
     movers, stills = _count_features(labels, count, points, moving, still)
     sums = _sums(labels, count, solid, change.flags, change.approach)
-    # What lies between two lines of a lidar comes and goes as the camera pitches.
-    least = FEWEST_PIXELS + motion.frame.depth_gap**2
-    found = _moving(sums, movers, stills, least).nonzero()[0]
+    found = _moving(sums, movers, stills, float(motion.frame.depth_gap)).nonzero()[0]
     found = (
         found[_edges(labels, count, change.inverse, *change.surface_step)[found] > EDGED]
         if len(found)
@@ -129,8 +128,9 @@ def _count_features(
 
 
 @kernel
-def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray, least: float) -> np.ndarray:
-    found = np.zeros(len(sums), np.bool_)
+def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray, gap: float) -> np.ndarray:
+    """A lidar's gaps are guessed, so a surface on few lines needs both kinds of evidence."""
+    found, least = np.zeros(len(sums), np.bool_), FEWEST_PIXELS + gap**2
     for k in range(1, len(sums)):
         area, appeared, stayed, approach = sums[k, 0], sums[k, 1], sums[k, 2], sums[k, 3]
         by_depth = appeared > max(APPEARED_SHARE * area, least / 2)
@@ -140,5 +140,6 @@ def _moving(sums: np.ndarray, movers: np.ndarray, stills: np.ndarray, least: flo
         by_features |= abs(approach) > APPROACH * area and movers[k] >= max(stills[k] / 2, 2)
         # Features also slip along edges and repeated patterns, of things that are where they were.
         by_features &= movers[k] * AREA_A_FEATURE > area and stayed < STAYED_SHARE * area
-        found[k] = (by_depth or by_features) and area >= least
+        either = (by_depth or by_features) and area >= FEW_LINES * gap**2
+        found[k] = (either or (by_depth and by_features)) and area >= least
     return found
