@@ -109,6 +109,8 @@ class Prompting:
 
     def _by_box(self, box: Box, track: TrackedObject | None) -> Silhouette | None:
         """The new outline, or None if the track's own is as good."""
+        if 0 < box[2] - box[0] <= 1 and 0 < box[3] - box[1] <= 1:
+            raise Refused("covers a pixel at most; give pixels, not fractions")
         box = clipped(box, self._scene.frame.size)
         if box[2] <= box[0] or box_area(box) < 1:
             raise Refused("has no area inside the image")

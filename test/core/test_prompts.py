@@ -141,6 +141,7 @@ def test_a_box_cuts_off_what_lies_outside_it():
         (Prompt(point=(240, 10)), "lies outside the image"),
         (Prompt(point=(10, -1)), "lies outside the image"),
         (Prompt(box=(300, 10, 20, 20)), "has no area inside the image"),
+        (Prompt(box=(0.4, 0.3, 0.2, 0.5)), "covers a pixel at most; give pixels, not fractions"),
         (Prompt(box=(100, 100, 0, 20)), "has no area inside the image"),
         (Prompt(box=(100, 100, -20, -20)), "has no area inside the image"),
         (box(2, 2, id=5), "names track 5, which does not exist"),
