@@ -14,13 +14,18 @@
     simulated: false  # use_sim_time turns it on
     ignore_mask: ""
 
-    # Only the nodes use these.
+    # These describe the sensors.
     fixed_frame: odom
-    optical_frame: ""
     rectified: auto  # or true, or false
+    cropped: false
+    optical_frame: ""
+    camera_axes: auto  # or optical, or body
+    depth_scale: 0.0  # values in a metre; 0 is 16-bit millimetres or float metres
+    depth_tolerance: -1.0  # s; -1 is half the time between frames
+
+    # Only the nodes use these.
     sensor_timeout: 0.05  # s
     max_depth_delay: 0.5  # s
-    depth_tolerance: 0.02  # s
     max_latency: 0.3  # s
     publish_clouds: true
     autostart: true

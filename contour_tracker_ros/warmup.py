@@ -17,6 +17,7 @@ from contour_tracker_ros.pipeline import ContourTracker
 from contour_tracker_ros.prompt import Prompt
 from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.vision.compiled import kernel, release_linkable_code
+from contour_tracker_ros.vision.rvl import decode_rvl
 
 FRAMES = 21
 
@@ -122,6 +123,7 @@ def _play(settings: Settings) -> None:
         tracker.movers()
         release_linkable_code()  # as it goes, so that the next kernels reuse the memory
     tracker.debug()
+    decode_rvl(b"\0\0\0\x10", 1, 1)  # a single hole
 
 
 def _measured(depth: np.ndarray, k: int) -> np.ndarray | None:

@@ -8,7 +8,7 @@
     <arg name="camera_info" default="" description="The bag's CameraInfo topic, or none"/>
     <arg name="camera" default="" description="A calibration file of camera_calibration"/>
     <arg name="poses" default="" description="A file of TUM or KITTI poses"/>
-    <arg name="fps" default="0.0" description="The rate of frames that have no times of their own; 0 is the default, 30"/>
+    <arg name="fps" default="0.0" description="The rate of frames that have no times; 0 means 30, but depth and poses need the real rate"/>
     <arg name="speed" default="1.0" description="Playback speed; 1 is real time"/>
     <arg name="loop" default="false" description="Rewind at the end"/>
     <arg name="record" default="false" description="Record the results with ros2 bag"/>
@@ -56,6 +56,7 @@
       <arg name="camera_info" value="camera_info"/>
       <arg name="tf" value="tf"/>
       <arg name="tf_static" value="tf_static"/>
+      <arg name="overrides_file" value="$(find-pkg-share contour_tracker_ros)/config/replay.yaml"/>
       <arg name="use_sim_time" value="true"/>
     </include>
   </group>

@@ -16,6 +16,7 @@
     <arg name="seed" default="seed" description="Label images that start or correct tracks (optional)"/>
     <arg name="namespace" default="contour_tracker" description="Of the nodes and their topics; one for each camera"/>
     <arg name="params_file" default="$(find-pkg-share contour_tracker_ros)/config/params.yaml" description="The nodes' parameters"/>
+    <arg name="overrides_file" default="$(var params_file)" description="Parameters that replace those of params_file"/>
     <arg name="use_sim_time" default="false" description="Take the time from /clock"/>
     <arg name="split" default="false" description="Run the two nodes as two processes, which talk over topics"/>
     <arg name="respawn" default="false" description="Start a process of the nodes again if it ends"/>
@@ -26,6 +27,7 @@
     <node if="$(var split)" pkg="contour_tracker_ros" exec="bootstrap_node" namespace="$(var namespace)" output="screen"
           respawn="$(var respawn)" respawn_delay="2.0">
       <param from="$(var params_file)"/>
+      <param from="$(var overrides_file)"/>
       <param name="autostart" value="$(var autostart)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>
@@ -45,6 +47,7 @@
     <node pkg="contour_tracker_ros" exec="$(var tracker_executable)" namespace="$(var namespace)" output="screen"
           respawn="$(var respawn)" respawn_delay="2.0">
       <param from="$(var params_file)"/>
+      <param from="$(var overrides_file)"/>
       <param name="autostart" value="$(var autostart)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <remap from="image" to="$(var image)"/>

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from typing import Any, NoReturn
 
+from contour_tracker_ros.geometry.camera_frame import AXES_CHOICES
 from contour_tracker_ros.io.masks.conventions import parse_values
 from contour_tracker_ros.io.messages.calibration import RECTIFIED_CHOICES
 from contour_tracker_ros.io.sources import DEFAULT_FPS, FPS_LIMITS
@@ -109,8 +110,21 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     add(
         "--rectified",
         choices=RECTIFIED_CHOICES,
-        default="auto",
         help="whether the images are; auto looks for `rect` in the topic's or the folder's name",
+    )
+    add("--camera", type=_path, metavar="YAML", help="a calibration; in a bag, for its CameraInfo")
+    add(
+        "--cropped",
+        action=argparse.BooleanOptionalAction,
+        help="the images are a crop, so the principal point may be far from their centre",
+    )
+    add("--camera-axes", choices=AXES_CHOICES, help="of the camera's frame in TF or in --poses")
+    add("--depth-scale", type=_scale, metavar="N", help="depth values in a metre (16 bits: 1000)")
+    add(
+        "--depth-tolerance",
+        type=_seconds,
+        metavar="S",
+        help="how far a depth image's stamp may be from its frame's (half a frame)",
     )
 
     add = track.add_argument_group("bags").add_argument
@@ -119,18 +133,15 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     add("--cloud", metavar="TOPIC", help="ranges from a 3-D lidar or a stereo matcher, if named")
     add("--scan", metavar="TOPIC", help="ranges from a 2-D lidar, if named")
     add("--fixed-frame", metavar="FRAME", help="the TF frame that places are given in (odom)")
+    add(
+        "--optical-frame", metavar="FRAME", help="the camera's TF frame, if its images name another"
+    )
 
     files = track.add_argument_group("folders and videos")
-    _add_fps(files, "the rate of frames that have no times of their own")
+    _add_fps(files, "the rate of frames that have no times; depth and poses need it")
     add = files.add_argument
     add("--name-unit", choices=NAME_UNITS, help="of the stamps in the images' names")
-    add(
-        "--camera", type=_path, metavar="YAML", help="a calibration, as camera_calibration saves it"
-    )
-    add("--depth-scale", type=_scale, metavar="N", help="depth values in a metre (16 bits: 1000)")
-    add(
-        "--poses", type=_path, metavar="FILE", help="the camera's trajectory, in TUM or KITTI lines"
-    )
+    add("--poses", type=_path, metavar="PATH", help="TUM or KITTI lines, or a folder of matrices")
 
     choosing = track.add_argument_group("choosing objects")
     add = choosing.add_argument

@@ -11,10 +11,11 @@ from typing import Any
 from contour_tracker_ros.cli.process import absolute_settings, tell
 from contour_tracker_ros.cli.tracking import load_kernels, summary_line, track_source
 from contour_tracker_ros.io.files.folders import bag_files
-from contour_tracker_ros.io.files.parameters import load_settings
+from contour_tracker_ros.io.files.parameters import load_sensor_options, load_settings
 from contour_tracker_ros.io.files.prompts import PromptFile
 from contour_tracker_ros.io.masks.conventions import Meanings
 from contour_tracker_ros.io.masks.seeds import Seeds
+from contour_tracker_ros.io.node_options import Options
 from contour_tracker_ros.io.run.results import REPORT, RUN, check_run_folder, checksum, finished_run
 from contour_tracker_ros.io.sensors import OFF, PROBLEMS, SensorOptions
 from contour_tracker_ros.io.sources import open_source
@@ -37,6 +38,14 @@ class Job:
     write_bag: bool
     debug: bool
     hindsight: bool
+
+    def on(self, path: Path, out: Path, parameters: Options) -> "Job":
+        """For that input, with a parameter file's values where the command line gives none."""
+        given = {name: value for name, value in self.source_options.items() if value is not None}
+        is_bag = path.exists() and bool(bag_files(path))
+        filed = parameters.for_input(is_bag, given.get("depth", OFF) != OFF)
+        options = self.source_options | {"rectified": parameters.rectified} | filed | given
+        return replace(self, input=path, out=out, source_options=options)
 
     def options(self) -> dict[str, Any]:
         """All that the results depend on besides the settings. Files count by their content."""
@@ -81,9 +90,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.debug,
         arguments.hindsight,
     )
+    parameters = load_sensor_options(arguments.params)
     if len(arguments.input) > 1 or arguments.jobs or arguments.scheduler:
-        _track_many(job, arguments)
+        _track_many(job, parameters, arguments)
         return
+    job = job.on(job.input, job.out, parameters)
     check_run_folder(job.out, arguments.overwrite, job.needed_paths())
     details = _track(job, load_kernels, show=True)
     print(summary_line(details) + (f", from {details['topic']}" if details["topic"] else ""))
@@ -151,7 +162,7 @@ def _warn(warnings: Sequence[str], prefix: str = "") -> None:
         tell(f"{prefix}warning: {warning}")
 
 
-def _track_many(model: Job, arguments: argparse.Namespace) -> None:
+def _track_many(model: Job, parameters: Options, arguments: argparse.Namespace) -> None:
     from contour_tracker_ros.cli.batch import run_tasks  # needs joblib
 
     inputs = _named(arguments.input)
@@ -175,7 +186,7 @@ def _track_many(model: Job, arguments: argparse.Namespace) -> None:
         load_kernels(model.settings)  # so that the workers find them compiled
     out, failed = model.out.resolve(), 0
     tasks = {
-        name: partial(_work, replace(model, input=path, out=out / name), arguments.overwrite)
+        name: partial(_work, model.on(path, out / name, parameters), arguments.overwrite)
         for name, path in inputs.items()
     }
     for name, value, error in run_tasks(tasks, arguments.jobs or 1, arguments.scheduler):

@@ -10,16 +10,54 @@ MAX_SAMPLES = 110_000  # depth pixels that are moved; a larger image is subsampl
 OVERSAMPLING = 1.2  # samples along each side of an output pixel, so that none is left out
 BORDER_SAMPLES = 9  # along each side of the image, to find its field of view
 TOO_NEAR = 0.3  # m; the parallax of what is too near to measure is taken to be that of this range
+SAME_VIEW = 0.01  # share of the image by which the rays of aligned images may differ
+LEAST_RETURNS = 0.05  # share of a depth image
+LEAST_SPREAD = 1.2  # ratio of a scene's far depths to its near ones; a thermal image's is less
+ROUGHNESS = 0.015  # share by which a depth usually differs from the next; a picture's is more
+LEAST_LEVELS = 32  # of depth; an image of labels has fewer
 _NORMALISED = Camera(np.eye(3))  # its pixels are x/z and y/z
 _METRES = np.r_[np.nan, np.arange(1, 2**16 - 1) / 1000, np.nan].astype(np.float32)  # by millimetres
 
 
-def in_metres(depth: np.ndarray) -> np.ndarray:
-    """Float32 metres, from those or uint16 millimetres. NaN is unknown, and -Inf is too near."""
+def in_metres(depth: np.ndarray, scale: float | None = None) -> np.ndarray:
+    """Float32 metres, from those or uint16 millimetres. NaN is unknown, and -Inf is too near.
+
+    `scale` gives another unit, as the values in a metre or as the metres in a value.
+    """
+    if scale:
+        usual = 1000 if depth.dtype == np.uint16 else 1
+        return in_metres(depth) * np.float32(usual * min(scale, 1 / scale))
     if depth.dtype == np.uint16:
         return _METRES.take(depth)
     is_known = ((depth > 0) & (depth < np.inf)) | (depth == -np.inf)
     return np.where(is_known, depth, np.float32(np.nan))
+
+
+def is_like_depth(values: np.ndarray) -> bool:
+    """Whether an image of unknown meaning shows smooth surfaces at a good spread of ranges."""
+    metres = in_metres(values[:: len(values) // 64 + 1])
+    is_pair = (metres[:, 1:] > 0) & (metres[:, :-1] > 0)
+    known, neighbours = metres[:, 1:][is_pair], metres[:, :-1][is_pair]
+    if known.size <= LEAST_RETURNS * metres.size or len(np.unique(known)) < LEAST_LEVELS:
+        return False
+    near, far = np.quantile(known, (0.05, 0.95))
+    return bool(far > LEAST_SPREAD * near and np.median(abs(neighbours / known - 1)) < ROUGHNESS)
+
+
+def has_same_view(
+    first: Camera, first_size: tuple[int, int], second: Camera, size: tuple[int, int]
+) -> bool:
+    """Whether two cameras at one place see the same ray at the same share of their images.
+
+    A calibration that states no size cannot show that they do not.
+    """
+    if not all(first_size) or (first, first_size) == (second, size):
+        return True
+    shares = _grid(*[np.linspace(0.05, 0.95, BORDER_SAMPLES)] * 2)
+    # Both go there and back, since a distortion polynomial may not reach the image's corners.
+    rays = first.rays(shares * first_size - 0.5), second.rays(shares * size - 0.5)
+    seen, own = (second.project(np.column_stack([each, np.ones(len(each))])) for each in rays)
+    return bool(np.abs((seen - own) / size).max() <= SAME_VIEW)
 
 
 def sampling_stride(count: int) -> int:

@@ -81,6 +81,16 @@ class TransformBuffer:
     def frames(self) -> set[str]:
         return {name for link in self._links.values() for name in (link.parent, link.child)}
 
+    @property
+    def link_count(self) -> int:
+        return len(self._links)
+
+    def rigid_frames(self, name: str) -> dict[str, np.ndarray]:
+        """The pose in that frame of each one that static links alone tie to it."""
+        root = self._rigid_root(name)
+        others = (each for each in self.frames if self._rigid_root(each) == root)
+        return {each: self.at(name, each, 0) for each in others}
+
     def add_message(self, message: Any, static: bool = False) -> None:
         """A TFMessage. Raises ValueError for an invalid transform, after adding the valid ones."""
         invalid = None
@@ -131,6 +141,13 @@ class TransformBuffer:
                 stamp = min(each[-1] for each in times)
         return self.at(target, source, stamp)
 
+    def across(self, target: str, now: float, source: str, then: float, fixed: str) -> np.ndarray:
+        """From `source` then to `target` now. Without the fixed frame, both are taken to stand."""
+        try:
+            return inverse(self.lookup(fixed, target, now)) @ self.lookup(fixed, source, then)
+        except TransformError:
+            return self.lookup(target, source, now)
+
     def at(self, target: str, source: str, stamp: float) -> np.ndarray:
         """The 4x4 matrix that takes points from `source` to `target`. Raises TransformError."""
         target, source = frame_name(target), frame_name(source)
@@ -148,12 +165,19 @@ class TransformBuffer:
         )
         return source_pose if common == target else inverse(target_pose) @ source_pose
 
+    def connects(self, first: str, second: str) -> bool:
+        return not set(self.ancestors(first)).isdisjoint(self.ancestors(second))
+
     def ancestors(self, name: str) -> list[str]:
         """The frame, its parent and so on. A loop in the tree ends the list."""
         chain = [frame_name(name)]
         while (link := self._links.get(chain[-1])) and link.parent not in chain:
             chain.append(link.parent)
         return chain
+
+    def _rigid_root(self, name: str) -> str:
+        *lower, top = self.ancestors(name)
+        return next((each for each in lower if self._links[each].stamps), top)
 
     def _compose(self, chain: list[str], stamp: float) -> np.ndarray:
         pose = np.eye(4)

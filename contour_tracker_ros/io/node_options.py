@@ -1,18 +1,21 @@
-"""The parameters that only the nodes have, described like the settings.
+"""The nodes' parameters besides the settings, described like those.
 
 They are kept outside `ros`, since the command line reads the nodes' parameter files too.
 """
 
 from dataclasses import dataclass, fields
+from typing import Any
 
+from contour_tracker_ros.geometry.camera_frame import AXES_CHOICES
 from contour_tracker_ros.io.messages.calibration import RECTIFIED_CHOICES
 from contour_tracker_ros.io.messages.static_mask import MARGIN
+from contour_tracker_ros.io.sensors import OFF
 from contour_tracker_ros.settings import check_fields, described
 
 
 @dataclass(frozen=True)
 class Options:
-    """Checked on construction: a bad value raises ValueError with its name and the reason."""
+    """What the nodes, the player and `track` are told about sensors. Checked on construction."""
 
     fixed_frame: str = described(
         "odom", "The TF frame that positions are given in. Empty turns poses off.", live=False
@@ -23,18 +26,40 @@ class Options:
         choices=RECTIFIED_CHOICES,
         live=False,
     )
+    cropped: bool = described(
+        False, "The images are a crop, so their principal point may be far off centre.", live=False
+    )
+    optical_frame: str = described(
+        "", "The camera's frame on TF, if its images name another.", live=False
+    )
+    camera_axes: str = described(
+        "auto", "Those of that frame; a body has x ahead.", choices=AXES_CHOICES, live=False
+    )
+    depth_scale: float = described(
+        0.0, "The depth's values in a metre; 0 is the usual unit.", limits=(0, 1e6), live=False
+    )
+    depth_tolerance: float = described(
+        -1.0, "From depth's stamp to its frame's; -1 is half a frame.", unit="s", limits=(-1, 1)
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.rectified, bool):  # what YAML makes of a bare true or false
             object.__setattr__(self, "rectified", str(self.rectified).lower())
         check_fields(self)
 
+    def for_input(self, is_bag: bool, has_depth: bool) -> dict[str, Any]:
+        """Those for `open_source` that are not the defaults, and that mean something there."""
+        applies = {
+            "fixed_frame": is_bag,
+            "optical_frame": is_bag,
+            "depth_scale": is_bag or has_depth,
+        }
+        changed = {n: v for n, v in vars(self).items() if v != vars(Options).get(n, v)}
+        return {n: OFF if v == "" else v for n, v in changed.items() if applies.get(n, True)}
+
 
 @dataclass(frozen=True)
 class CameraOptions(Options):
-    optical_frame: str = described(
-        "", "The camera's optical frame, if its images name another, as Gazebo's do.", live=False
-    )
     sensor_timeout: float = described(
         0.05,
         "The longest that a frame waits for its pose, or for ranges whose lag is not known yet.",
@@ -46,9 +71,6 @@ class CameraOptions(Options):
         "The longest that a frame waits for depth, a cloud or a scan that is regularly late.",
         unit="s",
         limits=(0, 2),
-    )
-    depth_tolerance: float = described(
-        0.02, "How far a depth image's stamp may be from its frame's.", unit="s", limits=(0, 1)
     )
     max_latency: float = described(
         0.3,
@@ -103,12 +125,9 @@ class PlayerOptions(Options):
     input_camera_info: str = described("", "The bag's CameraInfo topic, or `none`.", live=False)
     input_camera: str = described("", "A calibration file of camera_calibration.", live=False)
     input_poses: str = described("", "A file of TUM or KITTI poses.", live=False)
-    depth_scale: float = described(
-        0.0, "Values in a metre in a folder's depth; 0 is the default.", limits=(0, 1e6), live=False
-    )
     fps: float = described(
         0.0,
-        "The rate of frames that have no times of their own; 0 is the default, 30.",
+        "The rate of frames that have no times; 0 means 30, unless there are depth or poses.",
         unit="Hz",
         limits=(0, 1000),
         live=False,

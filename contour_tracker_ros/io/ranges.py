@@ -20,6 +20,7 @@ RANGE_SENSORS = {"depth": 0.02, "cloud": 0.002, "scan": 0.0}
 HANDOVER = 0.3  # s; the next sensor must take over while the tracker still carries the last depth
 SAMPLED_COLUMNS = 64
 OLDEST_SWEEP = 0.1  # s; a walker has left a lidar's returns by then
+DEPTH_JITTER = 0.02  # s between the stamps of an image and of depth that was taken with it
 RATE_SAMPLES = 5  # intervals from which a stream's period is taken
 
 
@@ -34,6 +35,13 @@ class Span(NamedTuple):
         """A later sweep is nearer to the next frame. An earlier one may have missed its own."""
         return cls(OLDEST_SWEEP, min((frame_period or NOMINAL_STEP) / 2, OLDEST_SWEEP))
 
+    @classmethod
+    def of_depth(cls, tolerance: float | None, period: float) -> "Span":
+        """Without a tolerance, depth that runs on a clock of its own goes to the nearest frame."""
+        if tolerance is None or tolerance < 0:
+            tolerance = min(max(period / 2, DEPTH_JITTER), OLDEST_SWEEP)
+        return cls(tolerance, tolerance)
+
     def holds(self, offset: float) -> bool:
         return -self.before <= offset <= self.after
 
@@ -44,15 +52,12 @@ class Rate:
     def __init__(self) -> None:
         self._intervals: deque[float] = deque(maxlen=RATE_SAMPLES)
         self.latest = -math.inf  # the stamp that came last
-
-    @property
-    def period(self) -> float:
-        """0 until it is known."""
-        return median(self._intervals or [0.0])
+        self.period = 0.0  # until it is known
 
     def add(self, stamp: float) -> None:
         if -math.inf < self.latest < stamp:
             self._intervals.append(stamp - self.latest)
+            self.period = median(self._intervals)
         self.latest = stamp
 
 

@@ -13,7 +13,6 @@ from contour_tracker_ros.result import Problem
 
 OFF = "none"
 DEFAULT_FIXED_FRAME = "odom"
-DEPTH_TOLERANCE_NS = 20 * 10**6  # between the stamps of an image and its depth, as in the nodes
 LONGEST_SILENCE = 1.0  # s; a sensor may miss frames for this long without a warning
 # Whoever reads the poses knows better why one is missing, and `unconfirmed` has no remedy.
 PROBLEMS: dict[Problem, str] = {
@@ -21,10 +20,11 @@ PROBLEMS: dict[Problem, str] = {
     "frozen": "the camera repeats one image",
     "no_egomotion": "nothing shows how the camera moved, so no mover can be found",
     "no_depth": "the range sensor gives nothing, or next to no returns",
-    "bad_depth": "the depth is stuck, has an impossible scale or contradicts the images",
+    "bad_depth": "the depth is stuck, has an impossible scale or contradicts the images; "
+    "if its unit is not 16-bit mm or float m, set depth_scale (--depth-scale)",
     "too_near": "something is nearer than the range sensor can measure",
     "no_range": "a mover in view has no range",
-    "bad_pose": "the pose disagrees with the images",
+    "bad_pose": "the pose disagrees with the images; check camera_axes, depth_scale and the clocks",
     "too_many": "a mover has no track, because max_tracks is reached",
 }
 
@@ -35,15 +35,19 @@ class SensorOptions:
 
     depth: str | None = None  # a bag's topic, or else a folder
     rectified: str = "auto"
+    camera: Path | None = None  # a calibration
+    camera_axes: str | None = None
+    cropped: bool | None = None
+    depth_scale: float | None = None
+    depth_tolerance: float | None = None  # s
     # For bags:
     camera_info: str | None = None
     fixed_frame: str | None = None
+    optical_frame: str | None = None
     cloud: str | None = None  # a lidar is used only if it is named
     scan: str | None = None
     # For folders and videos:
-    camera: Path | None = None
     poses: Path | None = None
-    depth_scale: float | None = None
 
 
 class StoredReadings(NamedTuple):

@@ -3,7 +3,7 @@
   <group>
     <arg name="camera" default="oak" description="The `name` that the driver was launched with"/>
 
-    <!-- The driver's depth is rectified, so only the rectified colour image is aligned with it. -->
+    <!-- The driver's depth is rectified, so with the rectified colour image it needs no registration. -->
     <include file="$(find-pkg-share contour_tracker_ros)/launch/tracker.launch.xml">
       <arg name="image" value="/$(var camera)/rgb/image_rect"/>
       <arg name="depth" value="/$(var camera)/stereo/image_raw"/>

@@ -1,5 +1,7 @@
 """Write the bags that a robot with a depth camera records."""
 
+import itertools
+
 import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import get_types_from_msg
@@ -21,6 +23,26 @@ def shifted(x=0.0, y=0.0, z=0.0):
     pose = np.eye(4)
     pose[:3, 3] = x, y, z
     return pose
+
+
+def rvl(pixels):
+    """The body of a compressedDepth message, after its twelve bytes of header."""
+    numbers, last = [], 0
+    runs = [list(run) for _, run in itertools.groupby(pixels.ravel().tolist(), bool)]
+    runs = [[]] * bool(runs[0][0]) + runs
+    for holes, values in itertools.zip_longest(runs[::2], runs[1::2], fillvalue=[]):
+        numbers += len(holes), len(values)
+        for value in values:
+            numbers.append(2 * (value - last) if value >= last else 2 * (last - value) - 1)
+            last = value
+    nibbles = []
+    for number in numbers:
+        while number > 7:
+            nibbles.append(number % 8 + 8)
+            number //= 8
+        nibbles.append(number)
+    words = np.reshape(nibbles + [0] * (-len(nibbles) % 8), (-1, 8)) @ 16 ** np.arange(8)[::-1]
+    return np.r_[pixels.shape[::-1], words].astype("<u4").tobytes()
 
 
 class Recording:
@@ -45,6 +67,14 @@ class Recording:
             fields = message.header, *pixels.shape[:2], "plumb_bob", *arrays, 0, 0, roi
             info = self._new("sensor_msgs/CameraInfo", *fields)
             self._add(f"{topic.rpartition('/')[0]}/camera_info", time + delay, info)
+
+    def packed(self, topic, time, text, data, frame=COLOUR):
+        fields = self._header(time, frame), text, np.frombuffer(data, np.uint8)
+        self._add(topic, time, self._new("sensor_msgs/CompressedImage", *fields))
+
+    def change(self, topic, **fields):
+        for message in (each for _, name, each in self.messages if name == topic):
+            vars(message).update(fields)
 
     def transform(self, topic, time, parent, child, pose, delay=0.0):
         header = self._header(time, parent)

@@ -115,6 +115,8 @@ def test_each_sweep_goes_to_its_nearest_frame_and_follows_the_robot_s_motion(tmp
     unasked = open_source(bag)
     assert f"choose with --{kind}: /{kind}" in unasked.sensors[kind]
     assert not unasked.has_range_sensor
+    with pytest.raises(ValueError, match=f"/{kind} has the type .*, which goes with --{kind}"):
+        open_source(bag, depth=f"/{kind}")
     with pytest.raises(ValueError, match=f"the bag has no /other; choose with --{kind}"):
         open_source(bag, **{kind: "/other"})
 
@@ -225,9 +227,9 @@ def test_a_stretch_has_its_own_names_times_and_sensors(tmp_path):
 @pytest.mark.parametrize("kind", ["mcap", "sqlite3"])
 def test_a_bag_ten_times_as_long_takes_no_more_memory(tmp_path, kind):
     def peak(frames):
-        recording = Recording(kind)
+        recording, matrix = Recording(kind), MATRIX * [[4], [4], [1]]
         for index in range(frames):
-            recording.image(IMAGE, index / 2, np.zeros((192, 256, 3), np.uint8), matrix=MATRIX)
+            recording.image(IMAGE, index / 2, np.zeros((192, 256, 3), np.uint8), matrix=matrix)
             recording.image(ALIGNED, index / 2, np.ones((192, 256), np.uint16), encoding="16UC1")
             recording.transform("/tf", index / 2, "odom", COLOUR, shifted())
         bag = recording.write(tmp_path / str(frames))

@@ -223,6 +223,20 @@ def test_the_one_camera_is_chosen_and_several_are_listed(tmp_path):
     assert open_source(several, "thermal").topic == "/thermal"
 
 
+def test_a_full_temporary_disk_is_an_error_and_no_damage(tmp_path):
+    resource = pytest.importorskip("resource")
+    bag = write_bag(tmp_path / "bag", {"/camera": film()}, compression="FILE")
+    source, limits = open_source(bag), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for read in lambda: open_source(bag), lambda: list(source):
+        with pytest.raises(OSError, match="temporary folder: File too large.*TMPDIR"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+            try:
+                read()
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not source.warnings
+
+
 def test_a_damaged_message_is_skipped(tmp_path):
     frames = film(3)
     source = open_source(write_bag(tmp_path / "bag", {"/camera": [(0, b"\0\1\0\0junk"), *frames]}))

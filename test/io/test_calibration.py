@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
+from contour_tracker_ros.geometry.camera_frame import CameraFrame
 from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.io.files.calibration import read_calibration
 from contour_tracker_ros.io.messages.calibration import (
@@ -10,7 +12,6 @@ from contour_tracker_ros.io.messages.calibration import (
     CameraView,
     align_depth,
     camera_info_topic,
-    camera_pose,
     is_rectified,
 )
 
@@ -47,6 +48,7 @@ def info(frame_id="", roi=(0, 0, 0, 0), **changes):
         "width": 640,
         "height": 480,
         "distortion_model": "plumb_bob",
+        "r": np.eye(3).ravel(),
         "binning_x": 0,
         "binning_y": 0,
         "roi": SimpleNamespace(x_offset=roi[0], y_offset=roi[1], width=roi[2], height=roi[3]),
@@ -121,14 +123,62 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
         read_calibration(tmp_path / "ost.yaml", False)
 
 
+@pytest.mark.parametrize("scale", [0.5, 2 / 3, 0.75, 1.5, 2])
+def test_a_matrix_of_another_size_is_refused_unless_the_image_is_a_crop(tmp_path, scale):
+    message = info(k=np.multiply(K, [scale] * 8 + [1]))
+    with pytest.raises(ValueError, match="principal point.*640x480.*--cropped"):
+        pixel(Calibration.from_message(message, False))
+    assert pixel(Calibration.from_message(message, False, cropped=True))
+    file = tmp_path / "ost.yaml"
+    file.write_text(FILE.replace("320. ", f"{320 * scale}").replace("240. ", f"{240 * scale}"))
+    with pytest.raises(ValueError, match="ost.yaml: the principal point"):
+        read_calibration(file, False)
+    assert pixel(read_calibration(file, False, cropped=True))
+
+
+def test_eight_coefficients_are_the_rational_model_even_as_plumb_bob():
+    lens = [0.3, -0.1, 0, 0, 0.02, 0.25, -0.1, 0.02]
+    expected = cv2.projectPoints(
+        POINT, np.zeros(3), np.zeros(3), np.reshape(K, (3, 3)), np.array(lens)
+    )
+    assert pixel(Calibration.from_message(info(d=lens), False)) == pytest.approx(
+        expected[0].ravel()
+    )
+
+
+def mount(message, topic, frame, links=(), rectified=True):
+    transforms = TransformBuffer()
+    for child, x in links:
+        transforms.add("housing", child, (x, 0, 0), STILL)
+    stereo = Calibration.from_message(message, rectified).pose_in_pair(frame)
+    return CameraFrame(topic, "auto").mount(frame, stereo, transforms)
+
+
 @pytest.mark.parametrize(
-    ("info_frame", "image_frame", "offset"),
-    [("left", "left", 0.12), ("infra1", "infra2", 0), ("zed_right", "zed_right", 0)],
+    ("topic", "info_frame", "image_frame", "links", "offset"),
+    [
+        ("/right/image", "left", "left", [("left", 0), ("right", 0.12)], 0.12),
+        ("/front_right/right/image", "front_right_left", "front_right_left", [], 0.12),
+        ("/infra2/image", "infra1", "infra2", [], 0),
+        ("/zed/right/image", "zed_right", "zed_right", [], 0),
+        ("/oak/left/image", "oak_left", "oak_left", [("oak_left", 0), ("oak_right", 0.12)], 0),
+        ("/cam1/image", "cam1", "cam1", [("cam0", 0), ("cam1", 0.12)], 0),
+        ("/cam1/image", "cam0", "cam0", [("cam0", 0), ("cam1", 0.12)], 0.12),
+    ],
 )
-def test_a_stereo_baseline_counts_only_in_the_first_camera_s_frame(info_frame, image_frame, offset):
-    calibration = Calibration.from_message(info(info_frame, p=[*P[:3], -48, *P[4:]]), True)
-    view = CameraView(image_frame, (640, 480), calibration)
-    assert camera_pose(view, TransformBuffer(), image_frame, 0)[0, 3] == pytest.approx(offset)
+def test_a_stereo_baseline_counts_only_in_the_first_camera_s_frame(
+    topic, info_frame, image_frame, links, offset
+):
+    message = info(info_frame, p=[*P[:3], -48, *P[4:]])
+    assert mount(message, topic, image_frame, links)[0, 3] == pytest.approx(offset)
+
+
+def test_r_turns_only_a_raw_image_s_rays_and_only_if_it_is_a_rotation():
+    turn = cv2.Rodrigues(np.array([0, 0.025, 0.01]))[0]
+    assert np.array_equal(mount(info(r=turn.ravel()), "", "", rectified=False)[:3, :3], turn)
+    reset = np.where(np.eye(3), 1, turn)  # as depthai-ros leaves it
+    for r, rectified in (turn, True), (np.zeros(9), False), (reset, False):
+        assert np.array_equal(mount(info(r=r.ravel()), "", "", rectified=rectified), np.eye(4))
 
 
 def view(frame_id, size, focal):
@@ -148,7 +198,7 @@ def test_depth_from_another_camera_is_registered(depth_frame, baseline):
     image, source = view("colour", (640, 480), 610), view(depth_frame, (848, 480), 425)
     transforms = TransformBuffer()
     transforms.add("colour", "depth", (baseline, 0, 0), STILL)
-    aligned = align_depth(board(source, baseline), source, image, transforms, 0)
+    aligned = align_depth(board(source, baseline), source, image, transforms, 0, 0)
     height, width = aligned.shape
     assert abs(width * 3 / 4 - height) <= 1
     expected = board(view("", (width, height), 610 * width / 640))
@@ -162,9 +212,11 @@ def test_aligned_depth_passes_at_any_resolution_and_other_depth_is_refused():
     image, transforms = view("colour", (640, 480), 610), TransformBuffer()
     depth = np.ones((240, 320), np.float32)
     for source in view("/colour", (320, 240), 305), CameraView("", (320, 240), None):
-        assert align_depth(depth, source, image, transforms, 0) is depth
+        assert align_depth(depth, source, image, transforms, 0, 0) is depth
+    scannet = view("colour", (1296, 968), 1170)
+    assert align_depth(depth, CameraView("", (640, 480), None), scannet, transforms, 0, 0) is depth
     for source, cause in (
-        (CameraView("colour", (848, 480), None), "848x480, so not aligned to an image of 640x480"),
+        (CameraView("colour", (848, 480), None), "not aligned.*848x480, and the image 640x480"),
         (
             CameraView("depth", (320, 240), None),
             "in depth, is not aligned.*depth has no camera_info",
@@ -172,4 +224,4 @@ def test_aligned_depth_passes_at_any_resolution_and_other_depth_is_refused():
         (view("depth", (320, 240), 305), "cannot be registered: TF has no frame"),
     ):
         with pytest.raises(ValueError, match=cause):
-            align_depth(depth, source, image, transforms, 0)
+            align_depth(depth, source, image, transforms, 0, 0)

@@ -1,12 +1,15 @@
 import array
 import struct
+from contextlib import suppress
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
+from contour_tracker_ros.geometry.registration import in_metres
 from contour_tracker_ros.io.messages.decoding import decode_depth, decode_image, decode_labels
+from robot_bags import rvl
 
 ORANGE = {"b": 20, "g": 120, "r": 230, "a": 255}
 ORANGE_YUV = {"y": 138, "u": 68, "v": 183}  # BT.601, video range
@@ -208,11 +211,35 @@ def test_depth_is_metres_with_nan_in_holes():
         raw("32FC1", np.array([[np.inf, 0.5, 2]], np.float32), 2, True),
         compressed(millimetres, text="16UC1; compressedDepth", prefix=header),
         compressed(inverse, text="32FC1; compressedDepth png", prefix=header),
+        SimpleNamespace(format="16UC1; compressedDepth rvl", data=header + rvl(millimetres)),
+        SimpleNamespace(format="32FC1; compressedDepth rvl", data=header + rvl(inverse)),
     ):
-        depth = decode_depth(message)
+        depth = in_metres(decode_depth(message))
         assert depth.dtype == np.float32
         np.testing.assert_allclose(depth, [[np.nan, 0.5, 2]], rtol=1e-6)
     with pytest.raises(ValueError, match="16UC1 in mm or 32FC1 in m, not 'mono8'"):
         decode_depth(raw("mono8", noise((2, 2))))
-    with pytest.raises(ValueError, match="holds no PNG"):
-        decode_depth(SimpleNamespace(format="16UC1; compressedDepth rvl", data=bytes(40)))
+    with pytest.raises(ValueError, match="is empty.*compressedDepth"):
+        decode_depth(SimpleNamespace(format="16UC1; jpeg compressed mono8", data=b""))
+
+
+def test_rvl_is_exact_and_damage_gives_an_image_or_a_value_error():
+    def decode(body):
+        message = SimpleNamespace(format="16UC1; compressedDepth rvl", data=bytes(12) + body)
+        return decode_depth(message)
+
+    rng = np.random.default_rng(0)
+    pixels = noise((9, 14), np.uint16) * (rng.random((9, 14)) < 0.7)
+    clean = rvl(pixels)
+    assert np.array_equal(decode(clean), pixels)
+    for length in range(len(clean)):
+        with pytest.raises(ValueError):
+            decode(clean[:length])
+    for body in clean[:8] + b"\xff" * 400, clean[:8] + bytes(400), b"\xff" * 8 + clean[8:]:
+        with pytest.raises(ValueError, match="truncated or corrupt|each side must be"):
+            decode(body)
+    for _ in range(200):
+        damaged = np.frombuffer(clean, np.uint8).copy()
+        damaged[rng.integers(8, len(clean), 3)] = rng.integers(0, 256, 3)
+        with suppress(ValueError):
+            assert decode(damaged.tobytes()).shape == pixels.shape

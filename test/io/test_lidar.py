@@ -100,7 +100,7 @@ def test_what_cannot_be_read_or_placed_is_refused_with_the_cause():
 
 
 def test_a_point_that_distortion_folds_back_stays_out_of_the_image():
-    view = replace(VIEW, calibration=replace(CALIBRATION, distortion=(-0.05, 0, 0, 0, 0)))
+    view = VIEW._replace(calibration=replace(CALIBRATION, distortion=(-0.05, 0, 0, 0, 0)))
     assert 0 < view.calibration.camera_for(SIZE).project([4.2, 0, 1])[0, 0] < SIZE[0]
     assert returns(cloud([(1, -4.2, 0), (3, 0, 0)]), view=view) == {(100, 75): 3.0}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from contour_tracker_ros import Settings
-from contour_tracker_ros.io.files.parameters import load_settings
+from contour_tracker_ros.io.files.parameters import load_sensor_options, load_settings
 
 CLEAN = """\
 # réglages
@@ -51,6 +51,22 @@ def test_a_node_overrides_the_wildcard_and_an_assignment_the_file(tmp_path):
     assert load(tmp_path, content, "max_tracks=5", "max_tracks := 6").max_tracks == 6
 
 
+def test_what_a_file_says_of_sensors_applies_where_it_means_something(tmp_path):
+    said = {"fixed_frame": "map", "optical_frame": "lens", "depth_scale": 4000, "rectified": "true"}
+    lines = [f"    {name}: {value}\n" for name, value in said.items()]
+    (tmp_path / "robot.yaml").write_text(CLEAN + "".join(lines))
+    options = load_sensor_options(tmp_path / "robot.yaml")
+    assert options.for_input(is_bag=True, has_depth=False) == said
+    assert options.for_input(is_bag=False, has_depth=False) == {"rectified": "true"}
+    (tmp_path / "robot.yaml").write_text(CLEAN + '    fixed_frame: ""\n    optical_frame: ""\n')
+    assert load_sensor_options(tmp_path / "robot.yaml").for_input(True, True) == {
+        "fixed_frame": "none"
+    }
+    (tmp_path / "robot.yaml").write_text(CLEAN + "    camera_axes: up\n")
+    with pytest.raises(ValueError, match="line 9: camera_axes must be"):
+        load_sensor_options(tmp_path / "robot.yaml")
+
+
 def test_text_stays_text():
     assert load_settings(None, ["ignore_mask=no=1 #.png"]).ignore_mask == "no=1 #.png"
 
@@ -87,6 +103,7 @@ def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, cause):
         ("color_model=kernel", "did you mean colour_model"),
         ("automatic_births=maybe", "true or false"),
         ("nominal_depth=2", "nodes only"),
+        ("depth_scale=2", "the option --depth-scale"),
     ],
 )
 def test_a_bad_assignment_names_the_cause(assignment, cause):

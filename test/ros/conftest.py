@@ -1,9 +1,14 @@
 """Fixtures that need ROS import it late, since the laptop stack runs this folder too."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from contour_tracker_ros import Settings
 from contour_tracker_ros.warmup import warm_up
+
+sys.path.append(str(Path(__file__).parents[1] / "io"))  # for robot_bags
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,7 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from contour_tracker_ros import scenes
-from contour_tracker_ros.io.messages.decoding import decode_labels
-from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.io.messages.decoding import decode_labels, seconds
 from live_rig import Robot, wait_until
 from ros_bench import NODES, header_of, raw, xyz
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import Camera, MemoryStatus, Track
+from contour_tracker_ros.geometry.transforms import rigid
 from contour_tracker_ros.io.messages.static_mask import static_depth, static_mask
 from contour_tracker_ros.result import FeatureReport
 from contour_tracker_ros.ros.outputs.features import feature_points
@@ -23,7 +24,7 @@ def track_with(*polygons):
 def test_lifted_pixels_project_back_through_p():
     rng = np.random.default_rng(0)
     pixels, depths = rng.uniform(0, 640, (50, 2)), rng.uniform(0.3, 30, 50)
-    points = Pinhole(Camera(P[:, :3]), np.array([0.06, 0, 0])).lift(pixels, depths)
+    points = Pinhole(Camera(P[:, :3]), rigid(np.array([0, 0, 0, 0.06, 0, 0]))).lift(pixels, depths)
     projected = np.c_[points, np.ones(50)] @ P.T
     assert projected[:, :2] / projected[:, 2:] == pytest.approx(pixels)
     assert points[:, 2] == pytest.approx(depths)

@@ -11,8 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
-from contour_tracker_ros.io.messages.decoding import decode_image
-from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.io.messages.decoding import decode_image, seconds
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import wait_until
 from ros_bench import HEIGHT, WIDTH, Bench, compressed, overlap, raw, shot, values

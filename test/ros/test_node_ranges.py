@@ -1,6 +1,8 @@
 """The one process with range sensors that are late, sparse, too near or absent."""
 
+import itertools
 import time
+from array import array
 
 import numpy as np
 import pytest
@@ -8,11 +10,14 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import LaserScan, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2
 
+from contour_tracker_ros import scenes
 from contour_tracker_ros.geometry.camera import Camera, ray_planes
+from contour_tracker_ros.io.messages.decoding import decode_depth
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot, wait_until
+from robot_bags import rvl
 from ros_bench import Bench, cloud_points, values
 from ros_drive import FPS, METRIC, ONCOMING, SETTLED, SIZE, Drive
 
@@ -118,6 +123,30 @@ def test_on_sim_time_a_standing_robot_s_still_picture_is_not_frozen(drive):
         drive.show(index, **dict(zip(["picture", "depth", "odometry"], still, strict=True)))
     drive.await_about("detections_3d", FPS - 1)
     assert drive.bench.get("simulated")
+
+
+def test_rvl_depth_in_another_unit_becomes_metres(bench):
+    shot = next(iter(scenes.render("demo", (160, 90))))
+    remaps = "-r", "depth:=packed", "-r", "camera_info:=info"
+    bench.start("pipeline_node", *remaps, depth_scale=2000, sensor_timeout=0.3)
+    kinds = {"info": CameraInfo, "packed": CompressedImage, "image": Image}
+    publishers = [bench.probe.advertise(name, kind) for name, kind in kinds.items()]
+    heard, times = bench.probe.listen("static_depth", Image), itertools.count()
+    data = array("B", bytes(12) + rvl(2 * shot.depth))
+
+    def show():
+        header = Robot.header(next(times) / FPS)
+        image = messages.image(shot.image + np.uint8(next(times) % 3), header)  # or it is frozen
+        info = messages.camera_info(Camera(shot.matrix), (160, 90), header)
+        packed = CompressedImage(header=header, format="16UC1; compressedDepth rvl", data=data)
+        for publisher, message in zip(publishers, (info, packed, image), strict=True):
+            publisher.publish(message)
+        return heard
+
+    depth = decode_depth(wait_until(show, "static_depth", 60)[0])
+    is_known = depth > 0
+    assert is_known.mean() > 0.5
+    assert depth[is_known] == pytest.approx(shot.depth[is_known] / 1000)
 
 
 def test_frames_wait_for_depth_that_is_regularly_late(drive):

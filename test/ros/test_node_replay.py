@@ -24,8 +24,7 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
 from contour_tracker_ros import Camera
-from contour_tracker_ros.io.messages.decoding import decode_image, decode_labels
-from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.io.messages.decoding import decode_image, decode_labels, seconds
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import PATIENCE, wait_until
 from ros_bench import HEIGHT, ROOT, WIDTH, overlap, raw, shot, xyz

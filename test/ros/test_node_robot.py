@@ -12,8 +12,8 @@ from geometry_msgs.msg import Point
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros import Camera, ContourTracker
-from contour_tracker_ros.io.messages.decoding import decode_labels, decode_raw_depth
-from contour_tracker_ros.ros.inputs.views import seconds
+from contour_tracker_ros.geometry.camera_frame import OPTICAL_IN_BODY
+from contour_tracker_ros.io.messages.decoding import decode_depth, decode_labels, seconds
 from contour_tracker_ros.ros.outputs.messages import messages
 from live_rig import Robot
 from ros_bench import NODES, Bench, cloud_points, values, xyz
@@ -85,7 +85,7 @@ def test_motions_are_right_in_odom_and_all_outputs_agree(drive):
     assert not static[labels > 0].any()
     assert np.mean(static == 255) > 0.6
     message = drive.await_about("static_depth", last)
-    depth = decode_raw_depth(message)
+    depth = decode_depth(message)
     assert (message.header, message.encoding) == (flat.header, "16UC1")
     assert np.array_equal(depth, np.where(static, shot.depth, 0))
     assert np.mean(depth[np.isin(shot.visible, (1, 2, 3))] > 0) < 0.01
@@ -203,7 +203,7 @@ def test_a_click_chooses_one_mover_and_the_target_follows_it_behind_a_pillar(dri
     drive.bench.diagnosis(lambda status: values(status)["target"] == "lost")
 
 
-@pytest.mark.parametrize("kind", ["half rate", "another camera"])
+@pytest.mark.parametrize("kind", ["half rate", "another camera", "its own clock"])
 def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
     def from_another_camera(index):
         """It has a wider view, and its frame is turned upside down."""
@@ -212,6 +212,9 @@ def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
         matrix[:2, 2] = SIZE[0] - 1 - matrix[0, 2] + 80, SIZE[1] - 1 - matrix[1, 2]
         info = messages.camera_info(Camera(matrix), depth.shape[::-1], header)
         return [(Robot.info_topic(Robot.DEPTH), info), (Robot.DEPTH, messages.depth(depth, header))]
+
+    def on_its_own_clock(index):
+        return drive.robot.depth(drive.shots[index], drive.time(index) - 0.025)
 
     if kind == "another camera":
         drive.robot.latch(np.diag([-1.0, -1, 1, 1]), Robot.FRAME, "depth_optical")
@@ -222,6 +225,7 @@ def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
         depth = {
             "half rate": drive.depth(index) if index % 2 else [],
             "another camera": from_another_camera(index),
+            "its own clock": on_its_own_clock(index),
         }
         drive.show(index, depth=depth[kind])
     assert drive.bench.diagnosis().message == "running"
@@ -229,6 +233,34 @@ def test_awkward_depth_leaves_no_gap_in_the_ranges(drive, kind):
     assert len(errors) == len(drive.about("detections_3d", *frames)) == len(frames)
     assert (np.median(errors, axis=0) < (0.1, 0.15)).all(), np.median(errors, axis=0)
     assert drive.about("points", *frames[-4:])
+
+
+def test_images_that_name_a_body_frame_give_right_places_in_it_and_in_odom(drive):
+    """The frame hangs on a joint, so only the floor in the depth can show its axes."""
+    to_body = np.linalg.inv(OPTICAL_IN_BODY)
+
+    def as_from_gazebo(index):
+        parts = {"depth": drive.depth(index), "picture": drive.picture(index)}
+        for _, message in parts["depth"] + parts["picture"]:
+            message.header.frame_id = "head"
+        joint = Robot.MOUNT @ Robot.OPTICS @ to_body
+        link = messages.transform(joint, Robot.header(drive.time(index), "head"), "base_link")
+        return parts | {"odometry": [*drive.odometry(index), ("/tf", TFMessage(transforms=[link]))]}
+
+    frames = range(2 * SETTLED)
+    for index in frames:
+        drive.show(index, **as_from_gazebo(index))
+    errors, last = drive.errors(ONCOMING, frames[-4:]), frames[-1]
+    assert len(errors) and (np.median(errors, axis=0) < (0.1, 0.15)).all(), errors
+    shot, cloud = drive.shots[last], drive.await_about("points", last)
+    own = (points := cloud_points(cloud))[points["id"] == drive.track_on(ONCOMING, last)]
+    centroid = shot.pose @ to_body @ [own["x"].mean(), own["y"].mean(), own["z"].mean(), 1]
+    assert cloud.header.frame_id == "head"
+    assert centroid[:3] == pytest.approx(shot.places[ONCOMING - 1], abs=0.1)
+
+    boxes = [m for m in drive.about("markers", last)[0].markers if m.ns == "box"]
+    places = [(shot.pose @ to_body @ [*xyz(box.pose.position), 1])[:3] for box in boxes]
+    assert np.linalg.norm(places - shot.places[ONCOMING - 1], axis=1).min() < 0.15
 
 
 def test_after_a_jump_of_tf_positions_follow_it_and_velocities_do_not(drive):
@@ -262,6 +294,12 @@ def calibration_of_another_size(drive, index):
     return {"picture": parts}
 
 
+def calibration_of_half_the_size(drive, index):
+    parts = drive.picture(index)
+    parts[0][1].k[:6] /= 2
+    return {"picture": parts}
+
+
 def covered_lens(drive, index):
     noise = np.random.default_rng(index).integers(0, 4, (*SIZE[::-1], 3), np.uint8)
     shot = replace(drive.shots[index], image=noise)
@@ -275,6 +313,7 @@ def covered_lens(drive, index):
         (empty_depth, f"no depth: {Robot.DEPTH} has next to no new returns"),
         (unaligned_depth, "camera_depth_optical_frame, is not aligned to the image"),
         (calibration_of_another_size, "is for 1280x720, but the image is 480x270"),
+        (calibration_of_half_the_size, "is far from the centre of the 480x270 image"),
         (covered_lens, "the image is dark, or the lens is covered"),
     ],
     ids=lambda each: getattr(each, "__name__", ""),

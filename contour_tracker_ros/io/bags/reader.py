@@ -8,10 +8,11 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,10 @@ REALSENSE_TAIL = 4  # bytes of depth units that RealSense Viewer appends to each
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
 
 typestore = cache(get_typestore)
+
+
+class UnpackError(OSError):
+    """The temporary folder cannot hold a split, which is no damage to the bag."""
 
 
 @dataclass
@@ -134,6 +139,9 @@ class Bag:
                 with self._noting_damage(file), self._open(file) as storage:
                     yield from _records(storage, topics)
 
+    def messages(self, *topics: str) -> Iterator[tuple[int, Any]]:
+        return readable(self.records(topics))
+
     def _survey(self, file: Path, storage: Storage) -> None:
         counts, duration, is_whole = storage.contents()
         if not is_whole and not counts:
@@ -148,7 +156,9 @@ class Bag:
             topic = self.topics.setdefault(channel.topic, Topic(channel.type))
             topic.count += count
             if topic.type in IMAGE_TYPES and count and not topic.encoding:
-                _describe(topic, _records(storage, [channel.topic]))
+                for _, image in islice(readable(_records(storage, [channel.topic])), 1):
+                    encoding = image.encoding if hasattr(image, "encoding") else image.format
+                    topic.encoding, topic.frame_id = encoding.strip(), image.header.frame_id
         self.duration += duration
         self._files[file] = {channel.topic for channel in +counts}
 
@@ -175,7 +185,7 @@ class Bag:
     def _noting_damage(self, file: Path) -> Iterator[None]:
         try:
             yield
-        except ImportError:
+        except (ImportError, UnpackError):
             raise
         # Damage surfaces as whatever sqlite or a decompressor raises.
         except Exception as error:
@@ -199,28 +209,33 @@ class Bag:
     def _storage(self, file: Path, stack: ExitStack) -> Storage:
         path, name = file, file.name.lower().removesuffix(".zstd")
         if file.suffix.lower() == ".zstd":
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "storage")
-            self._decompress(file, path)
+            path = self._unpack(file, stack)
         log = file.with_name(f"{file.name}-wal")
         if log.is_file() and log.stat().st_size:
             self._warn(f"the messages in {log} are left out; merge it with `PRAGMA wal_checkpoint`")
         kind: type[Storage] = Sqlite3Storage if name.endswith(".db3") else Ros1Storage
         if name.endswith(".mcap"):
-            from contour_tracker_ros.io.bags.mcap_storage import (
-                McapStorage,
-            )  # needs the mcap package
+            from contour_tracker_ros.io.bags.mcap_storage import McapStorage  # needs mcap
 
             kind = McapStorage
         storage = kind(path, lambda damage: self._warn(f"{file} {damage}"))
         stack.callback(storage.close)
         return storage
 
-    def _decompress(self, file: Path, target: Path) -> None:
-        with zstd.open(file) as packed, target.open("wb") as unpacked:
+    def _unpack(self, file: Path, stack: ExitStack) -> Path:
+        with zstd.open(file) as packed:
             try:
-                shutil.copyfileobj(packed, unpacked)
+                target = Path(stack.enter_context(tempfile.TemporaryDirectory()), "storage")
+                with target.open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
             except EOFError:
                 self._warn(f"{file} is cut off")
+            except OSError as error:
+                raise UnpackError(
+                    f"{file} cannot be unpacked in the temporary folder: {error.strerror}; "
+                    "free some space there, or set TMPDIR to a larger disk"
+                ) from error
+        return target
 
 
 def stamp_ns(message: Any) -> int:
@@ -232,12 +247,8 @@ def _records(storage: Storage, topics: Collection[str]) -> Iterator[Record]:
     return (Record(*channel, time, data) for channel, time, data in storage.messages(topics))
 
 
-def _describe(topic: Topic, records: Iterator[Record]) -> None:
+def readable(records: Iterable[Record]) -> Iterator[tuple[int, Any]]:
+    """The messages that are not damaged, each with its time of recording."""
     for record in records:
-        try:
-            image = record.message()
-        except ValueError:
-            continue
-        topic.encoding = (image.encoding if hasattr(image, "encoding") else image.format).strip()
-        topic.frame_id = image.header.frame_id
-        return
+        with suppress(ValueError):
+            yield record.time_ns, record.message()

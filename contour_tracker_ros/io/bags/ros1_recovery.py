@@ -1,68 +1,39 @@
-"""Read a ROS 1 bag that has no index, as `rosbag reindex` would. No library does this without ROS.
+"""Read a ROS 1 bag that has no index, as `rosbag reindex` would. rosbags reads only its records."""
 
-A record is a header of `name=value` fields and then data, each preceded by its 32-bit length.
-"""
-
-import bz2
 import io
 import itertools
-import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import lz4.frame
-
-MESSAGE, CHUNK, CONNECTION = b"\x02", b"\x05", b"\x07"
-DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"bz2": bz2.decompress,
-    b"lz4": lz4.frame.decompress,
-}
+from rosbags.rosbag1 import reader
+from rosbags.rosbag1.reader import Header, ReaderError, RecordType
 
 _Message = tuple[str, str, int, bytes]  # topic, type, time of recording in ns, data
 
 
 def recover_messages(path: Path) -> Iterator[_Message]:
     """In the order that they were written, up to the first damage."""
-    # The last two are what bz2 and lz4 raise.
-    damage = EOFError, LookupError, ValueError, struct.error, OSError, RuntimeError
+    damage = ReaderError, LookupError, ValueError, OSError, RuntimeError  # also bz2's and lz4's
     with path.open("rb") as stream, suppress(*damage):
         stream.readline()  # the version
-        for message, _ in itertools.pairwise(_messages(stream, {})):
+        for message, _ in itertools.pairwise(_messages(stream, path.stat().st_size, {})):
             yield message  # not the last, whose end may be zeros that were never written
 
 
-def _messages(stream: BinaryIO, connections: dict[bytes, tuple[str, str]]) -> Iterator[_Message]:
-    while (block := _block(stream)) is not None:
-        header = _fields(block)
-        if header[b"op"] == CHUNK and header[b"compression"] == b"none":
-            stream.read(4)  # step into it, since an unfinished chunk does not yet have its length
-            continue
-        data = _block(stream) or b""
-        if header[b"op"] == CONNECTION:
-            connections[header[b"conn"]] = (
-                header[b"topic"].decode(),
-                _fields(data)[b"type"].decode(),
-            )
-        elif header[b"op"] == MESSAGE:
-            seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-            yield *connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data
-        elif header[b"op"] == CHUNK:
-            chunk = DECOMPRESSORS[header[b"compression"]](data)
-            yield from _messages(io.BytesIO(chunk), connections)
-
-
-def _block(stream: BinaryIO) -> bytes | None:
-    """None at the stream's end."""
-    if not (prefix := stream.read(4)):
-        return None
-    (length,) = struct.unpack("<I", prefix)
-    if len(data := stream.read(length)) < length:
-        raise EOFError
-    return data
-
-
-def _fields(header: bytes) -> dict[bytes, bytes]:
-    stream = io.BytesIO(header)
-    return dict(field.partition(b"=")[::2] for field in iter(lambda: _block(stream), None))
+def _messages(stream: BinaryIO, end: int, topics: dict[int, tuple[str, str]]) -> Iterator[_Message]:
+    while stream.tell() < end:
+        header, length = Header.read(stream), reader.read_uint32(stream)
+        kind = header.get_uint8("op")
+        if kind == RecordType.CHUNK and header["compression"] == b"none":
+            continue  # step into it, since an unfinished chunk does not yet have its length
+        data = reader.read_bytes(stream, length)
+        if kind == RecordType.CONNECTION:
+            fields = Header.read(io.BytesIO(length.to_bytes(4, "little") + data))
+            topics[header.get_uint32("conn")] = header["topic"].decode(), fields["type"].decode()
+        elif kind == RecordType.MSGDATA:
+            yield *topics[header.get_uint32("conn")], header.get_time("time"), data
+        elif kind == RecordType.CHUNK:
+            chunk = reader.decompressors[header.get_string("compression")](data)
+            yield from _messages(io.BytesIO(chunk), len(chunk), topics)

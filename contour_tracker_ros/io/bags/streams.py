@@ -5,7 +5,7 @@ bag's length, nor on how its topics are interleaved.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from contour_tracker_ros.geometry.transform_buffer import (
     TransformPending,
 )
 from contour_tracker_ros.io.bags.reader import Bag, stamp_ns
+from contour_tracker_ros.io.messages.lidar import sweep_time
 from contour_tracker_ros.io.stamps import REWIND, SECOND
 
 TF_DELAY_NS = SECOND  # how long after an image its transforms may have been recorded
@@ -28,26 +29,23 @@ class Moment(NamedTuple):
 class Nearest:
     """Follows a topic, and has the message that is nearest in time to each image."""
 
-    def __init__(
-        self, bag: Bag, topic: str | None, time_ns: Callable[[Any], int] = stamp_ns
-    ) -> None:
-        self._time_ns = time_ns
-        self._rest = readable_messages(bag, [topic] if topic else [])
+    def __init__(self, bag: Bag, topic: str | None) -> None:
+        self._rest = bag.messages(topic or "")
         self._current, self._next = next(self._rest, None), next(self._rest, None)
 
     def to(self, moment: Moment) -> Any:
         if self._current is None:
             raise ValueError("the topic has no readable message")
 
-        time_ns = self._time_ns
+        stamp = moment.stamp_ns / SECOND
 
-        def distance(entry: tuple[int, Any]) -> tuple[int, int]:
-            return abs(time_ns(entry[1]) - moment.stamp_ns), abs(entry[0] - moment.recorded_ns)
+        def distance(entry: tuple[int, Any]) -> tuple[float, int]:
+            return abs(sweep_time(entry[1]) - stamp), abs(entry[0] - moment.recorded_ns)
 
         # After a rewind the next message is far away, until the images have rewound too.
         while self._next and (
             distance(self._next) <= distance(self._current)
-            or (time_ns(self._next[1]) < moment.stamp_ns and self._next[0] <= moment.recorded_ns)
+            or (sweep_time(self._next[1]) < stamp and self._next[0] <= moment.recorded_ns)
         ):
             self._current, self._next = self._next, next(self._rest, None)
         return self._current[1]
@@ -57,8 +55,11 @@ class Transforms:
     """Reads TF only as far as each image needs."""
 
     def __init__(self, bag: Bag, topics: Collection[str]) -> None:
-        self._buffer = _static_transforms(bag, topics)
-        self._rest = readable_messages(bag, [name for name in topics if not _is_static(name)])
+        self.buffer, static = TransformBuffer(), [n for n in topics if n.endswith("tf_static")]
+        for _, message in bag.messages(*static):  # they hold wherever they were recorded
+            with suppress(ValueError):
+                self.buffer.add_message(message, static=True)
+        self._rest = bag.messages(*set(topics).difference(static))
         self._next = next(self._rest, None)
         self._stamp_ns = 0
 
@@ -73,7 +74,14 @@ class Transforms:
         stamp = moment.stamp_ns / SECOND + ahead
         while self._is_due(moment) and self._lacks(target, source, stamp):
             self._take()
-        return self._buffer
+        return self.buffer
+
+    def check_connected(self, target: str, source: str) -> None:
+        """Raises TransformError unless TF joins the two frames at some time."""
+        while self._next and not self.buffer.connects(target, source):
+            self._take()
+        with suppress(TransformPending):
+            self.buffer.lookup(target, source, math.inf)
 
     def _is_due(self, moment: Moment) -> bool:
         if self._next is None:
@@ -84,56 +92,13 @@ class Transforms:
 
     def _lacks(self, target: str, source: str, stamp: float) -> bool:
         try:
-            self._buffer.lookup(target, source, stamp)
+            self.buffer.lookup(target, source, stamp)
         except TransformError as error:
-            is_pending = isinstance(error, TransformPending)
-            return is_pending or not _is_connected(self._buffer, target, source)
+            return isinstance(error, TransformPending) or not self.buffer.connects(target, source)
         return False
 
     def _take(self) -> None:
         assert self._next
         with suppress(ValueError):  # an invalid transform shows as a gap, if it matters
-            self._buffer.add_message(self._next[1])
+            self.buffer.add_message(self._next[1])
         self._next = next(self._rest, None)
-
-
-def readable_messages(bag: Bag, topics: Collection[str]) -> Iterator[tuple[int, Any]]:
-    """The readable ones, each with its time of recording."""
-    for record in bag.records(topics):
-        with suppress(ValueError):
-            yield record.time_ns, record.message()
-
-
-def _is_static(topic: str) -> bool:
-    return topic.endswith("tf_static")
-
-
-def _static_transforms(bag: Bag, topics: Collection[str]) -> TransformBuffer:
-    """They hold at all times, wherever in the bag they were recorded."""
-    buffer = TransformBuffer()
-    for _, message in readable_messages(bag, list(filter(_is_static, topics))):
-        with suppress(ValueError):
-            buffer.add_message(message, static=True)
-    return buffer
-
-
-def _is_connected(buffer: TransformBuffer, target: str, source: str) -> bool:
-    try:
-        buffer.lookup(target, source, math.inf)
-    except TransformError as error:
-        return isinstance(error, TransformPending)
-    return True
-
-
-def check_connected(bag: Bag, topics: Collection[str], target: str, source: str) -> None:
-    """Raises ValueError unless TF joins the two frames at some time."""
-    if not topics:
-        raise ValueError("the bag has no TF")
-    buffer = _static_transforms(bag, topics)
-    for _, message in readable_messages(bag, [name for name in topics if not _is_static(name)]):
-        if _is_connected(buffer, target, source):
-            return
-        with suppress(ValueError):
-            buffer.add_message(message)
-    with suppress(TransformPending):
-        buffer.lookup(target, source, math.inf)

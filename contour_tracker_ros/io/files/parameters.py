@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from contour_tracker_ros.io.files.text import naming
-from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES
+from contour_tracker_ros.io.node_options import NODE_OPTION_NAMES, Options
 from contour_tracker_ros.settings import DESCRIPTIONS, Settings
 
 SECTION = "ros__parameters"
@@ -18,33 +18,40 @@ _BOOLEANS = {  # as ROS reads them
     **dict.fromkeys(("true", "yes", "y", "on"), True),
     **dict.fromkeys(("false", "no", "n", "off"), False),
 }
-_DEFAULTS = Settings()
+_SETTINGS, _SENSORS = Settings(), Options()
 _Entries = list[tuple[yaml.Node, yaml.Node]]
 
 
 def load_settings(file: str | Path | None = None, assignments: Iterable[str] = ()) -> Settings:
     """The defaults, then the file, then each `NAME=VALUE`. Raises ValueError with the cause."""
-    values = {} if file is None else read_parameter_file(Path(file).expanduser())
+    values = _read(file, _SETTINGS)
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
             raise ValueError(f"a setting is given as NAME=VALUE, not {assignment!r}")
         name = name.removesuffix(":").strip()  # ROS's own command line has NAME:=VALUE
-        values[name] = _parse(name, text.strip())
+        values[name] = _parse(name, text.strip(), _SETTINGS)
     return Settings(**values)
 
 
-def read_parameter_file(path: Path) -> dict[str, Any]:
-    """The settings in a parameter file. A node's own section overrides a wildcard's."""
-    with naming(path):
+def load_sensor_options(file: str | Path | None) -> Options:
+    return Options(**_read(file, _SENSORS))
+
+
+def _read(file: str | Path | None, defaults: Settings | Options) -> dict[str, Any]:
+    """The file's values for those fields. A node's own section overrides a wildcard's."""
+    if file is None:
+        return {}
+    with naming(path := Path(file).expanduser()):
         sections = _all_sections(path.read_bytes())
         if not sections:
             raise ValueError(f"it has no `{SECTION}:` under a node's name or `/**:`")
         ours = [(node, keys) for node, keys in sections if _is_ours(node, keys)]
         if not ours:
             raise ValueError(f"it has no section for `/**`, {' or '.join(NODE_NAMES)}")
-        general = _merge(keys for node, keys in ours if node.endswith("*"))
-        return general | _merge(keys for node, keys in ours if not node.endswith("*"))
+        general = [keys for node, keys in ours if node.endswith("*")]
+        own = [keys for node, keys in ours if not node.endswith("*")]
+        return _merge(general, defaults) | _merge(own, defaults)
 
 
 def _all_sections(data: bytes) -> list[tuple[str, _Entries]]:
@@ -100,15 +107,16 @@ def _is_ours(node: str, entries: _Entries) -> bool:
     return node.endswith(("*", *NODE_NAMES)) or has_settings
 
 
-def _merge(sections: Iterable[_Entries]) -> dict[str, Any]:
+def _merge(sections: Iterable[_Entries], defaults: Settings | Options) -> dict[str, Any]:
     values: dict[str, Any] = {}
     lines: dict[str, int] = {}
     for key, tree in (entry for entries in sections for entry in entries):
         name = key.value
-        if name in NODE_OPTION_NAMES or name.startswith("qos_overrides"):
+        is_known = name in (*DESCRIPTIONS, *NODE_OPTION_NAMES) or name.startswith("qos_overrides")
+        if is_known and name not in vars(defaults):
             continue
         try:
-            value = _parse(name, tree.value)
+            value = _parse(name, tree.value, defaults)
             if values.setdefault(name, value) != value:
                 raise ValueError(f"{name} has another value on line {lines[name]}; keep one")
         except ValueError as error:
@@ -117,23 +125,24 @@ def _merge(sections: Iterable[_Entries]) -> dict[str, Any]:
     return values
 
 
-def _parse(name: str, text: object) -> Any:
+def _parse(name: str, text: object, defaults: Settings | Options) -> Any:
     """A checked value of the setting's type."""
-    if name in NODE_OPTION_NAMES:
-        raise ValueError(f"{name} is a parameter of the nodes only, not a setting")
-    if name not in DESCRIPTIONS:
+    if name in NODE_OPTION_NAMES and name not in vars(defaults):
+        kind = f"the option --{name.replace('_', '-')}" if name in vars(_SENSORS) else None
+        raise ValueError(f"{name} is not a setting, but {kind or 'for the nodes only'}")
+    if name not in vars(defaults):
         close = difflib.get_close_matches(name.lower(), [*DESCRIPTIONS, *NODE_OPTION_NAMES], 1)
         hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(DESCRIPTIONS)}"
         raise ValueError(f"there is no setting {name!r}; {hint}")
     if not isinstance(text, str):
         raise ValueError(f"{name} takes one value, not a list or an indented block")
-    default = getattr(_DEFAULTS, name)
+    default = getattr(defaults, name)
     value: Any = text  # which Settings rejects, with the reason, unless it becomes the right type
-    if isinstance(default, bool):
+    if isinstance(default, bool) or name == "rectified":
         value = _BOOLEANS.get(text.lower(), text)
     elif not isinstance(default, str):
         value = _number(text)
-    return getattr(replace(_DEFAULTS, **{name: value}), name)
+    return getattr(replace(defaults, **{name: value}), name)
 
 
 def _number(text: str) -> float | str:

@@ -4,10 +4,12 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from contour_tracker_ros.geometry.transforms import rigid
 from contour_tracker_ros.io.messages.bag_types import messages
 from contour_tracker_ros.io.messages.static_mask import static_mask
 from contour_tracker_ros.io.messages.tracks import track_frame
@@ -45,23 +47,21 @@ def step_messages(step: Step, overlay: np.ndarray) -> Messages:
 
 def _metric_messages(step: Step, optical: Any) -> Messages:
     result, offset, fixed = step.result, step.source.offset, step.fixed_frame
-    located, header = messages.placed(result.located, result, optical, fixed, offset)
+    located, header = result.located, optical
+    if result.frame == "fixed":
+        header = messages.header(optical.stamp, fixed)
+    elif offset is not None:
+        located = tuple(replace(each, position=tuple(offset + each.position)) for each in located)
     if result.pose is not None:
-        frame_pose = result.pose if offset is None else result.pose @ _shift(-offset)
+        frame_pose = result.pose if offset is None else result.pose @ rigid(np.r_[0, 0, 0, -offset])
         links = [messages.transform(frame_pose, optical, fixed)]
         # Every viewer can draw a frame, while Rerun draws neither detections nor odometry.
         for track in located:
             child = messages.header(header.stamp, track_frame(track))
-            links.append(messages.transform(_shift(track.position), child, fixed))
+            links.append(messages.transform(rigid(np.r_[0.0, 0, 0, track.position]), child, fixed))
         yield "/tf", messages.type("tf2_msgs/TFMessage")(links)
     for track in located:
         yield "/motions", messages.motion(track, header)
     if result.is_complete:
         yield "/detections_3d", messages.detections_3d(located, header)
         yield "/objects", messages.objects(located, header)
-
-
-def _shift(translation: Any) -> np.ndarray:
-    pose = np.eye(4)
-    pose[:3, 3] = translation
-    return pose

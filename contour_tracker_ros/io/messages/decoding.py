@@ -15,8 +15,9 @@ from contour_tracker_ros.geometry.registration import in_metres
 from contour_tracker_ros.limits import MAX_SIDE
 
 FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
-_JPEG_START, _JPEG_END, _PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format code, then A and B of A / (v - B)
+_RVL_HEADER = struct.Struct("<II")  # the width and the height
 # What other transports and video encoders put into a CompressedImage, by a word of its format.
 _UNREADABLE = {"zstd": "zstd", "264": "H.264", "avc": "H.264", "265": "H.265", "hevc": "H.265"}
 _VIDEO_STARTS = b"\0\0\1", b"\0\0\0\1"  # of H.264 and H.265
@@ -72,6 +73,10 @@ _LAYOUTS = {
 }
 
 
+def seconds(stamp: Any) -> float:
+    return (int(stamp.sec) * 10**9 + int(stamp.nanosec)) / 10**9
+
+
 def decode_image(message: Any) -> np.ndarray:
     """A camera's picture: grey or BGR, uint8 or uint16."""
     image = _pixels(message)
@@ -96,17 +101,14 @@ def decode_labels(message: Any) -> np.ndarray:
     return labels
 
 
-def decode_depth(message: Any) -> np.ndarray:
-    """Float32 metres, from those or 16-bit millimetres. NaN is unknown, and -Inf is too near."""
-    return in_metres(decode_raw_depth(message))
-
-
-def decode_raw_depth(message: Any) -> np.ndarray:
-    """Uint16 millimetres or float32 metres, with the holes as the camera marks them."""
+def decode_depth(message: Any, scale: float | None = None) -> np.ndarray:
+    """Uint16 millimetres or float32 metres. `scale` is the message's unit, as for `in_metres`."""
+    if _is_compressed(message) and not len(message.data):
+        raise ValueError("the message is empty; image_transport sends depth on compressedDepth")
     depth = _unpack_depth(message) if _is_packed_depth(message) else _pixels(message)
     if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
         raise ValueError(f"depth must be 16UC1 in mm or 32FC1 in m, not {_kind(message)}")
-    return depth
+    return in_metres(depth, scale) if scale else depth
 
 
 def decode_file(data: bytes, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> np.ndarray:
@@ -235,11 +237,16 @@ def _to_bgr(image: np.ndarray, code: int, message: Any) -> np.ndarray:
 
 
 def _unpack_depth(message: Any) -> np.ndarray:
-    """image_transport's compressedDepth: a PNG of millimetres, or of inverse depth for floats."""
+    """image_transport's compressedDepth: millimetres, or inverse depth for floats."""
     data = bytes(message.data)
-    if not data.startswith(_PNG_START, _DEPTH_HEADER.size):
-        raise ValueError(f"{_kind(message)} holds no PNG; set the publisher's format to png")
-    levels = decode_file(data[_DEPTH_HEADER.size :])
+    body = data[_DEPTH_HEADER.size :]
+    if "rvl" in message.format and len(body) >= _RVL_HEADER.size:
+        from contour_tracker_ros.vision.rvl import decode_rvl  # late, since it loads numba
+
+        _check_size(*_RVL_HEADER.unpack_from(body))
+        levels = decode_rvl(body[_RVL_HEADER.size :], *_RVL_HEADER.unpack_from(body))
+    else:
+        levels = decode_file(body)
     if not message.format.startswith("32F"):
         return levels
     _, a, b = _DEPTH_HEADER.unpack_from(data)

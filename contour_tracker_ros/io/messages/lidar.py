@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from contour_tracker_ros.geometry.registration import MAX_SAMPLES, DepthRenderer, sampling_stride
-from contour_tracker_ros.geometry.transform_buffer import TransformBuffer, TransformError
+from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
 from contour_tracker_ros.geometry.transforms import inverse
 from contour_tracker_ros.geometry.visibility import combined, visible
-from contour_tracker_ros.io.messages.calibration import CameraView, camera_pose
+from contour_tracker_ros.io.messages.calibration import CameraView
+from contour_tracker_ros.io.messages.decoding import seconds
 
 NEAREST = 0.01  # m before the camera
 FARTHEST = 1e4  # m; more is a driver's mark for no return
@@ -25,8 +26,7 @@ _renderer = lru_cache(maxsize=4)(DepthRenderer)
 
 def sweep_time(message: Any) -> float:
     """The seconds of a sweep's middle. A scan's stamp is that of its first ray."""
-    stamp = message.header.stamp
-    return stamp.sec + stamp.nanosec / 1e9 + _duration(message) / 2
+    return seconds(message.header.stamp) + _duration(message) / 2
 
 
 def lidar_depth(
@@ -45,11 +45,15 @@ def lidar_depth(
     points = points.take(returns, axis=1)
 
     middle, duration = sweep_time(message), _duration(message)
-    source = message.header.frame_id
-    first = _to_camera(source, middle - duration / 2, view, stamp, transforms, fixed_frame)
+
+    def to_camera(then: float) -> np.ndarray:
+        move = transforms.across(view.frame_id, stamp, message.header.frame_id, then, fixed_frame)
+        return inverse(view.mount) @ move
+
+    first = to_camera(middle - duration / 2)
     seen = _moved(first, points)
     if duration:  # the robot moves during the sweep too
-        last = _to_camera(source, middle + duration / 2, view, stamp, transforms, fixed_frame)
+        last = to_camera(middle + duration / 2)
         seen += _moved(last - first, points) * (returns / (len(message.ranges) - 1))
     seen = seen.compress(seen[2] > NEAREST, axis=1)
     if math.hypot(*first[:3, 3]) > SAME_PLACE:
@@ -59,19 +63,8 @@ def lidar_depth(
     rows, columns = grid.shape[1:]
     is_image = math.isclose(columns / rows, width / height, rel_tol=0.02)
     scale = math.sqrt((rows * columns if is_image else MAX_SAMPLES) / (width * height))
-    renderer = _renderer(view.calibration.camera_for(view.size), view.size, min(scale, 1.0))
+    renderer = _renderer(view.calibration.camera, view.size, min(scale, 1.0))
     return renderer.render(seen[:2] / seen[2], 1 / seen[2], np.eye(4))
-
-
-def _to_camera(
-    source: str, then: float, view: CameraView, now: float, transforms: TransformBuffer, fixed: str
-) -> np.ndarray:
-    """From the sensor then to the camera now. Without odometry, the robot is taken to stand."""
-    try:
-        camera = camera_pose(view, transforms, fixed, now)
-        return inverse(camera) @ transforms.lookup(fixed, source, then)
-    except TransformError:
-        return inverse(camera_pose(view, transforms, source, now))
 
 
 def _moved(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -79,10 +72,8 @@ def _moved(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def _duration(message: Any) -> float:
-    if not hasattr(message, "ranges"):
-        return 0.0
-    seconds = message.time_increment * max(len(message.ranges) - 1, 0)
-    return seconds if abs(seconds) < LONGEST_SWEEP else 0.0
+    length = getattr(message, "time_increment", 0) * max(len(getattr(message, "ranges", ())) - 1, 0)
+    return length if abs(length) < LONGEST_SWEEP else 0.0
 
 
 def _scan_points(scan: Any) -> np.ndarray:

@@ -1,14 +1,13 @@
 """Tracks as messages."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from contour_tracker_ros.io.messages.sensors import SensorMessages
 from contour_tracker_ros.io.run.records import full_covariance, status_values
-from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.result import Track
 
 OBJECT_ROW = np.dtype(
     [
@@ -55,24 +54,6 @@ class TrackMessages(SensorMessages):
     def detections(self, tracks: Iterable[Track], header: Any) -> Any:
         found = [self._detection(track, header) for track in tracks]
         return self.type("vision_msgs/Detection2DArray")(header=header, detections=found)
-
-    def placed(
-        self,
-        tracks: Sequence[Track],
-        result: Result,
-        optical: Any,
-        fixed_frame: str,
-        offset: np.ndarray | None,
-    ) -> tuple[Sequence[Track], Any]:
-        """Located tracks, and the header of their frame, for the messages below.
-
-        `offset` is the camera's place in the frame of the header `optical`. A pose includes it.
-        """
-        if result.frame == "fixed":
-            return tracks, self.header(optical.stamp, fixed_frame)
-        if offset is not None and offset.any():
-            tracks = [replace(each, position=tuple(offset + each.position)) for each in tracks]
-        return tracks, optical
 
     def detections_3d(self, tracks: Iterable[Track], header: Any) -> Any:
         found = [self._detection_3d(track, header) for track in tracks]

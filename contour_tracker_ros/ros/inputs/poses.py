@@ -7,7 +7,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from contour_tracker_ros.geometry.transform_buffer import TransformError, TransformPending
-from contour_tracker_ros.io.messages.calibration import CameraView, camera_pose
+from contour_tracker_ros.io.messages.calibration import CameraView
 from contour_tracker_ros.ros.inputs.chain import Chain
 from contour_tracker_ros.ros.inputs.subscription import Subscription
 from contour_tracker_ros.ros.inputs.timing import Limits, Moment, Waiter
@@ -53,7 +53,7 @@ class PoseInput:
             return None
         transforms = self.transforms.between(view.frame_id, self.fixed_frame)
         try:
-            pose = camera_pose(view, transforms, self.fixed_frame, stamp)
+            pose = view.pose(transforms, self.fixed_frame, stamp)
         except TransformPending as error:
             self.error = f"TF is stale: {error}"
         except TransformError as error:

@@ -9,10 +9,9 @@ from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.io.messages.decoding import decode_labels
+from contour_tracker_ros.io.messages.decoding import decode_labels, seconds
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription
-from contour_tracker_ros.ros.inputs.views import seconds
 from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 QUEUE_DEPTH = 8

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 
-from contour_tracker_ros.io.messages.calibration import CameraView, align_depth
-from contour_tracker_ros.io.messages.decoding import decode_raw_depth
+from contour_tracker_ros.io.messages.calibration import CameraView, align_depth, is_rectified
+from contour_tracker_ros.io.messages.decoding import decode_depth, seconds
 from contour_tracker_ros.io.messages.lidar import lidar_depth, sweep_time
 from contour_tracker_ros.io.ranges import Rate, Span
 from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
 from contour_tracker_ros.ros.inputs.poses import PoseInput
 from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, is_remapped
 from contour_tracker_ros.ros.inputs.timing import BACKLOG, Limits, Moment, StampedQueue, Waiter
-from contour_tracker_ros.ros.inputs.views import seconds
 from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 
@@ -25,9 +24,15 @@ class RangeInput(ABC):
     """Gives each of its messages to one frame."""
 
     def __init__(
-        self, node: CameraNode, name: str, types: Sequence[type], backlog: int, poses: PoseInput
+        self,
+        node: CameraNode,
+        name: str,
+        types: Sequence[type],
+        backlog: int,
+        poses: PoseInput,
+        frames: Rate,
     ) -> None:
-        self.name, self._options, self._poses = name, node.options, poses
+        self.name, self._options, self._poses, self._frames = name, node.options, poses, frames
         self.topic = MatchedSubscription(node, name, types, backlog)
         node.inputs.append(self.topic)
         self._is_remapped = is_remapped(node, name)
@@ -73,7 +78,8 @@ class RangeInput(ABC):
     def explain(self, stamp: float) -> str:
         """Why its messages give no depth."""
         return self._error or (
-            f"the stamps on {self.topic.name} miss the image's by over {self._span.before:g} s, or "
+            f"the stamps on {self.topic.name} miss the image's by over {self._span.before:.3g} s"
+            f"{' (depth_tolerance)' if self.name == 'depth' else ''}, or "
             "come later than max_depth_delay; the latest is "
             f"{self._messages.rate.latest - stamp:+.3f} s from the image's"
         )
@@ -97,25 +103,33 @@ class RangeInput(ABC):
 
 
 class DepthInput(RangeInput):
-    def __init__(self, node: CameraNode, poses: PoseInput, image_info: CalibrationInput) -> None:
-        super().__init__(node, "depth", (Image, CompressedImage), BACKLOG, poses)
-        self._info = CalibrationInput(node, "depth_camera_info", "depth", "auto")
+    def __init__(
+        self, node: CameraNode, poses: PoseInput, image_info: CalibrationInput, frames: Rate
+    ) -> None:
+        super().__init__(node, "depth", (Image, CompressedImage), BACKLOG, poses, frames)
+        self._info = CalibrationInput(node, "depth_camera_info", "depth")
+        self._is_rectified = is_rectified(self._info.image_topic)
         # Depth that lies beside the image shares its topic, which then says nothing of the depth.
         self._has_own_info = self._info.subscription.name != image_info.subscription.name
 
     @property
     def _span(self) -> Span:
-        return Span(*[self._options.current.depth_tolerance] * 2)
+        """By the quicker stream, or a frame would not wait for the depth that is nearest to it."""
+        period = min(self._frames.period, self._messages.rate.period)
+        return Span.of_depth(self._options.current.depth_tolerance, period)
 
     def _register(self, message: Any, header: Any, view: CameraView) -> np.ndarray:
-        depth, frame_id, calibration = decode_raw_depth(message), message.header.frame_id, None
-        frame_id = view.frame_id if frame_id == header.frame_id else frame_id
+        options, fixed = self._options.current, self._poses.fixed_frame
+        depth, frame = decode_depth(message, options.depth_scale), message.header.frame_id
+        frame, calibration = view.frame_id if frame == header.frame_id else frame, None
+        rectified = self._is_rectified or (options.rectified == "true" and frame == view.frame_id)
         with suppress(ValueError):
-            calibration = self._info.current() if self._has_own_info else None
-        source = CameraView(frame_id, (depth.shape[1], depth.shape[0]), calibration)
-        transforms = self._poses.transforms.between(frame_id, view.frame_id)
+            calibration = self._info.current(rectified) if self._has_own_info else None
+        source = CameraView(frame, (depth.shape[1], depth.shape[0]), calibration)
+        transforms = self._poses.transforms.between(frame, view.frame_id)
+        stamps = seconds(message.header.stamp), seconds(header.stamp)
         try:
-            return align_depth(depth, source, view, transforms, seconds(header.stamp))
+            return align_depth(depth, source, view, transforms, *stamps, fixed)
         except ValueError as error:
             aligned = [
                 name
@@ -127,12 +141,6 @@ class DepthInput(RangeInput):
 
 
 class LidarInput(RangeInput):
-    def __init__(
-        self, node: CameraNode, name: str, kind: type, backlog: int, poses: PoseInput, frames: Rate
-    ) -> None:
-        super().__init__(node, name, (kind,), backlog, poses)
-        self._frames = frames
-
     @property
     def _span(self) -> Span:
         return Span.of_lidar(self._frames.period)

@@ -10,8 +10,9 @@ import numpy as np
 from sensor_msgs.msg import CompressedImage, Image, LaserScan, PointCloud2
 
 from contour_tracker_ros.geometry.camera import Camera
-from contour_tracker_ros.io.messages.calibration import Calibration, CameraView
-from contour_tracker_ros.io.messages.decoding import decode_labels
+from contour_tracker_ros.geometry.camera_frame import CameraFrame
+from contour_tracker_ros.io.messages.calibration import Calibration, CameraView, is_rectified
+from contour_tracker_ros.io.messages.decoding import decode_labels, seconds
 from contour_tracker_ros.io.ranges import RangeChoice, Rate
 from contour_tracker_ros.ros.inputs.calibration import CalibrationInput
 from contour_tracker_ros.ros.inputs.frame_queue import Awaited
@@ -19,7 +20,6 @@ from contour_tracker_ros.ros.inputs.poses import PoseInput
 from contour_tracker_ros.ros.inputs.ranges import DepthInput, LidarInput, RangeInput
 from contour_tracker_ros.ros.inputs.subscription import MatchedSubscription, Subscription
 from contour_tracker_ros.ros.inputs.timing import BACKLOG, Moment, Times
-from contour_tracker_ros.ros.inputs.views import seconds
 from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 
 SCAN_BACKLOG = 40  # scans are small, and a fast scanner's may be far ahead of the images
@@ -45,15 +45,18 @@ class Sensors:
     """
 
     def __init__(self, node: CameraNode, report_fault: Callable[[str, str], None]) -> None:
-        self._report_fault, self._optical_frame = report_fault, node.options.current.optical_frame
-        self._info = CalibrationInput(node, "camera_info", "image", node.options.current.rectified)
+        options = node.options.current
+        self._report_fault, self._optical_frame = report_fault, options.optical_frame
+        self._info = CalibrationInput(node, "camera_info", "image")
+        self._is_rectified = is_rectified(self._info.image_topic, options.rectified)
+        self._frame = CameraFrame(self._info.image_topic, options.camera_axes)
         self._calibration_error, self._was_calibrated = "", True
         self._poses = poses = PoseInput(node, report_fault)
         self._frames, self._choice = Rate(), RangeChoice()
         self._ranges: list[RangeInput] = [
-            DepthInput(node, poses, self._info),
-            LidarInput(node, "cloud", PointCloud2, BACKLOG, poses, self._frames),
-            LidarInput(node, "scan", LaserScan, SCAN_BACKLOG, poses, self._frames),
+            DepthInput(node, poses, self._info, self._frames),
+            LidarInput(node, "cloud", (PointCloud2,), BACKLOG, poses, self._frames),
+            LidarInput(node, "scan", (LaserScan,), SCAN_BACKLOG, poses, self._frames),
         ]
         self._ignores: deque[Any] = deque(maxlen=BACKLOG)
         self._ignore = MatchedSubscription(node, "ignore", (Image, CompressedImage), BACKLOG)
@@ -105,12 +108,22 @@ class Sensors:
 
     def read(self, header: Any, frame: Moment, size: tuple[int, int]) -> LiveReadings:
         calibration, camera = self._calibrate(size)
-        view, self._was_calibrated = CameraView(frame.frame_id, size, calibration), bool(camera)
+        name, transforms = frame.frame_id, self._poses.transforms.between()
+        stereo = calibration.pose_in_pair(name) if calibration else ()
+        view = CameraView(name, size, calibration, self._frame.mount(name, stereo, transforms))
         depth = pose = None
+        self._was_calibrated = bool(camera)
         if camera:
             pose = self._poses.read(view, frame.stamp)
             depths = ((each.name, each.read(header, view)) for each in self._ranges)
             depth = self._choice.choose(frame.stamp, depths)
+        if camera and pose is not None:
+            try:
+                is_right = self._frame.confirm(name, transforms, pose, camera, size, depth)
+            except ValueError as error:
+                is_right, self._calibration_error = False, str(error)
+            if not is_right:
+                camera = depth = pose = None
         return LiveReadings(header, view, camera, depth, pose, self._ignore_mask(frame.stamp, size))
 
     def counts(self) -> dict[str, str]:
@@ -133,7 +146,7 @@ class Sensors:
     def _calibrate(self, size: tuple[int, int]) -> tuple[Calibration | None, Camera | None]:
         calibration = None
         try:
-            calibration = self._info.current()
+            calibration = self._info.current(self._is_rectified)
             camera = calibration.camera_for(size) if calibration else None
         except ValueError as error:
             # Every webcam says that it is not calibrated, which is no fault as such.

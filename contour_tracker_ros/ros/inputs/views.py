@@ -66,7 +66,3 @@ def deserialise(data: bytes, kind: type) -> Any:
         return _CloudView(header, height, width, *layout, read.octets())
     encoding, is_bigendian, step = read.text(), read.number("B"), read.number("I")
     return _ImageView(header, height, width, encoding, is_bigendian, step, read.octets())
-
-
-def seconds(stamp: Any) -> float:
-    return (stamp.sec * 10**9 + stamp.nanosec) / 10**9

@@ -14,7 +14,7 @@ from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.files.folders import bag_files
 from contour_tracker_ros.io.node_options import PlayerOptions
-from contour_tracker_ros.io.sensors import DEFAULT_FIXED_FRAME, OFF
+from contour_tracker_ros.io.sensors import OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
 from contour_tracker_ros.ros.outputs.messages import messages
 from contour_tracker_ros.ros.outputs.playback import FramePublisher
@@ -112,8 +112,7 @@ class PlayerNode(BaseNode):
 
 
 def _open(options: PlayerOptions) -> Source:
-    # Poses from a file name no frame, and a bag may lack the default one.
-    is_chosen = options.fixed_frame != DEFAULT_FIXED_FRAME and bag_files(_path(options.input))
+    is_bag = bool(bag_files(_path(options.input)))
     return open_source(
         options.input,
         options.input_topic,
@@ -124,9 +123,7 @@ def _open(options: PlayerOptions) -> Source:
         camera_info=options.input_camera_info or None,
         camera=_path(options.input_camera) if options.input_camera else None,
         poses=_path(options.input_poses) if options.input_poses else None,
-        depth_scale=options.depth_scale or None,
-        fixed_frame=(options.fixed_frame or OFF) if is_chosen else None,
-        rectified=options.rectified,
+        **options.for_input(is_bag, options.input_depth not in ("", OFF)),
     )
 
 

@@ -114,4 +114,6 @@ class Watchdog:
             return sensor.topic.explain_silence()
         if self._is_out(f"{sensor.name}_used"):
             return sensor.explain(self._stamp)
-        return f"{sensor.topic.name} has next to no new returns of a possible range in view"
+        cause = f"{sensor.topic.name} has next to no new returns of a possible range in view"
+        is_cut = sensor.topic.name.endswith("compressedDepth")
+        return f"{cause}, and ends at its publisher's depth_max" if is_cut else cause

@@ -34,14 +34,15 @@ def markers(
     header = Header(stamp=header.stamp, frame_id=header.frame_id or DEFAULT_FRAME_ID)
     # Ended tracks vanish by this. With a namespace, it would clear only that namespace.
     shown = [Marker(header=header, action=Marker.DELETEALL)]
-    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
-    axes, origin = to_optical[:3, :3], to_optical[:3, 3] + pinhole.offset
+    mount = pinhole.mount
+    to_frame = mount if result.pose is None else mount @ inverse(result.pose)
+    axes, origin = to_frame[:3, :3], to_frame[:3, 3]
     for track in [*result.tracks, *(each for each in located if not each.id)]:
         depth = nominal_depth
         if track in located:
             place = axes @ np.array(track.position) + origin
             shown += [_box(header, track, place, axes), _arrow(header, track, place, axes)]
-            depth = float(place[2])
+            depth = float((place - mount[:3, 3]) @ mount[:3, 2])
         if track.id and depth > 0:  # a hidden object may be predicted behind the camera
             shown += _outlines(header, track, result.labels, pinhole, depth)
             shown.append(_tag(header, track, pinhole, depth))

@@ -11,7 +11,7 @@ from contour_tracker_ros.geometry.camera import Camera
 @dataclass(frozen=True, eq=False)
 class Pinhole:
     camera: Camera
-    offset: np.ndarray = field(default_factory=lambda: np.zeros(3))  # a stereo pair's baseline
+    mount: np.ndarray = field(default_factory=lambda: np.eye(4))  # its pose in that frame
 
     @classmethod
     def nominal(cls, size: tuple[int, int], field_of_view: float) -> "Pinhole":
@@ -22,7 +22,7 @@ class Pinhole:
         return cls(Camera(np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])))
 
     def lift(self, pixels: np.ndarray, depth: float | np.ndarray) -> np.ndarray:
-        """The (n, 3) points, at the given z, that project onto (n, 2) pixels."""
+        """The (n, 3) points, at the given depth, that project onto (n, 2) pixels."""
         planes = np.ones((3, len(pixels)))  # numpy is slow along a short last axis
         planes[:2] = self.camera.rays(pixels).T
-        return (planes * depth + self.offset[:, None]).T
+        return (self.mount[:3, :3] @ (planes * depth) + self.mount[:3, 3:]).T

@@ -1,5 +1,8 @@
 """The tracker node's outputs in metres."""
 
+from dataclasses import replace
+
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import PointCloud2
@@ -7,9 +10,11 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from contour_tracker_ros.geometry.camera_frame import IDENTITY
+from contour_tracker_ros.geometry.transforms import mapped
 from contour_tracker_ros.io.node_options import TrackerOptions
 from contour_tracker_ros.pipeline import Pipeline
-from contour_tracker_ros.result import Result
+from contour_tracker_ros.result import Result, Track
 from contour_tracker_ros.ros.inputs.sensors import LiveReadings
 from contour_tracker_ros.ros.nodes.camera_node import OUTPUT_DEPTH, CameraNode
 from contour_tracker_ros.ros.nodes.watchdog import Verdict
@@ -38,10 +43,11 @@ class SpatialOutputs:
 
     def publish_objects(self, result: Result, readings: LiveReadings, verdict: Verdict) -> None:
         options: TrackerOptions = self._options.current
-        optical, offset = _optical_header(readings), readings.view.offset
-        tracks, header = messages.placed(
-            verdict.located, result, optical, options.fixed_frame, offset
-        )
+        tracks, header = verdict.located, _optical_header(readings)
+        if result.frame == "fixed":
+            header = messages.header(header.stamp, options.fixed_frame)
+        elif readings.view.mount is not IDENTITY:
+            tracks = tuple(_in_frame(each, readings.view.mount) for each in tracks)
         if verdict.can_list(len(tracks)):
             publish_if_wanted(self._objects, lambda: messages.objects(tracks, header))
             publish_if_wanted(self._detections, lambda: messages.detections_3d(tracks, header))
@@ -57,8 +63,9 @@ class SpatialOutputs:
         for publisher, seconds in (self._points, 0.0), (self._predicted, ahead):
             if publisher and verdict.is_complete and publisher.get_subscription_count():
                 points = pipeline.points(seconds)
-                for axis, offset in zip("xyz", readings.view.offset, strict=True):
-                    points[axis] += offset
+                if readings.view.mount is not IDENTITY:
+                    places = np.column_stack([points[axis] for axis in "xyz"])
+                    points["x"], points["y"], points["z"] = mapped(readings.view.mount, places).T
                 if verdict.can_list(len(points)):
                     publisher.publish(messages.cloud(points, _optical_header(readings)))
 
@@ -66,13 +73,25 @@ class SpatialOutputs:
         if not self._markers.get_subscription_count():
             return
         options: TrackerOptions = self._options.current
-        pinhole = (
-            Pinhole(readings.camera, readings.view.offset)
-            if readings.camera
-            else Pinhole.nominal(readings.view.size, options.nominal_field_of_view)
-        )
+        view, angle = readings.view, options.nominal_field_of_view
+        pinhole = Pinhole(readings.camera or Pinhole.nominal(view.size, angle).camera, view.mount)
         header, depth = _optical_header(readings), float(options.nominal_depth)
         self._markers.publish(markers(result, header, pinhole, depth, verdict.located))
+
+
+def _in_frame(track: Track, mount: np.ndarray) -> Track:
+    """From the camera's optical frame to the one that its images name."""
+    turn = mount[:3, :3]
+    spreads = track.position_covariance, track.velocity_covariance
+    place, speed = (None if each is None else turn @ each @ turn.T for each in spreads)
+    return replace(
+        track,
+        position=track.position and tuple(mapped(mount, np.array(track.position))),
+        linear_velocity=track.linear_velocity and tuple(turn @ track.linear_velocity),
+        size=track.size and tuple(abs(turn) @ track.size),
+        position_covariance=place,
+        velocity_covariance=speed,
+    )
 
 
 def _optical_header(readings: LiveReadings) -> Header:
