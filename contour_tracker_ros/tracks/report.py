@@ -1,7 +1,7 @@
 """Turn tracks into what the caller sees."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -25,6 +25,8 @@ from contour_tracker_ros.vision.planes import bounding_box, sample_of
 
 UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 LOOMING = 0.03  # share of the view
+SMALLEST_PART = 0.2  # of that
+SAME_DEPTH = 0.25  # share by which the depths of one body's parts may differ
 SAMPLES = 100
 STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
@@ -74,10 +76,11 @@ def obstacles(
     """What is too near to wait for a track, each with its mask at the working resolution."""
     frame = scene.frame
     found: dict[Track, np.ndarray] = {}
-    # Depth that is carried on spreads over the scenery that a mover uncovers.
-    least = LOOMING * labels.size * (1 + frame.depth_age / STALE)
-    large = [r for r in regions if r.id >= FIRST_SURFACE and r.shape.area > least]
-    large = [each for each in large if _is_mostly_untracked(each.shape, labels)]
+    # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
+    least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
+    parts = [r for r in regions if r.id >= FIRST_SURFACE and r.shape.area > SMALLEST_PART * least]
+    groups = _by_depth([each for each in parts if _is_mostly_untracked(each.shape, labels)])
+    large = {depth: shapes for depth, shapes in groups if sum(s.area for s in shapes) > least}
     if not large and frame.too_near is None:
         return found
     free = resized(labels, *frame.grey.shape[::-1]) == 0
@@ -85,15 +88,25 @@ def obstacles(
         mask, free = frame.too_near & free, free & ~frame.too_near
         if np.count_nonzero(mask) > UNTRACKED * np.count_nonzero(frame.too_near):
             found[_obstacle(scene, mask, MetricFilter(too_near(frame, mask)), "too_near")] = mask
-    for region in large:
+    for depth, shapes in large.items():
         mask = np.zeros_like(free)
-        region.shape.paint(mask, frame.grid)
+        for shape in shapes:
+            shape.paint(mask, frame.grid)
         mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
         area = np.count_nonzero(mask) * frame.scale**2
-        if region.depth and area > least:
-            location = at_depth(frame, mask, region.depth)
+        if area > least:
+            location = at_depth(frame, mask, depth)
             found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
     return found
+
+
+def _by_depth(regions: list[Region]) -> Iterator[tuple[float, list[Silhouette]]]:
+    """Poor depth breaks one body into several surfaces. The largest region leads each group."""
+    left = [(each.depth, each.shape) for each in regions if each.depth]
+    while left:
+        depth = left[0][0]
+        yield depth, [shape for own, shape in left if abs(own / depth - 1) < SAME_DEPTH]
+        left = [(own, shape) for own, shape in left if abs(own / depth - 1) >= SAME_DEPTH]
 
 
 def _is_mostly_untracked(shape: Silhouette, labels: np.ndarray) -> bool:
