@@ -13,6 +13,7 @@ import numpy as np
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.files.folders import IMAGE_SUFFIXES, bag_files, list_images
 from contour_tracker_ros.io.files.sensors import FileSensors
+from contour_tracker_ros.io.files.text import naming
 from contour_tracker_ros.io.messages.decoding import decode_file, decode_image
 from contour_tracker_ros.io.ranges import RANGE_SENSORS
 from contour_tracker_ros.io.sensors import (
@@ -22,7 +23,7 @@ from contour_tracker_ros.io.sensors import (
     SensorOptions,
     StoredReadings,
 )
-from contour_tracker_ros.io.stamps import SECOND, AmbiguousNames, Timeline, stamps_in
+from contour_tracker_ros.io.stamps import SECOND, Timeline, stamps_in
 
 DEFAULT_FPS = 30.0
 DEFAULT_FRAME_ID = "camera"
@@ -106,15 +107,13 @@ def open_source(
         raise ValueError(f"{path} does not exist")
     source: _Recording
     if bag_files(path):
-        if options.camera or options.poses or options.depth_scale:
-            raise ValueError(f"{path} is a bag; --camera, --poses and --depth-scale are for files")
+        if options.poses:
+            raise ValueError(f"{path} is a bag, whose poses come from TF; --poses is for files")
         source = BagSource(path, topic or None, fps, options)
-    elif topic:
-        raise ValueError(f"{path} is not a bag, so it has no topic {topic}")
-    elif {options.camera_info, options.fixed_frame} - {None, OFF}:
+    elif topics := [each for each in (topic, options.cloud, options.scan) if each and each != OFF]:
+        raise ValueError(f"{path} is not a bag, so it has no topic {topics[0]}")
+    elif {options.camera_info, options.fixed_frame, options.optical_frame} - {None, OFF}:
         raise ValueError(f"{path} is not a bag; give its sensors as --camera and --poses")
-    elif {options.cloud, options.scan} - {None, OFF}:
-        raise ValueError(f"{path} is not a bag, so it has no --cloud or --scan")
     elif path.is_dir():
         source = FolderSource(path, fps, options, name_unit)
     else:
@@ -171,12 +170,13 @@ class _Recording(Source):
     @abstractmethod
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]: ...
 
-    def _describe(self, sensors: FileSensors, options: SensorOptions) -> None:
-        self.sensors = sensors.notes
+    def _use(self, sensors: FileSensors, has_rate: bool) -> None:
+        if not has_rate and self.count != 1 and {"depth", "poses"} & set(sensors.origins):
+            raise ValueError(f"{self.path} has no times, which speeds in metres need; give --fps")
+        sensors.check_speed(self.fps)
+        self._read_files, self.sensors = sensors.read, sensors.notes
+        self.origins |= sensors.origins
         self.warnings += sensors.warnings
-        depth = None if options.depth == OFF else options.depth
-        files = {"camera_info": options.camera, "depth": depth, "poses": options.poses}
-        self.origins = {key: str(Path(file).resolve()) for key, file in files.items() if file}
 
 
 class FolderSource(_Recording):
@@ -184,27 +184,22 @@ class FolderSource(_Recording):
         self, path: Path, fps: float | None, options: SensorOptions, name_unit: str | None
     ) -> None:
         files, warnings = list_images(path)
-        try:
-            stamps = stamps_in([file.stem for file in files], name_unit)
-        except ValueError as error:
-            if not (isinstance(error, AmbiguousNames) and fps):
-                raise ValueError(f"{path}: {error}") from error
-            stamps = None
+        with naming(path):
+            stamps = stamps_in([file.stem for file in files], name_unit, fps)
         if stamps:
             files = [file for _, file in sorted(zip(stamps, files, strict=True))]
             stamps.sort()
-        names = [file.stem for file in files]
-        self._sensors = FileSensors(path, options, names, stamps, name_unit)
-        stamps = stamps or (None if fps else self._sensors.pose_stamps)
-        rate = _mean_rate(len(files), (stamps[-1] - stamps[0]) / SECOND if stamps else 0, fps)
-        super().__init__(path, len(files), rate)
-        self._files, self.first_name, self.warnings = files, names[0], warnings
-        self._stamps = stamps or [round(index * SECOND / rate) for index in range(len(files))]
-        self._describe(self._sensors, options)
+        sensors = FileSensors(path, options, [file.stem for file in files], stamps, name_unit)
+        stamps = stamps or (None if fps else sensors.pose_stamps)
+        seconds = np.ptp(stamps or 0) / SECOND
+        super().__init__(path, len(files), _mean_rate(len(files), seconds, fps))
+        self._files, self.first_name, self.warnings = files, files[0].stem, warnings
+        self._stamps = stamps or [round(index * SECOND / self.fps) for index in range(len(files))]
+        self._use(sensors, bool(stamps or fps))
 
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
         for index, (file, stamp_ns) in enumerate(zip(self._files, self._stamps, strict=True)):
-            read_sensors = partial(self._sensors.read, index, stamp_ns, gaps=gaps)
+            read_sensors = partial(self._read_files, index, stamp_ns, gaps=gaps)
             yield _Entry(file.stem, stamp_ns, partial(_read_image, file), read_sensors)
 
 
@@ -217,18 +212,22 @@ class VideoSource(_Recording):
         except ImportError as error:
             raise ValueError(f"{path} is not a bag, and videos need {error}") from error
         self._video = video = VideoReader(path)
-        super().__init__(path, video.count, _plausible(video.rate, fps))
+        sensors = FileSensors(path, options, list(map(index_name, range(video.count))))
+        # The poses' stamps were measured, where a video's may come from a nominal rate.
+        self._stamps = None if fps else sensors.pose_stamps
+        seconds = np.ptp(self._stamps or 0) / SECOND or video.duration
+        super().__init__(path, video.count, _mean_rate(video.count, seconds, fps))
         self.warnings = video.warnings
-        self._sensors = FileSensors(path, options, list(map(index_name, range(video.count))))
-        self._describe(self._sensors, options)
+        self._use(sensors, bool(seconds or fps))
 
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
         timeline = Timeline(self.fps)  # joined recordings start their times anew
+        stamps = iter(self._stamps or ())
         for index, picture in enumerate(self._video):
             seconds = index / self.fps if picture.seconds is None else picture.seconds
-            stamp_ns = round(timeline.advance(round(seconds * SECOND)) * SECOND)
+            stamp_ns = round(timeline.advance(next(stamps, round(seconds * SECOND))) * SECOND)
             decode = picture.image if picture.frame else partial(_fail, "the frame is damaged")
-            read_sensors = partial(self._sensors.read, index, stamp_ns, gaps=gaps)
+            read_sensors = partial(self._read_files, index, stamp_ns, gaps=gaps)
             yield _Entry(index_name(index), stamp_ns, decode, read_sensors)
 
 
@@ -240,15 +239,10 @@ class BagSource(_Recording):
     ) -> None:
         # rosbags is needed only for bags.
         from contour_tracker_ros.io.bags.reader import Bag
-        from contour_tracker_ros.io.bags.sensors import BagSensors, is_depth
+        from contour_tracker_ros.io.bags.sensors import BagSensors, choose_camera
 
         self._bag = bag = Bag(path)
-        encodings = {name: bag.topics[name].encoding for name in bag.image_topics()}
-        cameras = [n for n, e in encodings.items() if not (is_depth(n, e) or e.startswith("32F"))]
-        if topic is None and encodings and not cameras:
-            depth = ", ".join(encodings)
-            raise ValueError(f"{path} has only depth ({depth}), and no colour or grey images")
-        self.topic = bag.choose_topic(topic, cameras, "colour or grey", "--topic")
+        self.topic = choose_camera(bag, topic)
         count = bag.topics[self.topic].count
         super().__init__(path, count, _mean_rate(count, bag.duration, fps))
         self.warnings = bag.warnings
@@ -257,7 +251,7 @@ class BagSource(_Recording):
         self.origins = {
             key: getattr(sensors, key) for key in ("camera_info", "depth", "fixed_frame")
         }
-        self.origins |= sensors.lidars | ({"clock": sensors.clock} if sensors.clock else {})
+        self.origins |= sensors.ranges | ({"clock": sensors.clock} if sensors.clock else {})
 
     def _entries(self, gaps: Gaps) -> Iterator[_Entry]:
         from contour_tracker_ros.io.bags.reader import stamp_ns
@@ -286,8 +280,5 @@ def _fail(cause: str, *_: object) -> Any:
 
 
 def _mean_rate(count: int, seconds: float, otherwise: float | None) -> float:
-    return _plausible((count - 1) / seconds if seconds else None, otherwise)
-
-
-def _plausible(rate: float | None, otherwise: float | None) -> float:
-    return rate if rate and FPS_LIMITS[0] <= rate <= FPS_LIMITS[1] else otherwise or DEFAULT_FPS
+    rate = (count - 1) / float(seconds) if seconds else 0.0
+    return rate if FPS_LIMITS[0] <= rate <= FPS_LIMITS[1] else otherwise or DEFAULT_FPS

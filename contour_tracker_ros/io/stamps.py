@@ -1,7 +1,8 @@
 """The times of frames: from the names of their files, and as seconds from an input's start."""
 
-import itertools
+import os
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -19,10 +20,6 @@ LONGEST_GAP = 3600 * SECOND  # a longer one is a clock that was set
 _UNIX_TIME = re.compile(r"(?<![\d.])(?:(\d{9,10})[._-](\d{1,9})|(\d{9,20})(?:\.(\d+))?)(?!\d)")
 _ONLY_NUMBER = re.compile(r"\D*(\d+)(?:\.(\d+))?\D*")
 _DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d(\d{3}|\d{6})?")
-
-
-class AmbiguousNames(ValueError):
-    """The names may be frame numbers, or stamps in milliseconds."""
 
 
 class Timeline:
@@ -44,15 +41,25 @@ class Timeline:
         return self._time / SECOND
 
 
+def nearest(stamps: Sequence[int], stamp: int, tolerance: float) -> int | None:
+    """The nearest of these rising stamps, if it is within the tolerance."""
+    after = bisect_left(stamps, stamp)
+    neighbours = stamps[max(after - 1, 0) : after + 1]
+    found = min(neighbours, key=lambda each: abs(each - stamp), default=None)
+    return found if found is not None and abs(found - stamp) <= tolerance else None
+
+
 def unix_unit(number: int | float) -> int | None:
     """The nanoseconds in the unit that makes this number a recent Unix time, if one does."""
     return next((unit for unit in UNITS.values() if EPOCH[0] <= number * unit < EPOCH[1]), None)
 
 
-def stamps_in(names: Sequence[str], unit: str | None = None) -> list[int] | None:
+def stamps_in(
+    names: Sequence[str], unit: str | None = None, fps: float | None = None
+) -> list[int] | None:
     """Each name's stamp, or None if the names are not stamps. `unit` is one of NAME_UNITS.
 
-    Raises ValueError if the names can be read in two ways and `unit` does not decide.
+    Raises ValueError if the names can be read in two ways, and neither `unit` nor `fps` decides.
     """
     numbers = None if unit == "none" else _numbers(names)
     if numbers is None:
@@ -62,8 +69,12 @@ def stamps_in(names: Sequence[str], unit: str | None = None) -> list[int] | None
     if all(fraction for _, fraction, _ in numbers):
         return _with_fractions(names, numbers, unit)
     values = [Decimal(f"{whole}.{fraction}") for whole, fraction, _ in numbers]
-    has_fractions = any(fraction for _, fraction, _ in numbers)  # as in 1, 1.5, 2
-    scale = UNITS[unit] if unit else _unit_of(names, values, has_fractions)
+    scale = UNITS[unit] if unit else _unit_of(values, any(fraction for _, fraction, _ in numbers))
+    if not (scale or fps) and _median_step(values) > LARGEST_STRIDE:
+        raise ValueError(
+            f"names like {names[0]} and {names[1]} may be frame numbers or stamps; give the "
+            "frames' rate with --fps, or the stamps' unit with --name-unit, such as ms"
+        )
     return None if scale is None else [int(value * scale) for value in values]
 
 
@@ -73,6 +84,9 @@ _Number = tuple[str, str, bool]
 
 def _numbers(names: Sequence[str]) -> list[_Number] | None:
     """A Unix time anywhere in each name, or else its only number. All must differ."""
+    # Seconds may follow a recording's id, as in 47331234_812.613.
+    shared = os.path.commonprefix(list(names)).rstrip("0123456789.")
+    names = [name.removeprefix(shared) if "." in name[len(shared) :] else name for name in names]
     for find in _unix_time, _only_number:
         numbers = [number for name in names if (number := find(name))]
         if len(set(numbers)) == len(names):
@@ -93,19 +107,11 @@ def _only_number(name: str) -> _Number | None:
     return (match[1], match[2] or "", True) if match and not _DATE.fullmatch(match[1]) else None
 
 
-def _unit_of(names: Sequence[str], values: list[Decimal], has_fractions: bool) -> int | None:
-    if unit := unix_unit(int(min(values))) or (SECOND if has_fractions else None):
-        return unit
-    step = _median_step(values)
-    for unit in UNITS["us"], UNITS["ns"]:
-        if FRAME_INTERVALS[0] <= step * unit < FRAME_INTERVALS[1]:
-            return unit
-    if step > LARGEST_STRIDE:
-        raise AmbiguousNames(
-            f"names like {names[0]} and {names[1]} may be frame numbers or stamps; give the "
-            "frames' rate with --fps, or the stamps' unit with --name-unit, such as ms"
-        )
-    return None
+def _unit_of(values: list[Decimal], has_fractions: bool) -> int | None:
+    """Numbers such as 1, 1.5 and 2 are seconds. Whole ones are in the unit that gives a rate."""
+    (least, most), step = FRAME_INTERVALS, _median_step(values)
+    fitting = (unit for unit in (UNITS["us"], UNITS["ns"]) if least <= step * unit < most)
+    return unix_unit(int(min(values))) or (SECOND if has_fractions else next(fitting, None))
 
 
 def _with_fractions(
@@ -115,45 +121,31 @@ def _with_fractions(
     scale = unix_unit(int(numbers[0][0])) or SECOND
     fractions = [fraction for _, fraction, _ in numbers]
     width, is_point = max(map(len, fractions)), numbers[0][2]
-    is_padded = all(len(fraction) == width for fraction in fractions)
-
-    def decimals(scale: int) -> list[int]:
-        return [int(Decimal(f"{whole}.{fraction}") * scale) for whole, fraction, _ in numbers]
-
-    def counts(scale: int) -> list[int]:
-        return [int(whole) * SECOND + int(fraction) * scale for whole, fraction, _ in numbers]
-
+    is_padded = min(map(len, fractions)) == width
+    tick = SECOND // 10**width  # ns, if the fraction is a count
+    decimals = [int(Decimal(f"{w}.{f}") * UNITS.get(unit or "", scale)) for w, f, _ in numbers]
+    counts = [int(whole) * SECOND + int(fraction) * tick for whole, fraction, _ in numbers]
     if unit:
-        is_count = unit != "s" and scale == SECOND and UNITS[unit] * 10**width == SECOND
-        return counts(UNITS[unit]) if is_count else decimals(UNITS[unit])
+        return counts if scale == SECOND and UNITS[unit] == tick else decimals
     # Only a count ends with a zero, and only a decimal fraction begins with one.
     begins, ends = (any(f[end] == "0" and f != "0" for f in fractions) for end in (0, -1))
     if width not in (3, 6, 9) and not is_point:  # a recording's start, then the frame's number
         return None
     if is_padded or begins or width not in (3, 6, 9) or scale != SECOND:
-        stamps = decimals(scale)
+        stamps = decimals
     elif ends or not is_point:
-        stamps = counts(SECOND // 10**width)
-    else:
-        stamps = _steadier(names, decimals(scale), counts(SECOND // 10**width), width)
+        stamps = counts
+    else:  # misread stamps are uneven, where a camera's are steady
+        spreads = [np.std(np.diff(sorted(each))) for each in (decimals, counts)]
+        if 4 * min(spreads) >= max(spreads):
+            unit = {3: "ms", 6: "us", 9: "ns"}[width]
+            raise ValueError(
+                f"in names like {min(names, key=len)}, zeros may be missing before or after the "
+                f"last digits; give --name-unit s for decimal seconds, or {unit} for a count"
+            )
+        stamps = decimals if spreads[0] < spreads[1] else counts
     return stamps if len(stamps) == 1 or _median_step(stamps) > UNITS["ms"] else None
 
 
-def _steadier(
-    names: Sequence[str], decimals: list[int], counts: list[int], width: int
-) -> list[int]:
-    """Misread stamps are uneven, where a camera's are steady."""
-    spreads = [np.std(np.diff(sorted(stamps))) for stamps in (decimals, counts)]
-    if 4 * min(spreads) < max(spreads):
-        return decimals if spreads[0] < spreads[1] else counts
-    unit = {3: "ms", 6: "us", 9: "ns"}[width]
-    raise ValueError(
-        f"in names like {min(names, key=len)}, zeros may be missing before or after the last "
-        f"digits; give --name-unit s for decimal seconds, or {unit} if they count {unit}"
-    )
-
-
 def _median_step(values: Sequence[int] | Sequence[Decimal]) -> float:
-    ordered: list[Decimal] = sorted(map(Decimal, values))
-    steps = [float(after - before) for before, after in itertools.pairwise(ordered)]
-    return float(np.median(steps)) if steps else 0.0
+    return float(np.median(np.diff(np.sort(np.array(values, object))))) if values[1:] else 0.0

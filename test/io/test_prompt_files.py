@@ -60,6 +60,7 @@ def test_prompts_for_frames_outside_the_run_are_left_over(tmp_path):
         (CLEAN.replace("false", "maybe"), "line 3: positive must be true or false"),
         (CLEAN.replace("pièce", "a,b"), "line 2: it has more cells"),
         (CLEAN.replace("width", "widht"), "line 1: .*meant as width"),
+        ("frame,x,y,w,h\n0,0.2,0.1,0.3,0.9\n1,0.5,0.5,,", "from 0 to 1; give pixels"),
         (CLEAN.partition("\n")[2], "no header line"),
         (CLEAN.partition("\n")[0], "no prompts"),
         (CLEAN.encode("cp1252"), "not UTF-8"),

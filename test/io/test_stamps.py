@@ -1,6 +1,6 @@
 import pytest
 
-from contour_tracker_ros.io.stamps import SECOND, Timeline, stamps_in
+from contour_tracker_ros.io.stamps import SECOND, Timeline, nearest, stamps_in
 
 MS = 10**6
 STAMPS = [1_700_000_000 * SECOND + (613 + 67 * index + index % 3) * MS for index in range(16)]
@@ -30,6 +30,7 @@ def test_unix_times_in_any_unit_padded_or_not(spell):
 def test_times_since_a_start():
     assert stamps_in(["9.25", "9.5", "10.0", "11"]) == [9250 * MS, 9500 * MS, 10**10, 11 * 10**9]
     assert stamps_in(["0", "33333", "66667"]) == [0, 33_333_000, 66_667_000]
+    assert stamps_in(["4733_999.950", "4733_1000.050"]) == [999_950 * MS, 1_000_050 * MS]
     assert stamps_in(["t5000000000", "t5050000000"]) == [5000 * MS, 5050 * MS]
 
 
@@ -42,11 +43,18 @@ def test_times_since_a_start():
         ["1700000000_0001", "1700000000_0002"],
         ["1700000000_000001", "1700000000_000002"],
         ["20240101120059966667", "20240101120100000000"],
+        ["shot2_take.0001", "shot2_take.0002"],
+        ["7_score0.9", "8_score0.4"],
         ["a", "b"],
     ],
 )
 def test_frame_numbers_and_dates_are_no_stamps(names):
     assert stamps_in(names) is None
+
+
+def test_the_nearest_stamp_must_be_within_the_tolerance():
+    found = [nearest([0, 10, 20], stamp, 3) for stamp in (-3, 5, 8, 12, 23, 24)]
+    assert found == [0, None, 10, 10, 20, None] and nearest([], 0, 3) is None
 
 
 def test_what_can_be_read_in_two_ways_names_the_option():

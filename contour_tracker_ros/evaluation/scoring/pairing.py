@@ -1,6 +1,5 @@
 """Decide which true mask belongs to which result, by name or by stamp."""
 
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from contour_tracker_ros.evaluation.runs import Run, RunTruth
 from contour_tracker_ros.evaluation.series import MaskFrame, Truth
 from contour_tracker_ros.io.files.folders import natural_key, number_in
 from contour_tracker_ros.io.sources import DEFAULT_FPS, index_name
-from contour_tracker_ros.io.stamps import stamps_in
+from contour_tracker_ros.io.stamps import nearest, stamps_in
 
 STAMP_TOLERANCE_NS = 500_000  # covers names that are rounded to a millisecond
 SMALLEST_STAMP_NS = 10**8  # names that stay below this are frame numbers
@@ -150,14 +149,8 @@ def _by_name(names: list[str], true_names: list[str]) -> _Keys:
 
 def _by_stamp(method: str, stamps: list[int], true_stamps: list[int]) -> _Keys:
     known = sorted(stamps)
-
-    def snapped(stamp: int) -> int:
-        after = bisect_left(known, stamp)
-        neighbours = known[max(after - 1, 0) : after + 1]
-        nearest = min(neighbours, key=lambda other: abs(other - stamp), default=stamp)
-        return nearest if abs(nearest - stamp) <= STAMP_TOLERANCE_NS else stamp
-
-    return _Keys(method, stamps, [snapped(stamp) for stamp in true_stamps])
+    snapped = ((nearest(known, stamp, STAMP_TOLERANCE_NS), stamp) for stamp in true_stamps)
+    return _Keys(method, stamps, [own if found is None else found for found, own in snapped])
 
 
 def _merge(results: list[MaskFrame], truths: list[MaskFrame], keys: _Keys) -> list[Pair]:

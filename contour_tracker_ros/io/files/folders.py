@@ -51,10 +51,9 @@ def bag_files(path: Path) -> list[Path]:
     return files
 
 
-def input_bytes(path: Path) -> int:
-    """The size of a video, or of a folder's bag files or images."""
-    files = bag_files(path) or (_images(visible_entries(path)) if path.is_dir() else [path])
-    return sum(file.stat().st_size for file in files if file.exists())
+def input_files(path: Path) -> list[Path]:
+    """A single file, or a folder's bag files or images."""
+    return bag_files(path) or (_images(visible_entries(path)) if path.is_dir() else [path])
 
 
 def list_images(folder: Path) -> tuple[list[Path], list[str]]:
@@ -67,10 +66,8 @@ def list_images(folder: Path) -> tuple[list[Path], list[str]]:
         raise ValueError(f"{folder} has no images ({' '.join(IMAGE_SUFFIXES)}){hint}")
     images.sort(key=lambda path: natural_key(path.stem))
     for first, second in zip(images, images[1:], strict=False):
-        fractions = [
-            re.findall(r"\d\.(\d+)", path.stem) for path in (first, second)
-        ]  # .05 is not .5
-        if natural_key(first.stem) == natural_key(second.stem) and fractions[0] == fractions[1]:
+        one, other = (re.findall(r"\d\.(\d+)", p.stem) for p in (first, second))  # .05 is not .5
+        if natural_key(first.stem) == natural_key(second.stem) and one == other:
             raise ValueError(f"{first} and {second.name} name the same frame; remove one")
 
     numbered = [path for path in images if number_in(path.stem) is not None]

@@ -1,4 +1,4 @@
-"""A camera's trajectory, from a file of TUM or KITTI lines."""
+"""A camera's trajectory, from a file of TUM or KITTI lines, or a folder of matrices."""
 
 import math
 import re
@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from contour_tracker_ros.geometry.transform_buffer import UNIT_TOLERANCE, TransformBuffer
-from contour_tracker_ros.io.files.text import is_comment, naming, number, read_text
+from contour_tracker_ros.geometry.transform_buffer import TransformBuffer
+from contour_tracker_ros.geometry.transforms import checked_pose
+from contour_tracker_ros.io.files.folders import visible_entries
+from contour_tracker_ros.io.files.text import ENCODING, is_comment, naming, number
 from contour_tracker_ros.io.stamps import SECOND, unix_unit
 
 TUM, KITTI, MATRIX = 8, 12, 16  # numbers in a line
@@ -15,43 +17,53 @@ TUM_COLUMNS = ("t|time|(time)?stamp", "[tp]?x", "[tp]?y", "[tp]?z", "qx", "qy", 
 # As in `q_w q_x`, `orientation.w orientation.x` and a bare `w x y z`.
 _SCALAR_FIRST = r"q\w*w\b.*q\w*x\b|\b(\w*)w\b.*\b\1x\b.*\b\1y\b.*\b\1z\b\W*$"
 _FORMATS = "TUM has 8 (stamp x y z qx qy qz qw), and KITTI 12 (a 3x4 matrix by rows)"
+_FRAMES = "the fixed frame", "the camera"
+VERTICAL = 0.9  # cosine to the fixed frame's z
+LEVEL = 0.1  # m, and share of the distance from the origin, by which a level path may rise
 
 
 class Trajectory:
     """Raises ValueError with the line and the cause if the file is unusable."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.poses: list[np.ndarray | None] = []  # None where odometry was lost
-        self.stamps: list[float] = []  # s; KITTI has none
         self._buffer = TransformBuffer(history=math.inf)
         with naming(path):
-            rows = _rows(read_text(path))
-            for line, row in rows.items():
-                try:
-                    self.poses.append(_pose(row))
-                except ValueError as error:
-                    raise ValueError(f"line {line}: {error}") from error
-        self.stamps = [_seconds(row[0]) for row in rows.values() if len(row) == TUM]
-        for stamp, pose, row in sorted(
-            zip(self.stamps, self.poses, rows.values(), strict=False), key=lambda each: each[0]
-        ):
-            if pose is not None:
-                self._buffer.add("the fixed frame", "the camera", row[1:4], row[4:], stamp)
+            rows, self.poses = _read(_lines(path))  # a pose is None where odometry was lost
+        self.places = np.array([p[:3, 3] for p in self.poses if p is not None] or [np.zeros(3)])
+        stamps = [row[0] for row in rows if len(row) == TUM]  # KITTI has none
+        self.stamps = [each / (SECOND // (unix_unit(each) or SECOND)) for each in stamps]  # s
+        for index in np.argsort(self.stamps, kind="stable"):
+            if self.poses[index] is not None:
+                self._buffer.add(*_FRAMES, rows[index][1:4], rows[index][4:], self.stamps[index])
+
+    @property
+    def looks_up(self) -> bool:
+        """Whether z or y is up along a level path, as a body frame's or OpenGL's is."""
+        is_level = np.ptp(self.places[:, 2]) < LEVEL * min(np.abs(self.places).max(), 1)
+        return is_level and all(max(p[2, 1:3]) > VERTICAL for p in self.poses if p is not None)
 
     def at(self, stamp: float) -> np.ndarray:
         """Interpolated. Raises ValueError outside the trajectory, or in a gap."""
-        return self._buffer.at("the fixed frame", "the camera", stamp)
+        return self._buffer.at(*_FRAMES, stamp)
 
 
-def _rows(text: str) -> dict[int, list[float]]:
-    """By line number. Lines of words before the first pose are a title or a header."""
-    rows: dict[int, list[float]] = {}
+def _lines(path: Path) -> dict[str, str]:
+    """By what a message calls them. Each text file in a folder counts as one."""
+    if path.is_dir():
+        return {f.name: f.read_text(ENCODING) for f in visible_entries(path) if f.suffix == ".txt"}
+    return {f"line {n}": line for n, line in enumerate(path.read_text(ENCODING).splitlines(), 1)}
+
+
+def _read(lines: dict[str, str]) -> tuple[list[list[float]], list[np.ndarray | None]]:
+    """Each line's numbers and pose. Lines of words before the first are a title or a header."""
+    rows: list[list[float]] = []
+    poses: list[np.ndarray | None] = []
     header: list[str] = []
     is_prose = False  # a comment may say more than the columns' names
-    for line, whole in enumerate(text.splitlines(), 1):
-        fields = [] if is_comment(whole) else _fields(whole.partition(" #")[0])
-        try:
+    for place, whole in lines.items():
+        cells = [] if is_comment(whole) else _cells(whole.partition(" #")[0])
+        fields = list(filter(None, cells))
+        with naming(place):
             if not rows and sum(map(_is_number, fields)) <= len(fields) / 2:
                 if names := _header(whole):
                     header, is_prose = names, is_comment(whole)
@@ -60,26 +72,22 @@ def _rows(text: str) -> dict[int, list[float]]:
                 continue
             if is_prose and not rows and len(fields) == TUM:
                 header = [name for name in header if re.fullmatch("|".join(TUM_COLUMNS), name)]
+            if len(fields) < len(header) and not any(cells[len(header) :]):
+                fields = cells[: len(header)]  # columns that are not TUM's may be empty
             if header and len(fields) != len(header):
                 raise ValueError(f"it has {len(fields)} values, and the header {len(header)}")
-            row = [number(field) for field in _in_tum_order(fields, header) or fields]
-            if len(row) not in (TUM, KITTI, MATRIX):
-                raise ValueError(f"it has {len(row)} numbers; {_FORMATS}")
-            if rows and len(row) != len(next(iter(rows.values()))):
-                raise ValueError(f"it has {len(row)} numbers, unlike the lines before")
-            if len(row) == TUM and not math.isfinite(row[0]):
-                raise ValueError(f"the stamp is {row[0]}")
-        except ValueError as error:
-            raise ValueError(f"line {line}: {error}") from error
-        rows[line] = row
+            rows.append([number(field) for field in _in_tum_order(fields, header) or fields])
+            poses.append(_pose(rows[-1]))
+            if len(rows[-1]) != len(rows[0]):
+                raise ValueError(f"it has {len(rows[-1])} numbers, unlike the lines before")
     if not rows:
-        raise ValueError(f"it has no poses; of numbers in a line, {_FORMATS}")
-    return rows
+        raise ValueError(f"it has no poses; of numbers in a line or a .txt file, {_FORMATS}")
+    return rows, poses
 
 
 def _header(line: str) -> list[str]:
     """The columns' names, if they say where each of TUM's numbers is."""
-    names = [name.lower().replace("_", "") for name in _fields(line.lstrip("# "))]
+    names = [name.lower().replace("_", "") for name in _cells(line.lstrip("# ")) if name]
     if _in_tum_order(names, names):
         return names
     if re.search(_SCALAR_FIRST, line, re.IGNORECASE):
@@ -95,40 +103,28 @@ def _in_tum_order(fields: list[str], header: list[str]) -> list[str]:
     return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
 
 
-def _fields(line: str) -> list[str]:
+def _cells(line: str) -> list[str]:
     """Where something else parts the numbers, a comma between digits is a decimal one."""
     fields = re.findall(r'[^\s;"]+', line)
     if len(fields) >= TUM and all(field.strip(",").count(",") <= 1 for field in fields):
-        return [field.strip(",").replace(",", ".") for field in fields if field.strip(",")]
-    return re.findall(r'[^\s;",]+', line)
+        line = re.sub(r"(?<=\d),(?=\d)", ".", line)
+    return re.split(r" *[,;\t] *|\s+", line.replace('"', " ").strip(" "))
 
 
 def _is_number(text: str) -> bool:
-    return (
-        re.fullmatch(r"[-+\N{MINUS SIGN}]?([\d.]+(e[-+]?\d+)?|nan|inf)", text.lower()) is not None
-    )
-
-
-def _seconds(stamp: float) -> float:
-    return stamp / (SECOND // (unix_unit(stamp) or SECOND))
+    return bool(re.fullmatch(r"[-+\N{MINUS SIGN}]?([\d.]+(e[-+]?\d+)?|nan|inf)", text.lower()))
 
 
 def _pose(row: list[float]) -> np.ndarray | None:
-    from scipy.spatial.transform import Rotation  # late, since it doubles a command's start-up
-
+    if len(row) not in (TUM, KITTI, MATRIX):
+        raise ValueError(f"it has {len(row)} numbers; {_FORMATS}")
+    if len(row) == TUM and not math.isfinite(row[0]):
+        raise ValueError(f"the stamp is {row[0]}")
     values = row[1:] if len(row) == TUM else row[:KITTI]
     if not (np.isfinite(values).all() and any(values)):
         return None
-    pose = np.eye(4)
-    if len(row) == TUM:
-        if abs(np.dot(values[3:], values[3:]) - 1) > UNIT_TOLERANCE:
-            raise ValueError("its last four numbers are not a unit quaternion")
-        pose[:3, 3], pose[:3, :3] = values[:3], Rotation.from_quat(values[3:]).as_matrix()
-        return pose
-    pose[:3] = np.reshape(values, (3, 4))
-    rotation = pose[:3, :3]
-    is_rigid = np.allclose(rotation @ rotation.T, np.eye(3), atol=UNIT_TOLERANCE)
-    if not is_rigid or np.linalg.det(rotation) < 0 or row[KITTI:] not in ([], [0, 0, 0, 1]):
-        raise ValueError("it is not a rotation and a translation, row by row")
-    pose[:3, :3] = Rotation.from_matrix(rotation).as_matrix()  # without the file's rounding
-    return pose
+    if len(row) != TUM:
+        return checked_pose(np.reshape([*row, 0, 0, 0, 1][:MATRIX], (4, 4)))
+    single = TransformBuffer()
+    single.add(*_FRAMES, values[:3], values[3:])
+    return single.at(*_FRAMES, 0)

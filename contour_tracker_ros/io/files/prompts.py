@@ -2,14 +2,14 @@
 
 import csv
 import difflib
-import io
 import math
 import re
 from collections import defaultdict, deque
+from contextlib import suppress
 from pathlib import Path
 
 from contour_tracker_ros.io.files.folders import NameKey, natural_key, number_in
-from contour_tracker_ros.io.files.text import is_comment, naming, number, read_text
+from contour_tracker_ros.io.files.text import ENCODING, is_comment, naming, number
 from contour_tracker_ros.prompt import Prompt
 
 COLUMNS = ("frame", "time", "x", "y", "width", "height", "id", "positive", "label", "score")
@@ -17,43 +17,41 @@ DELIMITERS = ",;\t"
 _SHORT_NAMES = {"w": "width", "h": "height"}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-Numbered = tuple[int, Prompt]  # with its line in the file
-
 
 class PromptFile:
     """Hands each prompt out once, at its frame. Raises ValueError with the line and the cause."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._by_name: dict[NameKey, list[Numbered]] = defaultdict(list)
-        timed: list[tuple[float, Numbered]] = []
-        with naming(path):
-            for line, row in _rows(read_text(path)).items():
-                try:
+        self._unused: dict[int, Prompt] = {}  # by line
+        self._by_name: dict[NameKey, list[int]] = defaultdict(list)
+        timed: list[tuple[float, int]] = []
+        with naming(path), path.open(encoding=ENCODING) as file:
+            for line, row in _rows(file.readlines()).items():
+                with naming(f"line {line}"):
                     if ("frame" in row) == ("time" in row):
                         raise ValueError("it needs either a frame or a time")
                     if "frame" in row:
-                        self._by_name[_key(row["frame"])].append((line, _prompt(row)))
+                        self._by_name[_key(row["frame"])].append(line)
                     else:
-                        timed.append((_number(row, "time"), (line, _prompt(row))))
-                except ValueError as error:
-                    raise ValueError(f"line {line}: {error}") from error
-        self._by_time = deque(sorted(timed, key=lambda each: each[0]))
-        self._missed: list[Numbered] = []
+                        timed.append((_number(row, "time"), line))
+                    self._unused[line] = _prompt(row)
+            places = [x for each in self._unused.values() for x in each.box or each.point or ()]
+            if max(map(abs, places)) <= 1 and any(place % 1 for place in places):
+                raise ValueError("all its places are from 0 to 1; give pixels, not fractions")
+        self._by_time = deque(sorted(timed))
 
-    def take(self, name: str, time: float, interval: float) -> list[Numbered]:
-        """The prompts for this frame. `interval` is the usual time between frames."""
+    def take(self, name: str, time: float, interval: float) -> list[tuple[int, Prompt]]:
+        """This frame's prompts, with their lines. `interval` is the usual time between frames."""
         due = self._by_name.pop(_key(name), [])
         if (last_number := number_in(name)) is not None:
             due += self._by_name.pop(_key(str(last_number)), [])
         while self._by_time and self._by_time[0][0] <= time + interval / 2:
-            when, prompt = self._by_time.popleft()
-            (due if when > time - 1.5 * interval else self._missed).append(prompt)
-        return sorted(due, key=lambda each: each[0])
+            when, line = self._by_time.popleft()
+            due += [line] if when > time - 1.5 * interval else []
+        return [(line, self._unused.pop(line)) for line in sorted(due)]
 
     def unused_lines(self) -> list[int]:
-        named = (each for prompts in self._by_name.values() for each in prompts)
-        return sorted(line for line, _ in (*self._missed, *named, *(p for _, p in self._by_time)))
+        return list(self._unused)
 
 
 def _key(name: str) -> NameKey:
@@ -62,9 +60,8 @@ def _key(name: str) -> NameKey:
     return natural_key(stem)
 
 
-def _rows(text: str) -> dict[int, dict[str, str]]:
+def _rows(lines: list[str]) -> dict[int, dict[str, str]]:
     """The cells that are not empty, by line and column. A title may stand above the header."""
-    lines = io.StringIO(text).readlines()
     start, delimiter, header = _header(lines)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     rows = {}
@@ -127,9 +124,7 @@ def _number(row: dict[str, str], column: str) -> float:
     text = row.get(column, "")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"the comma in {column}, {text}, may part thousands; use a decimal point")
-    try:
+    with suppress(ValueError):
         if math.isfinite(value := number(text.replace(",", "."))):
             return value
-    except ValueError:
-        pass
     raise ValueError(f"{column} must be a number, not {text!r}")

@@ -2,26 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
+
+ENCODING = "utf-8-sig"  # with or without a byte order mark
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """An OSError or a ValueError in the block becomes a ValueError with the file's name."""
+def naming(path: object) -> Iterator[None]:
+    """An OSError or a ValueError in the block becomes a ValueError that names the file or line."""
     try:
         yield
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror or error}") from error
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-
-
-def read_text(path: Path) -> str:
-    with suppress(UnicodeError):
-        if "\0" not in (text := path.read_text("utf-8-sig")):  # UTF-16 may be valid UTF-8
-            return text
-    raise ValueError("it is not UTF-8 text; save it as UTF-8")
+    except IsADirectoryError as error:
+        raise ValueError(f"{path} is a folder; name the file itself") from error
+    except UnicodeError as error:
+        raise ValueError(f"{path}: it is not UTF-8 text; save it as UTF-8") from error
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def is_comment(text: str) -> bool:

@@ -58,7 +58,7 @@ class VideoReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.count = 0
-        self.rate: float | None = None  # the mean, from the frames' times
+        self.duration = 0.0  # s from the first frame to the last; 0 if they have no times
         self.warnings: list[str] = []
         try:
             with _error_log() as log, self._open() as (container, stream):
@@ -73,8 +73,7 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[Picture]:
         with self._open() as (container, stream):
-            stream.codec_context.thread_count = 1  # so that damage is patched alike in each run
-            times = _Times(container, stream)
+            times = _Times(container, stream, self._tick)
             for packet in self._packets(container, stream):
                 times.expect(packet)
                 try:
@@ -94,7 +93,6 @@ class VideoReader:
         It decodes only from the keyframe before each, and leaves out those that are damaged.
         """
         with self._open() as (container, stream):
-            stream.codec_context.thread_count = 1
             needed: list[Any] = []
             packets = islice(self._packets(container, stream), max(indices, default=-1) + 1)
             for index, packet in enumerate(filter(None, packets)):
@@ -118,6 +116,7 @@ class VideoReader:
             is_cover = stream and stream.disposition & av.stream.Disposition.attached_pic
             if not (stream and stream.codec_context) or is_cover or stream.name in TEXT_CODECS:
                 raise LookupError
+            stream.codec_context.thread_count = 1  # so that damage is patched alike in each run
             yield container, stream
 
     def _packets(self, container: Any, stream: Any) -> Iterator[Any]:
@@ -140,8 +139,10 @@ class VideoReader:
                     first, last = min(first, packet.pts), max(last, packet.pts)
         if not self.count:
             raise LookupError
-        if last > first and not _is_bare_stream(container):
-            self.rate = (self.count - 1) / float((last - first) * stream.time_base)
+        is_bare = container.format.flags & av.format.Flags.no_timestamps.value
+        self._tick = None if is_bare else stream.time_base  # FFmpeg makes up a .h264 file's times
+        if last > first and self._tick:
+            self.duration = float((last - first) * self._tick)
         # Only in AVI is this count the length: trimming an MP4 file leaves it as it was.
         if container.format.name == "avi" and last - first + 2 < SHORT_VIDEO * stream.frames:
             self._warn(f"ends after {self.count} of its {stream.frames} frames")
@@ -154,8 +155,8 @@ class VideoReader:
 class _Times:
     """Gives each decoded frame its time, and finds the packets that gave no frame."""
 
-    def __init__(self, container: Any, stream: Any) -> None:
-        self._tick = None if _is_bare_stream(container) else stream.time_base
+    def __init__(self, container: Any, stream: Any, tick: Fraction | None) -> None:
+        self._tick = tick
         # AVI stores no display times, and FFmpeg cannot restore them for these codecs' B-frames.
         self._in_turn = container.format.name == "avi" and stream.name in ("h264", "hevc")
         self._waiting: list[int] = []  # times of the packets inside the decoder, in order
@@ -220,11 +221,8 @@ class VideoWriter:
         options = {"movflags": "hybrid_fragmented+frag_keyframe", "flush_packets": "1"}
         with self._as_os_error():
             self._container = av.open(str(path.resolve()), "w", "mp4", container_options=options)
-        self._stream: Any = self._container.add_stream(
-            "libx264",
-            rate=Fraction(fps).limit_denominator(1001),
-            options=ENCODER,
-        )
+        rate = Fraction(fps).limit_denominator(1001)
+        self._stream: Any = self._container.add_stream("libx264", rate=rate, options=ENCODER)
         # Halving the colours' resolution needs even sides.
         self._stream.width, self._stream.height = (max(s + s % 2, SMALLEST_SIDE) for s in size)
         self._stream.pix_fmt = "yuv420p"
@@ -275,11 +273,6 @@ def _error_log() -> Iterator[list[tuple[int, str, str]]]:
     finally:
         av.logging.set_level(level)
         av.logging.set_skip_repeated(skips)
-
-
-def _is_bare_stream(container: Any) -> bool:
-    """Such as a `.h264` or `.mjpeg` file, for which FFmpeg makes times up."""
-    return bool(container.format.flags & av.format.Flags.no_timestamps.value)
 
 
 def _upright(pixels: np.ndarray, display_matrix: Any) -> np.ndarray:
