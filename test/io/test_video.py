@@ -100,6 +100,13 @@ def test_reordered_frames_come_in_order_at_even_times(tmp_path, suffix):
     assert_sound(source)
 
 
+def test_joined_jpeg_files_take_their_rate_from_the_option(tmp_path):
+    path = tmp_path / "camera.mjpeg"
+    path.write_bytes(b"".join(cv2.imencode(".jpg", each)[1].tobytes() for each in pictures(3)))
+    assert VideoReader(path).duration == 0
+    assert [frame.stamp for frame in open_source(path, fps=10)] == [0, 0.1, 0.2]
+
+
 @pytest.mark.parametrize("lost", [0, 8, 12, 23])
 @pytest.mark.parametrize(
     ("name", "codec", "pixels"),

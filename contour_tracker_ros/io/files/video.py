@@ -140,7 +140,8 @@ class VideoReader:
         if not self.count:
             raise LookupError
         is_bare = container.format.flags & av.format.Flags.no_timestamps.value
-        self._tick = None if is_bare else stream.time_base  # FFmpeg makes up a .h264 file's times
+        is_bare |= container.format.name.endswith("_pipe")  # joined images, as in a .mjpeg file
+        self._tick = None if is_bare else stream.time_base  # FFmpeg makes up a bare stream's times
         if last > first and self._tick:
             self.duration = float((last - first) * self._tick)
         # Only in AVI is this count the length: trimming an MP4 file leaves it as it was.
