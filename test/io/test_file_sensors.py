@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.depth.reading import read_depth
+from contour_tracker_ros.io.files.folders import input_files
 from contour_tracker_ros.io.files.poses import Trajectory
 from contour_tracker_ros.io.sources import open_source
 
@@ -110,6 +111,7 @@ def test_a_folder_of_matrices_gives_each_frame_its_pose(tmp_path, camera):
         np.savetxt(poses / f"{name}.txt", [[1, 0, 0, x], [0, 1, 0, 0], [0, 0, 1, x], [0, 0, 0, 1]])
     first, second, lost = open_source(frames, fps=30, camera=camera, poses=poses)
     assert (first.pose[0, 3], second.pose[0, 3], lost.pose) == (1.5, 2.5, None)
+    assert [file.stem for file in input_files(poses)] == ["9", "10", "11"]
     text(poses / "10.txt", "1 0 0")
     with pytest.raises(ValueError, match="pose: 10.txt: it has 3 numbers"):
         Trajectory(poses)

@@ -18,7 +18,6 @@ _OTHER_NAMES = {
     "cameraresolution": "resolution",
     **dict.fromkeys(("dist_coeffs", "distcoeffs", "distortion_coeffs"), "distortion_coefficients"),
 }
-_OTHER_MODELS = dict.fromkeys(("radtan", "radial-tangential"), "plumb_bob")
 
 
 def read_calibration(path: Path, rectified: bool, cropped: bool = False) -> Calibration:
@@ -38,7 +37,7 @@ def read_calibration(path: Path, rectified: bool, cropped: bool = False) -> Cali
         model = "equidistant" if is_fisheye else str(saved.get("distortion_model") or "")
         if len(d) == 4 and any(d) and not (model or rectified):  # as many as a fisheye has
             raise ValueError("four coefficients need a distortion_model: plumb_bob or equidistant")
-        model = _OTHER_MODELS.get(model, model)
+        model = "plumb_bob" if model in ("radtan", "radial-tangential") else model
         calibration = Calibration.of_arrays(k, d, p, model, size, rectified)
         calibration = replace(calibration, is_cropped=cropped)
         calibration.camera_for(calibration.size)

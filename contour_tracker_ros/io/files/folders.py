@@ -52,8 +52,9 @@ def bag_files(path: Path) -> list[Path]:
 
 
 def input_files(path: Path) -> list[Path]:
-    """A single file, or a folder's bag files or images."""
-    return bag_files(path) or (_images(visible_entries(path)) if path.is_dir() else [path])
+    """A single file, or a folder's bag files or images, or else its other files, such as poses."""
+    entries = visible_entries(path) if path.is_dir() else [path]
+    return bag_files(path) or _images(entries) or [each for each in entries if not each.is_dir()]
 
 
 def list_images(folder: Path) -> tuple[list[Path], list[str]]:
