@@ -15,14 +15,17 @@ class Clock:
         self._latest: float | None = None
         self._steps: deque[float] = deque(maxlen=STEPS)
 
-    def advance(self, stamp: float) -> tuple[float, bool]:
-        """The positive time since the last frame, and whether time was rewound."""
+    def advance(self, stamp: float, interval: float | None = None) -> tuple[float, bool]:
+        """The positive time since the last frame, and whether time was rewound.
+
+        `interval` is that time by another clock, for a camera whose stamps have never risen.
+        """
         if not math.isfinite(stamp):
             raise ValueError(f"the stamp must be a finite number of seconds, not {stamp}")
-        usual = median_low(self._steps or [NOMINAL_STEP])
         if self._latest is None:
             self._latest = stamp
-            return usual, False
+            return NOMINAL_STEP, False
+        usual = median_low(self._steps or [max(interval or NOMINAL_STEP, SHORTEST_STEP)])
         if stamp == 0:  # an unstamped frame
             return usual, False
 

@@ -74,7 +74,8 @@ class Session:
 
     def prepare(self, item: SourceFrame, stamp: float) -> Frame:
         """Raises ValueError if the frame is unusable."""
-        return self.tracker.prepare(item.image, stamp, item.camera, item.depth, item.pose)
+        sensors = item.camera, item.depth, item.pose
+        return self.tracker.prepare(item.image, stamp, *sensors, interval=1 / self._source.fps)
 
     def track(self, frame: Frame, seed: np.ndarray | None, prompts: Sequence[Prompt]) -> Result:
         seeds = [] if seed is None else [Seed.checked(seed, frame.image.shape)]

@@ -321,3 +321,13 @@ def test_an_old_pyav_gets_one_line_that_says_what_to_install(
     assert_refused(capfd, advice, "track", out / "overlay.mp4", "--out", tmp_path)
     assert run("track", clip / "frames", "--out", tmp_path, "--end", "0.1") == 0
     assert len(masks(tmp_path)) == 3 and advice in capfd.readouterr().err
+
+
+def test_a_bag_without_stamps_gets_its_speeds_from_the_rate_of_recording(clip, tmp_path):
+    images, speeds = [frame.image for frame in open_source(clip / "frames")], []
+    for step in 0, 40 * 10**6:  # the bag is recorded at 25 Hz
+        frames = [(k * step, image) for k, image in enumerate(images)]
+        bag = write_bag(tmp_path / f"bag{step}", {"/camera": frames})
+        out = track_seeded(clip, tmp_path / str(step), source=bag)
+        speeds.append(lines(out)[-1]["tracks"][0]["velocity"][0])
+    assert speeds[0] == pytest.approx(speeds[1], rel=0.02) and speeds[1] > 10

@@ -42,7 +42,7 @@ class FrameLoop:
         self._sensors = Sensors(self._host, self._report_fault)
         self._queue: FrameQueue[Any] = FrameQueue()
         self._camera: MatchedSubscription | None = None  # once the kernels are loaded
-        self._last_arrival = time.monotonic()
+        self._last_arrival = self._last_prepared = time.monotonic()
         self._host.every(DIAGNOSTICS_PERIOD, self._diagnose)
 
     def work(self, stopping: threading.Event) -> None:
@@ -133,10 +133,12 @@ class FrameLoop:
                 depth=readings.depth,
                 pose=readings.pose,
                 ignore=readings.ignore,
+                interval=moment.times.arrival - self._last_prepared,
             )
         except ValueError as error:
             self._refuse(error)
             return None
+        self._last_prepared = moment.times.arrival
         return frame, readings
 
     def _refuse(self, error: ValueError) -> None:
