@@ -12,9 +12,9 @@ BORDER_SAMPLES = 9  # along each side of the image, to find its field of view
 TOO_NEAR = 0.3  # m; the parallax of what is too near to measure is taken to be that of this range
 SAME_VIEW = 0.01  # share of the image by which the rays of aligned images may differ
 LEAST_RETURNS = 0.05  # share of a depth image
-LEAST_SPREAD = 1.2  # ratio of a scene's far depths to its near ones; a thermal image's is less
-ROUGHNESS = 0.015  # share by which a depth usually differs from the next; a picture's is more
-LEAST_LEVELS = 32  # of depth; an image of labels has fewer
+LEAST_SPREAD = 1.3  # ratio of a scene's far depths to its near ones; a thermal image's is less
+ROUGHNESS = 0.01  # share by which a depth usually differs from the next; a picture's is more
+LEAST_LEVELS = 10  # of depth, even from whole disparities; a mask has fewer
 _NORMALISED = Camera(np.eye(3))  # its pixels are x/z and y/z
 _METRES = np.r_[np.nan, np.arange(1, 2**16 - 1) / 1000, np.nan].astype(np.float32)  # by millimetres
 
@@ -41,7 +41,8 @@ def is_like_depth(values: np.ndarray) -> bool:
     if known.size <= LEAST_RETURNS * metres.size or len(np.unique(known)) < LEAST_LEVELS:
         return False
     near, far = np.quantile(known, (0.05, 0.95))
-    return bool(far > LEAST_SPREAD * near and np.median(abs(neighbours / known - 1)) < ROUGHNESS)
+    is_smooth = np.median(abs(neighbours / known - 1)) < ROUGHNESS
+    return bool(is_smooth and far > max(LEAST_SPREAD * near, TOO_NEAR))
 
 
 def has_same_view(

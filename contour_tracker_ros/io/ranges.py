@@ -21,6 +21,7 @@ HANDOVER = 0.3  # s; the next sensor must take over while the tracker still carr
 SAMPLED_COLUMNS = 64
 OLDEST_SWEEP = 0.1  # s; a walker has left a lidar's returns by then
 DEPTH_JITTER = 0.02  # s between the stamps of an image and of depth that was taken with it
+HALF_FRAME = 0.55  # of a period, with room for jitter
 RATE_SAMPLES = 5  # intervals from which a stream's period is taken
 
 
@@ -39,7 +40,7 @@ class Span(NamedTuple):
     def of_depth(cls, tolerance: float | None, period: float) -> "Span":
         """Without a tolerance, depth that runs on a clock of its own goes to the nearest frame."""
         if tolerance is None or tolerance < 0:
-            tolerance = min(max(period / 2, DEPTH_JITTER), OLDEST_SWEEP)
+            tolerance = min(max(HALF_FRAME * period, DEPTH_JITTER), OLDEST_SWEEP)
         return cls(tolerance, tolerance)
 
     def holds(self, offset: float) -> bool:
@@ -49,10 +50,10 @@ class Span(NamedTuple):
 class Rate:
     """Of a stream's stamps."""
 
-    def __init__(self) -> None:
+    def __init__(self, period: float = 0.0) -> None:
         self._intervals: deque[float] = deque(maxlen=RATE_SAMPLES)
         self.latest = -math.inf  # the stamp that came last
-        self.period = 0.0  # until it is known
+        self.period = period  # 0 while it is not known
 
     def add(self, stamp: float) -> None:
         if -math.inf < self.latest < stamp:

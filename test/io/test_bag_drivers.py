@@ -163,9 +163,13 @@ def test_depth_in_the_same_frame_is_aligned_only_if_the_rays_agree(
     assert np.array_equal(frame.depth, depth) == (is_depth_raw or rectified == "true")
 
 
-@pytest.mark.parametrize(("encoding", "depth"), [("16UC1", counts(room())), ("32FC1", room())])
+@pytest.mark.parametrize(
+    ("encoding", "depth"),
+    [("16UC1", counts(room())), ("mono16", counts(room())), ("32FC1", room())],
+)
 def test_depth_is_known_by_its_values_whatever_its_name(tmp_path, encoding, depth):
     recording = robot(depth=depth, topic="/oak/stereo/image_raw")
+    recording.change("/oak/stereo/image_raw", encoding=encoding)
     recording.image("/oak/stereo/image_raw", -0.1, 0 * depth, encoding=encoding)
     recording.packed("/oak/stereo/image_raw/compressed", 0, "16UC1; jpeg compressed mono8", b"")
     assert error_of(last_frame(recording, tmp_path).depth) < 0.001
@@ -177,8 +181,9 @@ def test_depth_is_known_by_its_values_whatever_its_name(tmp_path, encoding, dept
         29000 + counts(room(), 200),
         np.random.default_rng(0).integers(500, 4000, (96, 128), np.uint16),
         1000 * counts(room(), 1),
+        counts(room(), 20),
     ],
-    ids=["thermal", "speckled", "labels"],
+    ids=["thermal", "speckled", "mask", "labels"],
 )
 def test_other_16_bit_images_are_not_taken_for_depth(tmp_path, pixels):
     bag = robot(depth=pixels, topic="/aux/image").write(tmp_path / "bag")
@@ -205,7 +210,7 @@ def test_depth_in_another_unit_is_scaled(tmp_path, depth, scale):
     assert error_of(last_frame(robot(depth=depth), tmp_path, depth_scale=scale).depth) < 0.001
 
 
-@pytest.mark.parametrize("offset", [0.035, -0.045])
+@pytest.mark.parametrize("offset", [0.035, -0.045, 0.05])
 def test_free_running_depth_goes_to_its_nearest_frame_and_turns_with_the_robot(tmp_path, offset):
     recording = Recording()
     recording.transform("/tf_static", 0, "base_link", COLOUR, POSE)
@@ -215,8 +220,9 @@ def test_free_running_depth_goes_to_its_nearest_frame_and_turns_with_the_robot(t
         recording.image(IMAGE, time, PICTURE, matrix=MATRIX)
         depth = room(turned(z=2 * (time + offset)) @ POSE)
         recording.image(ALIGNED, time + offset, depth, encoding="32FC1")
-    frame = last_frame(recording, tmp_path)
-    assert error_of(frame.depth, frame.pose) < 0.02 < error_of(depth, frame.pose)
+    for frame in open_source(recording.write(tmp_path / "bag")):
+        assert error_of(frame.depth, frame.pose) < 0.02
+    assert error_of(depth, frame.pose) > 0.02
     strict = open_source(tmp_path / "bag", depth_tolerance=0.02)
     assert all(each.depth is None for each in strict)
     assert "--depth-tolerance" in strict.warnings[0]

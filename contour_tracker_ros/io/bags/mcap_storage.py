@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from io import BufferedReader
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +103,7 @@ class McapStorage(Storage):
         except Exception:  # a wrong checksum, or whatever a decompressor raises
             self._warn(DAMAGED_CHUNKS)
             return []
-        messages = [each for each in inner if isinstance(each, mcap.Message)]
-        others = [each for each in inner if not isinstance(each, mcap.Message)]
-        return others + sorted(messages, key=attrgetter("log_time"))
+        return sorted(inner, key=lambda each: getattr(each, "log_time", -1))  # definitions first
 
     def _scan(self) -> Iterator[Any]:
         with self._path.open("rb") as stream:

@@ -62,12 +62,15 @@ def _depth_topics(bag: Bag) -> list[str]:
     """Thermal and infrared cameras send 16-bit grey too, so a name or the values must tell."""
     encodings = {name: bag.topics[name].encoding for name in bag.image_topics()}
     grey = {n: e for n, e in encodings.items() if e.startswith(("16UC1", "32FC1", "mono16"))}
+    frames = {bag.topics[name].frame_id for name in encodings.keys() - grey}  # of the cameras
 
     def is_depth(name: str) -> bool:
         if "compressedDepth" in grey[name] or re.search(NOT_DEPTH, name.lower()):
             return "compressedDepth" in grey[name]
-        may_be = len(grey) < len(encodings) and not grey[name].startswith("mono16")  # REP 118
-        return "depth" in name.lower() or (may_be and any(map(is_like_depth, _samples(bag, name))))
+        may_be = bag.topics[name].frame_id in frames or (frames and "mono16" not in grey[name])
+        return "depth" in name.lower() or any(
+            map(is_like_depth, _samples(bag, name) if may_be else ())
+        )
 
     return list(filter(is_depth, grey))
 
@@ -235,7 +238,8 @@ class BagSensorReader:
         self._depth_info = Nearest(sensors.bag, sensors.depth_info)
         self._ranges = {kind: Nearest(sensors.bag, name) for kind, name in sensors.ranges.items()}
         self._used: dict[str, Any] = {}  # each lidar's last message
-        self._frames, self._choice = Rate(), RangeChoice()
+        period = sensors.bag.duration / sensors.bag.topics[sensors.topic].count
+        self._frames, self._choice = Rate(period), RangeChoice()
         self._fixed = sensors.fixed_frame or ""
         self._tf = Transforms(sensors.bag, sensors.tf_topics if self._ranges or self._fixed else [])
         self._frame = CameraFrame(sensors.topic, self._options.camera_axes or "auto")
