@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>contour_tracker_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Finds what moves on its own in front of a moving camera, and follows its outline</description>
   <maintainer email="maintainers@example.invalid">contour_tracker_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -26,7 +26,7 @@ REQUIREMENTS = [
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Finds what moves on its own in front of a moving camera, and follows its outline",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from contour_tracker_ros.io.messages.decoding import decode_image
 from contour_tracker_ros.io.run import results
 from contour_tracker_ros.io.run.records import FORMAT_VERSION, Record, label_boxes, read_status
 from contour_tracker_ros.io.sources import DEFAULT_FPS
+from contour_tracker_ros.io.stamps import Timeline
 
 Overlays = Iterator[tuple[MaskFrame, np.ndarray]]
 
@@ -185,8 +186,7 @@ def _from_bag(bag: Bag, wanted: str | None, exclude: Collection[str]) -> Run:
             frame: [read_status({v.key: v.value for v in each.values}) for each in message.status]
             for frame, message in with_frames("shape_memory")
         }
-        for frame, time in zip(frames, _times(frames), strict=True):
-            yield {"time": time, "tracks": told.get(frame) or _visible_tracks(frame)}
+        return _timed(frames, told)
 
     return Run(bag.path, frames, False, {"topic": topic}, bag.warnings, records, overlays)
 
@@ -201,18 +201,15 @@ def _from_masks(folder: Path, said: Meanings | None) -> Run:
         return convention.ids(file.read())
 
     frames = [MaskFrame(file.name, None, partial(labels, file)) for file in files]
-
-    def records() -> Iterator[Record]:
-        for frame, time in zip(frames, _times(frames), strict=True):
-            yield {"time": time, "tracks": _visible_tracks(frame)}
-
-    return Run(folder, frames, True, warnings=warnings, records=records)
+    return Run(folder, frames, True, warnings=warnings, records=partial(_timed, frames, {}))
 
 
-def _times(frames: list[MaskFrame]) -> list[float]:
-    """Seconds from the first frame, which run on where stamps are missing or do not."""
-    steps = np.diff([frame.stamp_ns or 0 for frame in frames]) / 1e9
-    return [0.0, *np.where(steps > 0, steps, 1 / DEFAULT_FPS).cumsum().tolist()]
+def _timed(frames: list[MaskFrame], told: Mapping[MaskFrame, list[Record]]) -> Iterator[Record]:
+    """Records for masks that have no lines. Tracks that were not `told` are read from the mask."""
+    timeline = Timeline(DEFAULT_FPS)
+    for frame in frames:
+        time = timeline.advance(frame.stamp_ns or 0)
+        yield {"time": time, "tracks": told.get(frame) or _visible_tracks(frame)}
 
 
 def _visible_tracks(frame: MaskFrame) -> list[Record]:

@@ -33,7 +33,7 @@ def step(index, result=RESULT, image=GREY, **sensors):
 
 
 def write(path, steps):
-    with BagWriter(path, 10) as bag:
+    with BagWriter(path) as bag:
         for each in steps:
             bag.write(each, 255 - each.image)
     return path

@@ -19,10 +19,9 @@ BAG_VERSION: Final = 8  # Humble cannot play version 9
 class BagWriter:
     """A context manager. If an exception ends it, the bag's metadata says `complete: false`."""
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._period_ns = round(1e9 / fps)
-        self._frames = self._time_ns = self._stamp_ns = 0
+        self._origin_ns: int | None = None
         self._connections: dict[str, Any] = {}
         self._writer = Writer(path, version=BAG_VERSION, storage_plugin=StoragePlugin.MCAP)
         # Compressed chunks are MCAP's own feature, so that no reader has to unpack the file first.
@@ -41,7 +40,10 @@ class BagWriter:
                 self._writer.close()
 
     def write(self, step: Step, overlay: np.ndarray) -> None:
-        self._advance(step.source.stamp_ns)
+        # A player sorts by the time of recording, so that runs on even where stamps do not.
+        elapsed_ns = round(step.source.time * 1e9)
+        if self._origin_ns is None:
+            self._origin_ns = step.source.stamp_ns - elapsed_ns
         types = message_types()
         with self._naming_the_bag():
             for topic, message in step_messages(step, overlay):
@@ -50,18 +52,7 @@ class BagWriter:
                     connection = self._writer.add_connection(topic, kind, typestore=types)
                     self._connections[topic] = connection
                 data = types.serialize_cdr(message, kind)
-                self._writer.write(self._connections[topic], self._time_ns, data)
-        self._frames += 1
-
-    def _advance(self, stamp_ns: int) -> None:
-        """A player sorts by the time of recording, so that runs on even where stamps do not."""
-        if not self._frames:
-            self._time_ns = stamp_ns
-        elif stamp_ns > self._stamp_ns and (self._stamp_ns or self._frames == 1):
-            self._time_ns += stamp_ns - self._stamp_ns
-        else:
-            self._time_ns += self._period_ns
-        self._stamp_ns = stamp_ns
+                self._writer.write(self._connections[topic], self._origin_ns + elapsed_ns, data)
 
     @contextmanager
     def _naming_the_bag(self) -> Iterator[None]:

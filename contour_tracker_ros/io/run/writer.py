@@ -72,7 +72,7 @@ class RunWriter:
             if bag:
                 from contour_tracker_ros.io.run.bag_writer import BagWriter  # needs rosbags
 
-                self._bag = files.enter_context(BagWriter(folder / BAG, fps))
+                self._bag = files.enter_context(BagWriter(folder / BAG))
             self._thread = files.enter_context(ThreadPoolExecutor(1))
             self._files = files.pop_all()
 
