@@ -31,7 +31,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt-install = $(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1)
 
-.PHONY: demo ros-demo test lint test-laptop test-robot clean
+.PHONY: demo ros-demo test lint test-laptop test-robot robot-nodes robot-core robot-rest clean
 
 demo: $(LAPTOP)/.ready
 	rm -rf out/demo
@@ -41,9 +41,10 @@ ros-demo: $(ROBOT)/.ready
 	rm -rf out/ros-demo
 	$(ROBOT)/bin/python benchmarks/live.py demo --out out/ros-demo
 
-# The two stacks run side by side, since the nodes' tests mostly wait.
+# Two jobs run side by side, the longest first. More would starve the nodes' tests on two cores.
 test: $(LAPTOP)/.tools
-	$(MAKE) --jobs=2 --output-sync --no-print-directory test-robot lint test-laptop
+	$(MAKE) --jobs=2 --output-sync --no-print-directory \
+		robot-nodes test-laptop lint robot-core robot-rest
 
 lint: $(LAPTOP)/.tools
 	$(LAPTOP)/bin/ruff check .
@@ -54,10 +55,18 @@ lint: $(LAPTOP)/.tools
 test-laptop: $(LAPTOP)/.tools
 	NUMBA_CACHE_DIR="$(CURDIR)/$(LAPTOP)/kernels" $(LAPTOP)/bin/python -m pytest
 
+test-robot: robot-nodes robot-core robot-rest
+
 # The nodes' tests skip themselves without ROS, so here its absence has to be an error.
-test-robot: $(ROBOT)/.ready
+robot-nodes: $(ROBOT)/.ready
 	$(ROBOT)/bin/python -c 'import cv_bridge, rclpy, tf2_msgs.msg, vision_msgs.msg'
-	$(ROBOT)/bin/python -m pytest
+	$(ROBOT)/bin/python -m pytest test/ros
+
+robot-core: $(ROBOT)/.ready
+	$(ROBOT)/bin/python -m pytest test/core
+
+robot-rest: $(ROBOT)/.ready
+	$(ROBOT)/bin/python -m pytest --ignore=test/ros --ignore=test/core
 
 clean:
 	rm -rf $(LAPTOP) $(ROBOT) build dist *.egg-info
