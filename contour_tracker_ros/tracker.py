@@ -11,7 +11,7 @@ from contour_tracker_ros.metric.points import OBJECT_POINT, object_points
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts.completion import complete_clicked
 from contour_tracker_ros.prompts.prompting import Prompting
-from contour_tracker_ros.proposals import Proposals
+from contour_tracker_ros.proposals import FIRST_SURFACE, Proposals
 from contour_tracker_ros.result import BLINDING, Candidate, Problem, Result, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.measurement import compete, measure
@@ -131,7 +131,8 @@ class Tracker:
             measured[track] = track.screened(motion.frame, measurement)
         measured = dict(zip(tracks, compete(list(measured.values())), strict=True))
         overlaps = Overlaps(regions, {track: each.visible for track, each in measured.items()})
-        cut_out = regions_of(proposals.shapes, motion.frame, len(regions)) if proposals else []
+        hulls = sum(each.id < FIRST_SURFACE for each in regions)  # only those have a shape
+        cut_out = regions_of(proposals.shapes, motion.frame, hulls) if proposals and hulls else []
         for track, measurement in measured.items():
             track.update(motion, measurement, overlaps.support(track), self.settings)
             region = overlaps.own_region(track)

@@ -38,7 +38,7 @@ def warm_up(settings: Settings, announce: Callable[[str], None]) -> None:
 
 def cache_folder() -> Path | None:
     """The folder under which numba caches the kernels, or None if it can write to none."""
-    own = kernel(lambda: None).compiled.stats.cache_path  # each folder of sources has a subfolder
+    own = kernel(lambda: None).stats.cache_path  # each folder of sources has a subfolder
     return Path(own).parent.absolute() if own else None
 
 

@@ -199,8 +199,8 @@ def _without_depth(motion: SceneMotion, surfaces: np.ndarray) -> np.ndarray:
     points, rigid, change = motion.features.points, motion.rigid, motion.depth
     if rigid is None or motion.frame.inverse_depth is None or change is None:
         return np.ones(len(points), bool)
-    unmeasured = depths_round(motion.frame.inverse_depth, points, DEPTH_REACH)[:, 2] == 0
-    eligible = unmeasured & ~rigid.moving & ~rigid.still
+    eligible, inverse = ~rigid.moving & ~rigid.still, motion.frame.inverse_depth
+    eligible[eligible] = depths_round(inverse, points[eligible], DEPTH_REACH)[:, 2] == 0
     # What moves where depth shows no change lies behind glass, or is flat.
     unchanged = rigid.moving & covered(change.flags & APPEARED == 0, points / 2)
     eligible[unchanged] = depths_round(surfaces, points[unchanged], RIM)[:, 2] == 0

@@ -34,7 +34,8 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
     points = motion.features.points / 2
     none = np.zeros(len(points), bool)
     moving, still = (motion.rigid.moving, motion.rigid.still) if motion.rigid else (none, none)
-    moving = moving & on_own_surface(change.inverse, points, change.tolerance(0))
+    moving = moving.copy()
+    moving[moving] = on_own_surface(change.inverse, points[moving], change.tolerance(0))
     # Slivers come of ragged edges and errors of timing.
     free = cv2.morphologyEx(_free(change.inverse, change.flags), cv2.MORPH_OPEN, THICK)
     solid = cv2.morphologyEx(change.flags & APPEARED, cv2.MORPH_OPEN, THICK)

@@ -3,7 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any
@@ -42,16 +42,16 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:  # neither the install nor the home folder is writable
         compiled = numba.njit(**_OPTIONS)(function)
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        for each in arguments:
-            if type(each) is np.ndarray and not each.flags.carray:
-                return _on_copies(compiled, arguments)
-        return compiled(*arguments)
+    # numba calls this when it has no code for the arguments' types, and then calls what it returns.
+    # A check of the layouts before every call would take 2% of a frame.
+    def compile_for(*arguments: Any) -> Any:
+        if any(type(each) is np.ndarray and not each.flags.carray for each in arguments):
+            return partial(_on_copies, compiled)
+        return type(compiled)._compile_for_args(compiled, *arguments)
 
+    compiled._compile_for_args = compile_for
     _KERNELS.append(compiled)
-    call.__dict__.update(compiled=compiled, _numba_type_=numba.typeof(compiled))
-    return call
+    return compiled
 
 
 def pixelwise(function: Callable[..., Any]) -> Any:
@@ -112,7 +112,7 @@ def release_linkable_code() -> None:
             result.library._shared_module = None
 
 
-def _on_copies(compiled: Any, arguments: tuple[Any, ...]) -> Any:
+def _on_copies(compiled: Any, *arguments: Any) -> Any:
     plain = [a.copy() if type(a) is np.ndarray and not a.flags.carray else a for a in arguments]
     result = compiled(*plain)
     for given, used in zip(arguments, plain, strict=True):

@@ -21,7 +21,7 @@ def test_a_kernel_takes_any_layout_and_its_writes_arrive():
     assert _double(values[:, ::2]) == 60 and values[1].tolist() == [8, 5, 12, 7]
     assert _double(np.asfortranarray(np.ones((2, 3)))) == 12
     assert _double(np.broadcast_to(1.0, (2, 3))) == 12
-    assert len(_double.compiled.signatures) == 1
+    assert len(_double.signatures) == 1
 
 
 def one_corner(image):
