@@ -19,7 +19,7 @@
     rectified: auto  # or true, or false
     cropped: false
     optical_frame: ""
-    camera_axes: auto  # or optical, or body
+    camera_axes: auto  # or optical, body, opengl
     depth_scale: 0.0  # values in a metre; 0 is 16-bit millimetres or float metres
     depth_tolerance: -1.0  # s; -1 is half the time between frames
 

@@ -1,5 +1,5 @@
-# For the nodes behind player_node. It has already applied these from the parameter file, and
-# publishes metres and an optical frame, so the nodes must not apply them again.
+# For the nodes behind player_node. It publishes metres and an optical frame whatever its input
+# holds, so the nodes must not apply the parameter file's values for these.
 /**:
   ros__parameters:
     optical_frame: ""

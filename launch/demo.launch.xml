@@ -16,6 +16,7 @@
       <arg name="camera_info" value="camera_info"/>
       <arg name="tf" value="tf"/>
       <arg name="tf_static" value="tf_static"/>
+      <arg name="overrides_file" value="$(find-pkg-share contour_tracker_ros)/config/replay.yaml"/>
     </include>
 
     <let name="readers" value="1" unless="$(var split)"/>

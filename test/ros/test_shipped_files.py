@@ -100,10 +100,11 @@ def test_every_process_of_the_nodes_takes_respawn_and_autostart(split):
         assert parameters.index("file") < parameters.index("$(var autostart)")  # the last counts
 
 
+@pytest.mark.parametrize("name", ["replay", "demo"])
 @pytest.mark.parametrize("split", [False, True])
-def test_in_a_replay_the_nodes_do_not_apply_again_what_the_player_has(split):
-    replay = ElementTree.parse(ROOT / "launch/replay.launch.xml")
-    path = replay.find(".//include/arg[@name='overrides_file']").get("value").removeprefix(SHARE)
+def test_behind_the_player_the_nodes_take_metres_and_an_optical_frame(split, name):
+    launch = ElementTree.parse(ROOT / f"launch/{name}.launch.xml")
+    path = launch.find(".//include/arg[@name='overrides_file']").get("value").removeprefix(SHARE)
     overrides = yaml.safe_load((ROOT / path).read_text())["/**"]["ros__parameters"]
     assert overrides == {"optical_frame": "", "camera_axes": "optical", "depth_scale": 0}
     for node in started(ROOT / "launch/tracker.launch.xml", split).values():
