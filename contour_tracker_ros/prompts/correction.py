@@ -17,7 +17,7 @@ from contour_tracker_ros.vision.colour import kernel_density
 SLACK = 0.04  # of its size, by which a detector's box may be off
 SHORTFALL = 1.0  # log-odds for the part of the box that the outline does not reach
 UNLIKE = 2.5  # log-odds against the outside, from which a colour in that part is the object's
-REMOVED = 2.0  # times a seed's opinion
+CORRECTED = 2.0  # times a seed's opinion
 THICK = np.ones((3, 3), np.uint8)
 
 
@@ -62,4 +62,5 @@ def round_point(point: np.ndarray, radius: float, window: Window) -> np.ndarray:
 def difference(before: Silhouette, after: Silhouette, window: Window) -> np.ndarray:
     """What a click said by adding or removing a part. A removed part may well move and match."""
     was, now = before.on(window), after.on(window)
-    return ((was < 0) & (now > 0)) - np.float32(REMOVED) * ((was > -1) & (now < 0))
+    added, removed = (was < 0) & (now > 0), (was > -1) & (now < 0)
+    return np.float32(CORRECTED) * added - np.float32(CORRECTED) * removed

@@ -85,7 +85,7 @@ def by_contrast(search: Search) -> Opinions:
 def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinions:
     """What a prompt said of a pixel holds for as long as the flow finds that pixel unchanged.
 
-    A pixel that was said to be the object may change, if it moves with the object.
+    A part that was added counts for over 1, and may change if it moves with the object.
     """
     if prediction.history.prompt is None:
         return {}
@@ -98,7 +98,7 @@ def by_prompt(search: Search, prediction: Prediction, seconds: float) -> Opinion
 
 @pixelwise
 def _faded(said: float, change: float, kept: float, step: float, least_step: float) -> float:
-    moves_along = (said > 0) & (step > least_step)
+    moves_along = (said > 1) & (step > least_step)
     return said * kept / (1 + f32(not moves_along) * (change / CHANGED) ** 2)
 
 

@@ -3,7 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any
@@ -45,8 +45,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     # numba calls this when it has no code for the arguments' types, and then calls what it returns.
     # A check of the layouts before every call would take 2% of a frame.
     def compile_for(*arguments: Any) -> Any:
-        if any(type(each) is np.ndarray and not each.flags.carray for each in arguments):
-            return partial(_on_copies, compiled)
+        given = arguments if function.__code__.co_argcount else sum(arguments, ())  # if *arguments
+        if any(type(each) is np.ndarray and not each.flags.carray for each in given):
+            return lambda *_: _on_copies(compiled, given)
         return type(compiled)._compile_for_args(compiled, *arguments)
 
     compiled._compile_for_args = compile_for
@@ -112,7 +113,7 @@ def release_linkable_code() -> None:
             result.library._shared_module = None
 
 
-def _on_copies(compiled: Any, *arguments: Any) -> Any:
+def _on_copies(compiled: Any, arguments: tuple[Any, ...]) -> Any:
     plain = [a.copy() if type(a) is np.ndarray and not a.flags.carray else a for a in arguments]
     result = compiled(*plain)
     for given, used in zip(arguments, plain, strict=True):

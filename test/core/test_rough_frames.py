@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros import ContourTracker
-from contour_tracker_ros.vision.compiled import kernel
+from contour_tracker_ros.vision.compiled import kernel, pixelwise
 from synthetic import texture
 
 
@@ -14,6 +14,16 @@ def _double(values):
     flat = values.reshape(-1)  # compiles for contiguous arrays alone
     flat *= 2
     return flat.sum()
+
+
+@pixelwise
+def _sum(first: float, second: float) -> float:
+    return first + second
+
+
+def test_a_pixelwise_kernel_takes_any_layout():
+    values = np.arange(6, dtype=np.float32).reshape(2, 3)
+    assert _sum(values.T, 1.0).tolist() == [[1, 4], [2, 5], [3, 6]]
 
 
 def test_a_kernel_takes_any_layout_and_its_writes_arrive():
