@@ -26,7 +26,7 @@ class Settings:
     """Checked on construction: a bad value raises ValueError with its name and the reason."""
 
     automatic_births: bool = described(
-        True, "Start tracks on whatever moves on its own. If false, only seeds start them."
+        True, "Start tracks on whatever moves on its own. If false, only seeds and prompts do."
     )
     sensitivity: float = described(
         0.5,

@@ -104,7 +104,7 @@ def _add_track_options(track: argparse.ArgumentParser) -> None:
     add("--write-bag", action="store_true", help="write the nodes' topics too")
 
     add = track.add_argument_group(
-        "sensors (a bag's are used unasked; none turns one off)"
+        "sensors (a bag's are used unasked; none in place of a topic or a frame turns one off)"
     ).add_argument
     add("--depth", metavar="TOPIC|DIR", help="the bag's depth topic, or a folder of aligned depth")
     add(

@@ -63,6 +63,24 @@ def test_a_looping_folder_is_played_in_order_with_its_clock(bench, tmp_path):
     assert "skipped 1 frames; the first, frame 12" in player.log
 
 
+def test_the_player_takes_the_depth_scale_from_the_trackers_section(bench, tmp_path):
+    for name, image in (
+        ("frames", shot(0)[0]),
+        ("depth", np.full((HEIGHT, WIDTH), 15000, np.uint16)),
+    ):
+        (tmp_path / name).mkdir()
+        cv2.imwrite(str(tmp_path / name / "0.png"), image)
+    np.savetxt(tmp_path / "camera.txt", CAMERA.matrix)
+    file = tmp_path / "robot.yaml"
+    file.write_text("/**/tracker_node:\n  ros__parameters:\n    depth_scale: 5000.0\n")
+    inputs = {"input_depth": tmp_path / "depth", "input_camera": tmp_path / "camera.txt"}
+    depths = bench.listen("depth", Image)
+    options = {"input": tmp_path / "frames", "fps": 10, "loop": True, "wait_for_subscribers": 0}
+    bench.start("player_node", "--params-file", str(file), **inputs, **options)
+    wait_until(lambda: depths, "a depth image")
+    assert np.frombuffer(depths[0].data, np.float32)[0] == pytest.approx(3)
+
+
 def test_a_replayed_bag_keeps_its_sensors_and_its_recording_is_scored_by_eval(bench, tmp_path):
     drive, truth, depths, infos, poses = [], [], [], [], []
     pose = np.eye(4)

@@ -2,18 +2,16 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from contour_tracker_ros.io.node_options import CameraOptions
 from contour_tracker_ros.ros.nodes.bootstrap_node import BootstrapNode
 from contour_tracker_ros.ros.nodes.frame_loop import FrameLoop
 from contour_tracker_ros.ros.nodes.tracker_node import TrackerNode
+from contour_tracker_ros.ros.runtime.parameters import passing_node
 
 PROCESS_NAME = "pipeline_node"
 UNSHARED = {"publish_clouds"}  # each node has a cloud of its own
@@ -31,7 +29,7 @@ def both_nodes() -> FrameLoop:
     names = BootstrapNode.NAME, TrackerNode.NAME
     naming = [_fixed_name(name) if is_renamed else [] for name in names]
     # This one stays meanwhile, or ROS would leave the network and join it again for each.
-    with _passing_node("_unnamed", _fixed_name("_unnamed")) as unnamed:
+    with passing_node("_unnamed", _fixed_name("_unnamed")) as unnamed:
         general = unnamed.get_parameters_by_prefix("")
         process = _given_by_name(PROCESS_NAME, [], general)
         first, second = (_given_by_name(*each, general) for each in zip(names, naming, strict=True))
@@ -55,25 +53,9 @@ def _fixed_name(name: str) -> list[str]:
     return ["--ros-args", "-r", f"__node:={name}"]
 
 
-@contextmanager
-def _passing_node(name: str, arguments: list[str]) -> Iterator[Node]:
-    """rclpy shows what is given under a name only to a node of that name."""
-    node = Node(
-        name,
-        cli_args=arguments,
-        enable_rosout=False,
-        start_parameter_services=False,
-        automatically_declare_parameters_from_overrides=True,
-    )
-    try:
-        yield node
-    finally:
-        node.destroy_node()
-
-
 def _given_by_name(name: str, arguments: list[str], general: _Given) -> _Given:
     """The parameters that a node of this name has beyond those of any node."""
-    with _passing_node(name, arguments) as node:
+    with passing_node(name, arguments) as node:
         given: _Given = node.get_parameters_by_prefix("")
     return {k: v for k, v in given.items() if k not in general or v.value != general[k].value}
 

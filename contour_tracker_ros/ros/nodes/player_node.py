@@ -7,22 +7,25 @@ from pathlib import Path
 
 import numpy as np
 from rclpy.duration import Duration
+from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.io.files.folders import bag_files
+from contour_tracker_ros.io.files.parameters import NODE_NAMES
 from contour_tracker_ros.io.node_options import PlayerOptions
 from contour_tracker_ros.io.sensors import OFF
 from contour_tracker_ros.io.sources import DEFAULT_FRAME_ID, Source, SourceFrame, open_source
 from contour_tracker_ros.ros.outputs.messages import messages
 from contour_tracker_ros.ros.outputs.playback import FramePublisher
 from contour_tracker_ros.ros.runtime.base_node import BaseNode
-from contour_tracker_ros.ros.runtime.parameters import Parameters, follow_changes
+from contour_tracker_ros.ros.runtime.parameters import Parameters, follow_changes, passing_node
 
 LONGEST_PAUSE = 5.0  # s; a longer gap between stamps is a clock that was set, not worth sitting out
 MATCH_PERIOD = 0.1  # s between looks at who subscribes
+APPLIED = "optical_frame", "camera_axes", "depth_scale"  # here, and so not by the nodes
 DELIVERY_TIMEOUT = 1  # s for the last frame to reach the subscribers
 
 
@@ -32,7 +35,7 @@ class PlayerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("player_node")
         self.nodes = [self]
-        self._options = Parameters(self, PlayerOptions, self.given)
+        self._options = Parameters(self, PlayerOptions, self._inherited() + self.given)
         follow_changes(self, [self._options])
         options = self._options.current
         self._source = _open(options) if options.input else None
@@ -55,6 +58,15 @@ class PlayerNode(BaseNode):
             count += self._play(frames, stopping)
         self._images.wait_for_all_acked(Duration(seconds=DELIVERY_TIMEOUT))
         self.get_logger().info(f"played {count} frames")
+
+    def _inherited(self) -> list[Parameter]:
+        """What a robot's parameter file tells the nodes of the sensors that are played."""
+        found: dict[str, Parameter] = {}
+        for name in NODE_NAMES:
+            with passing_node(name, []) as node:
+                found |= node.get_parameters_by_prefix("")
+        own = {each.name for each in self.given}
+        return [found[name] for name in APPLIED if name in found and name not in own]
 
     def _render_demo(self) -> list[SourceFrame]:
         from contour_tracker_ros import scenes  # the other inputs need not load it

@@ -1,7 +1,8 @@
 """ROS parameters that follow from the fields of `Settings` or of a node's options."""
 
 import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import Field, fields, replace
 from typing import Any, Generic, TypeVar
 
@@ -88,3 +89,19 @@ def _describe(field: Field) -> ParameterDescriptor:
         else:
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
     return descriptor
+
+
+@contextmanager
+def passing_node(name: str, arguments: list[str]) -> Iterator[Node]:
+    """rclpy shows what is given under a name only to a node of that name."""
+    node = Node(
+        name,
+        cli_args=arguments,
+        enable_rosout=False,
+        start_parameter_services=False,
+        automatically_declare_parameters_from_overrides=True,
+    )
+    try:
+        yield node
+    finally:
+        node.destroy_node()
