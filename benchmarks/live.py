@@ -39,9 +39,9 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from contour_tracker_ros import scenes
-from contour_tracker_ros.io.messages.decoding import decode_image
+from contour_tracker_ros.io.messages.decoding import decode_image, seconds
 from contour_tracker_ros.ros.inputs import cdr
-from contour_tracker_ros.ros.inputs.views import deserialise, seconds
+from contour_tracker_ros.ros.inputs.views import deserialise
 from contour_tracker_ros.ros.outputs.messages import messages
 from footage import prepare_process, print_table
 from live_cases import ALL_OUTPUTS, CASES, DEPTH_FRAME, FEW_OUTPUTS, SIZE, Case, Film
