@@ -79,6 +79,8 @@ class Prompting:
             raise Refused("is older than the frames that are kept")
         if prompt.id is not None and not (track := self._manager.find(prompt.id)):
             raise Refused(f"names track {prompt.id}, which does not exist")
+        if prompt.box and prompt.score is not None and track is None:
+            self._check_room_for_detection(_corners(prompt.box))
         if prompt.box:
             before = track.visible if track and track.life.followed else None
             shape = self._by_box(_corners(prompt.box), track)
@@ -191,6 +193,13 @@ class Prompting:
         """A chosen track takes the place of any other, but not of another chosen one."""
         others = [each for each in self._manager.published if each is not track]
         if sum(each.life.chosen for each in others) >= self._settings.max_tracks:
+            raise Refused(f"is over max_tracks, which is {self._settings.max_tracks}")
+
+    def _check_room_for_detection(self, box: Box) -> None:
+        """Before it is cut out, or each surplus box would start and end a track in every frame."""
+        size = (cutout.USUAL_FILL * abs(box_area(box))) ** 0.5
+        if not self._manager.has_room(self._settings, size):
+            self._manager.is_crowded = True
             raise Refused(f"is over max_tracks, which is {self._settings.max_tracks}")
 
     def _usable(self, shape: Silhouette) -> Silhouette:

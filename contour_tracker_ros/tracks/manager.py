@@ -83,7 +83,7 @@ class TrackManager:
         if not settings.automatic_births and not self.missing:
             self.rejected = [(each.shape, "births are off") for each in free]
             return
-        for region in [r for r in free if not self._has_room(settings, r.shape.size)]:
+        for region in [r for r in free if not self.has_room(settings, r.shape.size)]:
             self.rejected.append((region.shape, "max_tracks reached"))
             self.is_crowded |= settings.automatic_births
             free.remove(region)
@@ -131,10 +131,15 @@ class TrackManager:
                 continue
             if not settings.automatic_births:
                 self.remove(track)
-            elif not self._has_room(settings, track.amodal.size):
+            elif not self.has_room(settings, track.amodal.size):
                 self.is_crowded = True
             else:
                 self.publish(track)
+
+    def has_room(self, settings: Settings, size: float) -> bool:
+        """Whether a newcomer of this size would get a place, if need be another track's."""
+        claims = [_claim(each) for each in self.published]
+        return len(claims) < settings.max_tracks or size > INCUMBENCY * min(claims)
 
     def publish(self, track: TrackedObject) -> None:
         """Under the next id that is free, unless the track has one."""
@@ -173,10 +178,6 @@ class TrackManager:
     def _is_apart(self, track: TrackedObject) -> bool:
         shown = [each for each in self.published if each.life.hidden_for < SETTLING]
         return self._same.is_apart(track, shown)
-
-    def _has_room(self, settings: Settings, size: float) -> bool:
-        claims = [_claim(each) for each in self.published]
-        return len(claims) < settings.max_tracks or size > INCUMBENCY * min(claims)
 
 
 def _claim(track: TrackedObject) -> float:

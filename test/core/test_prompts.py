@@ -242,3 +242,12 @@ def test_a_part_that_a_prompt_adds_stays_with_the_object(kind):
         prompts = [whole if kind == "box" else Prompt(point=(78 + 3 * k, 85), id=1)] * (k == 3)
         result = tracker.update(image, k / 5, None if k else body, prompts=prompts)
         assert jaccard(result.labels > 0, body | part if k >= 3 else body) > 0.88, k
+
+
+def test_a_detectors_surplus_box_is_refused_in_every_frame_and_uses_no_id():
+    tracker = ContourTracker(Settings(automatic_births=False, max_tracks=1))
+    results = run(
+        {k: [box(k, 1, score=0.9), box(k, 2, score=0.9)] for k in range(5)}, range(5), tracker
+    )
+    assert {each.prompted for each in results} == {(1, 0)} and all_ids(results) == {1}
+    assert all("too_many" in each.problems for each in results)
