@@ -41,10 +41,9 @@ ros-demo: $(ROBOT)/.ready
 	rm -rf out/ros-demo
 	$(ROBOT)/bin/python benchmarks/live.py demo --out out/ros-demo
 
-# Two jobs run side by side, the longest first. More would starve the nodes' tests on two cores.
+# Two jobs run side by side. More would starve the nodes' tests on two cores.
 test: $(LAPTOP)/.tools
-	$(MAKE) --jobs=2 --output-sync --no-print-directory \
-		robot-nodes test-laptop lint robot-core robot-rest
+	$(MAKE) --jobs=2 --output-sync --no-print-directory test-robot lint test-laptop
 
 lint: $(LAPTOP)/.tools
 	$(LAPTOP)/bin/ruff check .
@@ -55,17 +54,18 @@ lint: $(LAPTOP)/.tools
 test-laptop: $(LAPTOP)/.tools
 	NUMBA_CACHE_DIR="$(CURDIR)/$(LAPTOP)/kernels" $(LAPTOP)/bin/python -m pytest
 
-test-robot: robot-nodes robot-core robot-rest
+test-robot: robot-core robot-rest
 
 # The nodes' tests skip themselves without ROS, so here its absence has to be an error.
 robot-nodes: $(ROBOT)/.ready
 	$(ROBOT)/bin/python -c 'import cv_bridge, rclpy, tf2_msgs.msg, vision_msgs.msg'
 	$(ROBOT)/bin/python -m pytest test/ros
 
-robot-core: $(ROBOT)/.ready
+# These come after the nodes' tests, when the laptop's job has ended too.
+robot-core: robot-nodes
 	$(ROBOT)/bin/python -m pytest test/core
 
-robot-rest: $(ROBOT)/.ready
+robot-rest: robot-nodes
 	$(ROBOT)/bin/python -m pytest --ignore=test/ros --ignore=test/core
 
 clean:
