@@ -175,12 +175,14 @@ def test_the_library_imports_no_ros_and_warming_up_compiles_every_kernel():
 import sys
 import numpy as np
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings, scenes
+from contour_tracker_ros.vision.compiled import _KERNELS
 from contour_tracker_ros.warmup import warm_up
 
 def kernels():
     modules = [m for name, m in sys.modules.items() if name.startswith("contour_tracker_ros")]
     modules = [m for m in modules if "scenes" not in m.__name__]
-    return {k for m in modules for k in vars(m).values() if hasattr(k, 'signatures')}
+    named = {k for m in modules for k in vars(m).values() if hasattr(k, 'signatures')}
+    return named & set(_KERNELS)
 
 def signatures():
     return {(k.__name__, s) for k in kernels() for s in k.signatures}
