@@ -144,7 +144,7 @@ class Tracker:
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
-        obstacles = report.obstacles(motion, labels, regions)
+        obstacles = report.obstacles(motion, labels, regions, tracks)
         found: dict[Problem, bool] = {
             "too_many": self._manager.is_crowded,
             "too_near": frame.too_near is not None,

@@ -71,7 +71,10 @@ def describe(
 
 
 def obstacles(
-    scene: SceneMotion, labels: np.ndarray, regions: Sequence[Region]
+    scene: SceneMotion,
+    labels: np.ndarray,
+    regions: Sequence[Region],
+    tracks: Sequence[TrackedObject],
 ) -> dict[Track, np.ndarray]:
     """What is too near to wait for a track, each with its mask at the working resolution."""
     frame = scene.frame
@@ -79,6 +82,11 @@ def obstacles(
     # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
     least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
     parts = [r for r in regions if r.id >= FIRST_SURFACE and r.shape.area > SMALLEST_PART * least]
+    # A small part at a track's depth is most likely of that object, which is listed already.
+    known = [t.ranging.measured.position[2] for t in tracks if t.ranging.measured]
+    parts = [
+        r for r in parts if r.shape.area > least or not any(_is_near(r.depth, z) for z in known)
+    ]
     groups = _by_depth([each for each in parts if _is_mostly_untracked(each.shape, labels)])
     large = {depth: shapes for depth, shapes in groups if sum(s.area for s in shapes) > least}
     if not large and frame.too_near is None:
@@ -105,8 +113,12 @@ def _by_depth(regions: list[Region]) -> Iterator[tuple[float, list[Silhouette]]]
     left = [(each.depth, each.shape) for each in regions if each.depth]
     while left:
         depth = left[0][0]
-        yield depth, [shape for own, shape in left if abs(own / depth - 1) < SAME_DEPTH]
-        left = [(own, shape) for own, shape in left if abs(own / depth - 1) >= SAME_DEPTH]
+        yield depth, [shape for own, shape in left if _is_near(own, depth)]
+        left = [(own, shape) for own, shape in left if not _is_near(own, depth)]
+
+
+def _is_near(depth: float | None, other: float) -> bool:
+    return depth is not None and abs(depth - other) < SAME_DEPTH * other
 
 
 def _is_mostly_untracked(shape: Silhouette, labels: np.ndarray) -> bool:
