@@ -94,7 +94,9 @@ def by_depth(
     nearer = _is_nearer(own, kinds, inverse, 2 / sum(prediction.depths) + change.noise)
     trust = math.exp(-((frame.depth_age / CARRIED) ** 2))
     opinion *= f32(trust)
-    decides = min(own_in_core, distinct) * trust > AMPLE and not prediction.newborn
+    # Of a hidden object, depth may as well show what hides it.
+    accounted = share_of(search.expected > 0, own | nearer) if prediction.occluded else own_in_core
+    decides = min(accounted, distinct) * trust > AMPLE and not prediction.newborn
     return DepthEvidence(opinion, own, nearer, _is_farther(own, kinds, nearer), offset, decides)
 
 

@@ -11,6 +11,7 @@ from contour_tracker_ros.tracks.birth import grow
 from contour_tracker_ros.tracks.identity import may_be_one_of, recognise
 from contour_tracker_ros.tracks.life import State
 from contour_tracker_ros.tracks.merging import LIMB, SameObject
+from contour_tracker_ros.tracks.presence import SPECK
 from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import SETTLING, TrackedObject
 
@@ -32,6 +33,7 @@ class TrackManager:
         self._tracks: list[TrackedObject] = []  # the oldest first
         self._same = SameObject()
         self._failures = 0  # births in a row
+        self._specks_for = 0.0  # s
         self.rejected: list[tuple[Silhouette, str]] = []  # this frame's regions, with the reason
         self.is_crowded = False  # a mover has no track, for lack of room
 
@@ -87,6 +89,7 @@ class TrackManager:
             self.rejected.append((region.shape, "max_tracks reached"))
             self.is_crowded |= settings.automatic_births
             free.remove(region)
+        free = self._without_rims(scene, free)
         if not free:
             return
         # One attempt a frame bounds the frame's time. Regions that fail take turns.
@@ -159,6 +162,21 @@ class TrackManager:
             for each in self._tracks
             if each.life.state is not State.ENDED and each not in forgotten
         ]
+
+    def _without_rims(self, scene: SceneMotion, regions: list[Region]) -> list[Region]:
+        """A speck on the rim of a track is a limb or an error of depth, unless it lasts."""
+        reach, shapes = TOUCH * scene.frame.scale, [each.visible for each in self.followed]
+        specks = [
+            r
+            for r in regions
+            if any(r.shape.area < SPECK * s.area and r.shape.overlap(s, reach) for s in shapes)
+        ]
+        self._specks_for = self._specks_for + scene.frame.step if specks else 0.0
+        if self._specks_for > SETTLING:
+            self._specks_for = 0.0
+            return regions
+        self.rejected += [(each.shape, "needs more frames") for each in specks]
+        return [each for each in regions if each not in specks]
 
     def _resumes(
         self, scene: SceneMotion, track: TrackedObject, newcomers: list[TrackedObject]
