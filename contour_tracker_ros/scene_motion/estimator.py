@@ -8,7 +8,7 @@ import numpy as np
 
 from contour_tracker_ros.depth.sensor import RangeSensor
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.scene_motion.depth_change import DepthHistory
+from contour_tracker_ros.scene_motion.depth_change import SCENERY, DepthHistory
 from contour_tracker_ros.scene_motion.depth_consistency import DepthConsistency
 from contour_tracker_ros.scene_motion.features import FEWEST_FEATURES, Features, covered
 from contour_tracker_ros.scene_motion.monocular import Monocular, Travel, egomotion_of
@@ -39,7 +39,8 @@ class SceneMotionEstimator:
         self._odometry, self._depths = Odometry(), DepthHistory()
         self._monocular, self._sensor = Monocular(), RangeSensor()
         self._consistency, self._lines = DepthConsistency(), DepthHistory()
-        self._was_rigid, self._lost_for = False, 0.0
+        self._scenery: np.ndarray | None = None  # of the last frame, if depth gave its motion
+        self._lost_for = 0.0
         self._previous: Frame | None = None
         self._view: TwoView | None = None
 
@@ -56,7 +57,7 @@ class SceneMotionEstimator:
         prior, view, rigid, travel = odometry.step(frame), None, None, Travel()
 
         if previous:
-            features.follow(previous, frame, prior, thorough=not self._was_rigid)
+            features.follow(previous, frame, prior, self._scenery)
             tracked = covered(movers, features.starts)
             rigid = self._rigid.update(features, tracked, previous, frame, prior)
             known = egomotion_of(rigid.transform) if rigid else None
@@ -87,7 +88,8 @@ class SceneMotionEstimator:
         is_searchable = by_depth or (view is not None and len(features.ids) >= FEWEST_FEATURES)
         is_lost = previous and not is_searchable and not frame.problems
         self._lost_for = self._lost_for + frame.step if is_lost else 0.0
-        self._previous, self._view, self._was_rigid = frame, view, rigid is not None
+        self._previous, self._view = frame, view
+        self._scenery = depth.flags & SCENERY > 0 if depth and rigid else None
         return SceneMotion(
             frame,
             previous,

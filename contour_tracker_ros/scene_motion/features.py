@@ -38,13 +38,18 @@ class Features:
         self._next_id = 0
 
     def follow(
-        self, previous: Frame, frame: Frame, prior: np.ndarray | None = None, thorough: bool = True
+        self,
+        previous: Frame,
+        frame: Frame,
+        prior: np.ndarray | None = None,
+        scenery: np.ndarray | None = None,
     ) -> None:
         """`prior` is odometry's transform from this optical frame to the last one.
 
-        Where depth finds the movers, it need not be `thorough` with features that match poorly.
+        `scenery` masks what depth showed to be still in the last frame, at half the resolution.
+        Depth then finds the movers, so fewer features do, and none that match poorly.
         """
-        guesses = (self._replenish(previous) * frame.step).astype(np.float32)
+        guesses = (self._replenish(previous, scenery) * frame.step).astype(np.float32)
         starts, pyramids = self.points, (previous.pyramid, frame.pyramid)
         # The filters cannot foresee a shake, but it moves all features alike.
         guesses += common_step(*pyramids, starts, guesses)
@@ -52,7 +57,7 @@ class Features:
         steps, errors = _match(*pyramids, starts, guesses, others)
         # What is fast, blurred or changing its shape may still match at half the resolution.
         coarse = errors >= WORST_MATCH
-        if thorough:
+        if scenery is None:
             halves = previous.pyramid.levels(1), frame.pyramid.levels(1)
             halved = guesses.compress(coarse, axis=0) / 2
             again, errors[coarse] = _match(*halves, starts.compress(coarse, 0) / 2, halved, halved)
@@ -75,13 +80,15 @@ class Features:
         self.ids, self.points = self.ids[chosen], self.points.compress(chosen, axis=0)
         self.filters.keep(chosen)
 
-    def _replenish(self, frame: Frame) -> np.ndarray:
+    def _replenish(self, frame: Frame, scenery: np.ndarray | None) -> np.ndarray:
         """Drop worn and crowded features, fill empty cells, and return every velocity."""
         strength = corner_strength(level_of(frame.pyramid, 0))
         if frame.ignored is not None:
             ignored = frame.ignored_on(frame.grid).view(np.uint8)
             strength[cv2.dilate(ignored, np.ones((2 * EDGE + 1,) * 2, np.uint8)) > 0] = 0
-        kept, fresh = _choose(strength, self.points)
+        if scenery is None:
+            scenery = np.zeros(strength[::2, ::2].shape, bool)
+        kept, fresh = _choose(strength, self.points, scenery)
         self._origins = np.arange(len(kept))
         self._keep(kept)
         expected = self.filters.velocities
@@ -202,7 +209,9 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _choose(strength: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _choose(
+    strength: np.ndarray, points: np.ndarray, scenery: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Which points stay, the oldest first, and the best corner of each cell that has none.
 
     It clears the strength round each of them.
@@ -214,7 +223,7 @@ def _choose(strength: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.nd
         x, y = int(points[k, 0] + 0.5), int(points[k, 1] + 0.5)
         if strength[y, x] > WEAKEST_CORNER / 2:
             kept[k] = taken[y // CELL, x // CELL] = True
-            _clear(strength, x, y)
+            _clear(strength, x, y, CELL if scenery[y // 2, x // 2] else EDGE)
     fresh, count = np.empty((taken.size, 2), np.float32), 0
     for row in range(taken.shape[0]):
         for column in range(taken.shape[1]):
@@ -227,13 +236,13 @@ def _choose(strength: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.nd
                         best, best_x, best_y = strength[np.uint64(y), np.uint64(x)], x, y
             if best_x:
                 fresh[count, 0], fresh[count, 1], count = best_x, best_y, count + 1
-                _clear(strength, best_x, best_y)
+                _clear(strength, best_x, best_y, CELL if scenery[best_y // 2, best_x // 2] else EDGE)
     return kept, fresh[:count]
 
 
 @subroutine
-def _clear(strength: np.ndarray, x: int, y: int) -> None:
-    for v in range(2 * EDGE + 1):
-        row = strength[y - EDGE + v, x - EDGE :]
-        for u in range(2 * EDGE + 1):
+def _clear(strength: np.ndarray, x: int, y: int, reach: int) -> None:
+    for v in range(max(y - reach, 0), min(y + reach + 1, len(strength))):
+        row = strength[v, max(x - reach, 0) : x + reach + 1]
+        for u in range(len(row)):
             row[u] = 0
