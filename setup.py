@@ -31,7 +31,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.evaluation.report": ["templates/*"], f"{NAME}.ros": ["*.xml"]},
+    package_data={f"{NAME}.evaluation.report": ["templates/*"], f"{NAME}.ros": ["profiles/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -73,14 +73,27 @@ class Silhouette:
         box = grown(other.box, reach)
         if not meet(box, self.box) or not (covered := self.window.covering(box)):
             return 0.0
-        place, window = covered
-        shared = self.mask[place] & (other.on(window) > -reach / window.scale)
-        return int(np.count_nonzero(shared)) * window.scale**2
+        (rows, columns), window = covered
+        level = -reach / window.scale
+        return (
+            _shared(self.mask, columns.start, rows.start, other.on(window), level) * window.scale**2
+        )
 
 
 @pixelwise
 def erased(phi: float, erase: bool, level: float) -> float:
     return level if erase else phi
+
+
+@kernel
+def _shared(mask: np.ndarray, left: int, top: int, phi: np.ndarray, level: float) -> int:
+    """How many pixels of a mask lie above the level, in a level set that covers a part of it."""
+    count = np.int32(0)
+    for y in range(len(phi)):
+        flags, row = mask[top + y, left:], phi[y]
+        for x in range(len(row)):
+            count = np.int32(count + (flags[x] & (row[x] > f32(level))))
+    return int(count)
 
 
 @kernel

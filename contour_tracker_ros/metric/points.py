@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.frame import Frame
-from contour_tracker_ros.geometry.resampling import resized
+from contour_tracker_ros.geometry.resampling import nearest
 from contour_tracker_ros.geometry.transforms import inverse, mapped
+from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.result import Result, Track
+from contour_tracker_ros.vision.compiled import kernel
 from contour_tracker_ros.vision.planes import sample_of
 from contour_tracker_ros.vision.statistics import median
 
@@ -28,48 +30,72 @@ def object_points(
 
     `untracked` has the masks of what is not in the labels, at the working resolution.
     """
-    labels, clouds = resized(result.labels, *frame.grey.shape[::-1]), [np.zeros(0, OBJECT_POINT)]
+    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
+    ids, clouds = [], []
     for track in result.located:
-        x, y, width, height = (each / frame.scale for each in track.visible_box)
-        place = np.s_[int(y) : int(y + height) + 1, int(x) : int(x + width) + 1]
-        mask = labels[place] == track.id if track.id else untracked[track][place].copy()
-        clouds.append(_points(frame, result, track, place, mask))
-        if seconds > 0:
-            clouds.append(_course(result, track, clouds[-1], seconds))
-    return np.concatenate(clouds)
-
-
-def _course(result: Result, track: Track, points: np.ndarray, seconds: float) -> np.ndarray:
-    """Copies of some of the points, spread along its way. What is hidden may come out on it."""
-    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
-    way = to_optical[:3, :3] @ np.array(track.linear_velocity) * seconds
-    steps = min(int(np.linalg.norm(way) / SPACING), MOST_STEPS)
-    if not len(points):
-        points = np.array([(*mapped(to_optical, np.array(track.position)), track.id)], OBJECT_POINT)
-    some = points[np.linspace(0, len(points) - 1, STEP_POINTS).astype(int)]
-    course, shares = np.tile(some, steps), np.linspace(0, 1, steps + 1)[1:].repeat(STEP_POINTS)
-    for axis, length in zip("xyz", way, strict=True):
-        course[axis] += shares * length
-    return course
-
-
-def _points(
-    frame: Frame, result: Result, track: Track, place: tuple[slice, slice], mask: np.ndarray
-) -> np.ndarray:
-    core = cv2.erode(mask.view(np.uint8), EDGE, borderValue=(0,)).view(bool)
-    columns, rows = sample_of(core if core.any() else mask, MAX_POINTS).T
-
-    to_optical = np.eye(4) if result.pose is None else inverse(result.pose)
-    depths = np.full(len(rows), mapped(to_optical, np.array(track.position))[2], np.float32)
-    if frame.inverse_depth is not None and len(rows):
-        nears = frame.inverse_depth[place][rows, columns]
-        if np.count_nonzero(nears) > LEAST_MEASURED * len(nears):
-            rows, columns, depths = rows[nears > 0], columns[nears > 0], 1 / nears[nears > 0]
-            deviations = np.abs(depths - median(depths))
-            own = deviations <= max(DEPTH_SPREAD * median(deviations), THINNEST_OBJECT)
-            rows, columns, depths = rows[own], columns[own], depths[own]
-
-    points = np.empty(len(depths), OBJECT_POINT)
-    points["x"], points["y"] = (plane[place][rows, columns] * depths for plane in frame.rays)
-    points["z"], points["id"] = depths, track.id
+        centre = mapped(to_optical, np.array(track.position))
+        surface = _surface(frame, result.labels, track, untracked.get(track), centre[2])
+        ids.append(track.id)
+        clouds.append(surface)
+        if seconds > 0:  # what is hidden may come out on its way
+            way = to_optical[:3, :3] @ np.array(track.linear_velocity) * seconds
+            ids.append(track.id)
+            clouds.append(_course(surface if len(surface) else centre[None], way))
+    points = np.empty(sum(map(len, clouds)), OBJECT_POINT)
+    if clouds:
+        points["x"], points["y"], points["z"] = np.concatenate(clouds).T
+        points["id"] = np.repeat(ids, [len(each) for each in clouds])
     return points
+
+
+def _course(points: np.ndarray, way: np.ndarray) -> np.ndarray:
+    """Copies of some of the points, spread along the way."""
+    steps = min(int(np.linalg.norm(way) / SPACING), MOST_STEPS)
+    some = points[np.arange(STEP_POINTS) * (len(points) - 1) // (STEP_POINTS - 1)]
+    shares = np.arange(1, steps + 1) / max(steps, 1)
+    return (some + shares[:, None, None] * way).reshape(-1, 3)
+
+
+def _surface(
+    frame: Frame, labels: np.ndarray, track: Track, mask: np.ndarray | None, depth: float
+) -> np.ndarray:
+    x, y, width, height = track.visible_box
+    if not width or not (covered := frame.grid.covering((x, y, x + width, y + height))):
+        return np.zeros((0, 3), np.float32)
+    (rows, columns), window = covered
+    if mask is None:
+        own = nearest(labels, Window.of_image(labels, frame.size), window) == track.id
+    else:
+        own = mask[rows, columns].copy()
+    core = cv2.erode(own.view(np.uint8), EDGE, borderValue=(0,))
+    pixels = sample_of(core.view(bool) if cv2.countNonZero(core) else own, MAX_POINTS)
+    measured = frame.inverse_depth
+    measured = np.zeros(frame.grey.shape, np.float32) if measured is None else measured
+    return _placed(pixels, columns.start, rows.start, measured, frame.rays, depth)
+
+
+@kernel
+def _placed(
+    pixels: np.ndarray, left: int, top: int, measured: np.ndarray, rays: np.ndarray, depth: float
+) -> np.ndarray:
+    """Rows of x, y and z, at the measured inverse depths, or else all at the given depth."""
+    points, count = np.empty((len(pixels), 3), np.float32), 0
+    for k in range(len(pixels)):
+        count += measured[top + pixels[k, 1], left + pixels[k, 0]] > 0
+    is_measured, count = count > LEAST_MEASURED * len(pixels), 0
+    for k in range(len(pixels)):
+        x, y = left + pixels[k, 0], top + pixels[k, 1]
+        if measured[y, x] > 0 or not is_measured:
+            z = 1 / measured[y, x] if is_measured else depth
+            points[count, 0], points[count, 1] = rays[0, y, x] * z, rays[1, y, x] * z
+            points[count, 2], count = z, count + 1
+    deviations = points[:count, 2].copy()
+    middle = median(deviations)
+    for k in range(count):
+        deviations[k] = abs(deviations[k] - middle)
+    most, kept = max(DEPTH_SPREAD * median(deviations), THINNEST_OBJECT), 0
+    for k in range(count):
+        for axis in range(3):
+            points[kept, axis] = points[k, axis]
+        kept += deviations[k] <= most
+    return points[:kept]

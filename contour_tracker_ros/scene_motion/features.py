@@ -236,7 +236,9 @@ def _choose(
                         best, best_x, best_y = strength[np.uint64(y), np.uint64(x)], x, y
             if best_x:
                 fresh[count, 0], fresh[count, 1], count = best_x, best_y, count + 1
-                _clear(strength, best_x, best_y, CELL if scenery[best_y // 2, best_x // 2] else EDGE)
+                _clear(
+                    strength, best_x, best_y, CELL if scenery[best_y // 2, best_x // 2] else EDGE
+                )
     return kept, fresh[:count]
 
 

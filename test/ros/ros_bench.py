@@ -143,6 +143,7 @@ class Bench(ExitStack):
         if node.process.poll() is None:
             assert node.stop() == 0
         assert "Traceback" not in node.log
+        assert "XMLPARSER" not in node.log
 
     def listen(self, topic, kind):
         if topic not in self.heard:

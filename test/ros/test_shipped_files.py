@@ -34,6 +34,7 @@ ROSDEP_KEYS = {
     "backports": "python3-rosbags-pip",  # brings backports.zstd
     "compression": "python3-rosbags-pip",  # the same, in the standard library from Python 3.14
 }
+PROFILES = [f"contour_tracker_ros/ros/profiles/fastdds_{version}.xml" for version in (2, 3)]
 OPTIONAL = {"av", "distributed", "joblib"}  # for videos and batches; the nodes run without them
 
 
@@ -112,14 +113,17 @@ def test_behind_the_player_the_nodes_take_metres_and_an_optical_frame(split, nam
         assert files == ["$(var params_file)", "$(var overrides_file)"]
 
 
-@pytest.mark.parametrize(
-    "path", ["config/fastdds_large_images.xml", "contour_tracker_ros/ros/fastdds_profile.xml"]
-)
+@pytest.mark.parametrize("path", ["config/fastdds_large_images.xml", *PROFILES])
 def test_the_fast_dds_profiles_leave_the_network_to_ros(path):
     """A network transport of its own would escape ROS_LOCALHOST_ONLY."""
     profile = ElementTree.parse(ROOT / path)
     assert [each.text for each in profile.findall(".//{*}transport_descriptor/{*}type")] == ["SHM"]
     assert profile.find(".//{*}useBuiltinTransports") is None
+
+
+def test_the_profiles_for_both_versions_of_fast_dds_have_the_same_values():
+    old, new = ("".join(ElementTree.parse(ROOT / p).getroot().itertext()).split() for p in PROFILES)
+    assert old == new
 
 
 def test_the_manifest_names_whatever_the_package_imports():

@@ -20,7 +20,8 @@ from contour_tracker_ros.ros.nodes.bootstrap_node import BootstrapNode
 from contour_tracker_ros.ros.nodes.camera_node import CameraNode
 from contour_tracker_ros.ros.nodes.tracker_node import TrackerNode
 from contour_tracker_ros.ros.runtime.health import Event, Level
-from contour_tracker_ros.ros.runtime.process import POLL_PERIOD, release_freed_memory
+from contour_tracker_ros.ros.runtime.process import POLL_PERIOD
+from contour_tracker_ros.ros.runtime.tuning import release_freed_memory
 from contour_tracker_ros.warmup import warm_up
 
 CHECK_PERIOD = 0.25  # s between looks at who publishes the inputs, and at what is missing

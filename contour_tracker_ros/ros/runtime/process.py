@@ -1,15 +1,12 @@
 """A node's life as a process: start, signals and exit."""
 
-import ctypes
 import os
-import platform
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Protocol
 
 import cv2
@@ -19,16 +16,11 @@ from rclpy.logging import get_logger, get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from contour_tracker_ros.ros.runtime import tuning
+
 POLL_PERIOD = 0.25  # s between looks at whether to stop
 STOP_TIMEOUT = 2.0  # s that the work gets to finish; `ros2 launch` escalates after 5
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
-PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-LOCAL_PROFILES = "DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml"
-MALLOC_OPTIONS = {
-    -1: 256 * 2**20,  # M_TRIM_THRESHOLD: bytes that may lie free; several 4K images
-    -3: 32 * 2**20,  # M_MMAP_THRESHOLD: the largest block that is reused; glibc allows no more
-    -8: 1,  # M_ARENA_MAX: a thread's own arena is unmapped whatever the thresholds
-}
 
 
 class Job(Protocol):
@@ -52,8 +44,8 @@ def run(make_job: Callable[[], Job]) -> int:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     cv2.setNumThreads(1)
-    _keep_freed_memory()
-    _enlarge_shared_memory()
+    tuning.keep_freed_memory()
+    tuning.use_own_profile()
     arguments = [sys.argv[0], *_log_arguments(), *sys.argv[1:]]
     try:
         # rclpy's own handlers would shut ROS down under the working thread.
@@ -62,7 +54,9 @@ def run(make_job: Callable[[], Job]) -> int:
         print(error, file=sys.stderr)
         return 1
     try:
-        _spin(make_job(), signals)
+        with tuning.prompt_threads():  # the first node starts those of the middleware
+            job = make_job()
+        _spin(job, signals)
     except ValueError as error:
         get_logger("contour_tracker").fatal(str(error))
         return 1
@@ -91,28 +85,6 @@ def _spin(job: Job, signals: list[int]) -> None:
         rclpy.try_shutdown()
         os._exit(0)
     work.result()
-
-
-def _enlarge_shared_memory() -> None:
-    """Fast DDS's own segment is smaller than a VGA mask. A robot's own profile is left alone."""
-    if not any(map(os.environ.get, PROFILE_VARIABLES)) and not any(
-        map(os.path.exists, LOCAL_PROFILES)
-    ):
-        profile = Path(__file__).parents[1] / "fastdds_profile.xml"
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
-
-
-def release_freed_memory() -> None:
-    """For after the start, which needs more than the work does."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def _keep_freed_memory() -> None:
-    """Or glibc gives each large image's memory back, and the next one faults in every page."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _log_arguments() -> list[str]:
