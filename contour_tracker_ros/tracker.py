@@ -19,6 +19,7 @@ from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import report
 from contour_tracker_ros.tracks.association import Overlaps
 from contour_tracker_ros.tracks.manager import TrackManager
+from contour_tracker_ros.tracks.obstacles import obstacles
 from contour_tracker_ros.tracks.regions import Region, regions_of
 
 
@@ -87,11 +88,11 @@ class Tracker:
         """The last labels, with the tentative tracks and the obstacles that have no track."""
         if self._shown is None:
             raise ValueError("there has been no frame yet")
-        frame, result, obstacles = self._shown
+        frame, result, untracked = self._shown
         mask = result.labels > 0
         tentative = [each for each in self._manager.followed if not each.id]
-        if tentative or obstacles:
-            rest = np.any([np.zeros(frame.grey.shape, bool), *obstacles.values()], axis=0)
+        if tentative or untracked:
+            rest = np.any([np.zeros(frame.grey.shape, bool), *untracked.values()], axis=0)
             for track in tentative:
                 track.visible.paint(rest, frame.grid)
             mask |= resized(rest, *frame.size)
@@ -144,11 +145,11 @@ class Tracker:
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
-        obstacles = report.obstacles(motion, labels, regions, tracks)
+        untracked = obstacles(motion, labels, regions, tracks)
         found: dict[Problem, bool] = {
             "too_many": self._manager.is_crowded,
             "too_near": frame.too_near is not None,
-            "unconfirmed": any(each.label == "unconfirmed" for each in obstacles),
+            "unconfirmed": any(each.label == "unconfirmed" for each in untracked),
             "no_range": motion.has_range_sensor
             and not motion.problems & BLINDING
             and any(each.ranging.is_lacking for each in tracks if each.visible.area),
@@ -161,8 +162,8 @@ class Tracker:
             prompted=tuple(prompting.ids),
             refusals=tuple(prompting.refusals),
             problems=motion.problems | {name for name, is_so in found.items() if is_so},
-            untracked=tuple(obstacles),
+            untracked=tuple(untracked),
             has_range_sensor=motion.has_range_sensor,
         )
-        self._shown = frame, result, obstacles
+        self._shown = frame, result, untracked
         return result

@@ -63,7 +63,9 @@ class SceneMotionEstimator:
             known = egomotion_of(rigid.transform) if rigid else None
             expected = [] if prior is None or known else [egomotion_of(prior)]
             expected += [self._view.egomotion] if self._view else []
-            view = fit_two_view(features, tracked, frame, expected, known)
+            view = fit_two_view(
+                features, tracked | rigid.moving if rigid else tracked, frame, expected, known
+            )
             if view and not rigid:
                 bridging = odometry.pose is not None
                 travel = self._monocular.measure(previous, frame, view, movers, prior, bridging)

@@ -1,0 +1,100 @@
+"""What is too near to wait for a track, and is listed without one."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.geometry.resampling import resized
+from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.metric.filter import MetricFilter
+from contour_tracker_ros.metric.location import at_depth, too_near
+from contour_tracker_ros.proposals import FIRST_SURFACE
+from contour_tracker_ros.result import MemoryStatus, Track
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.tracks.regions import Region
+from contour_tracker_ros.tracks.report import in_metres
+from contour_tracker_ros.tracks.track import TrackedObject
+from contour_tracker_ros.vision.planes import bounding_box
+
+UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
+LOOMING = 0.03  # share of the view
+SMALLEST_PART = 0.2  # of that
+SAME_DEPTH = 0.25  # share by which the depths of one body's parts may differ
+SAME_PLACE = 0.7  # share of a surface's width that a track must span to stand for it
+STALE = 0.2  # s
+_RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
+
+
+def obstacles(
+    scene: SceneMotion,
+    labels: np.ndarray,
+    regions: Sequence[Region],
+    tracks: Sequence[TrackedObject],
+) -> dict[Track, np.ndarray]:
+    """Each with its mask at the working resolution."""
+    frame = scene.frame
+    found: dict[Track, np.ndarray] = {}
+    # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
+    least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
+    parts = [
+        (region.depth, region.shape)
+        for region in regions
+        if region.id >= FIRST_SURFACE and region.depth and region.shape.area > SMALLEST_PART * least
+        if not any(_stands_for(scene, each, region.depth, region.shape) for each in tracks)
+    ]
+    large = {z: shapes for z, shapes in _by_depth(parts) if sum(s.area for s in shapes) > least}
+    if not large and frame.too_near is None:
+        return found
+    free = resized(labels, *frame.grey.shape[::-1]) == 0
+    if frame.too_near is not None:
+        mask, free = frame.too_near & free, free & ~frame.too_near
+        if np.count_nonzero(mask) > UNTRACKED * np.count_nonzero(frame.too_near):
+            found[_obstacle(scene, mask, MetricFilter(too_near(frame, mask)), "too_near")] = mask
+    for depth, shapes in large.items():
+        mask = np.zeros_like(free)
+        for shape in shapes:
+            shape.paint(mask, frame.grid)
+        mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
+        if np.count_nonzero(mask) * frame.scale**2 > least:
+            location = at_depth(frame, mask, depth)
+            found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
+    return found
+
+
+def _stands_for(scene: SceneMotion, track: TrackedObject, depth: float, shape: Silhouette) -> bool:
+    """Whether a surface is a track's own, or a part over the same ground that its outline lacks."""
+    metric, axis = track.ranging.measured, 1 - scene.upright_axis
+    if not metric or track.visible.area < shape.area * SAME_PLACE or not _is_near(depth, metric.position[2]):
+        return False
+    (start, end), (first, last) = shape.box[axis::2], track.visible.box[axis::2]
+    return min(end, last) - max(start, first) > SAME_PLACE * (end - start)
+
+
+def _by_depth(parts: list[tuple[float, Silhouette]]) -> Iterator[tuple[float, list[Silhouette]]]:
+    """Poor depth breaks one body into several surfaces. The largest leads each group."""
+    while parts:
+        depth = parts[0][0]
+        yield depth, [shape for own, shape in parts if _is_near(own, depth)]
+        parts = [(own, shape) for own, shape in parts if not _is_near(own, depth)]
+
+
+def _is_near(depth: float, other: float) -> bool:
+    return abs(depth - other) < SAME_DEPTH * other
+
+
+def _obstacle(scene: SceneMotion, mask: np.ndarray, metric: MetricFilter, label: str) -> Track:
+    x, y, width, height = (each * scene.frame.scale for each in bounding_box(mask))
+    return Track(
+        id=0,
+        state="tracking",
+        confidence=1.0,
+        polygons=(),
+        box=(x, y, width, height),
+        centre=(x + width / 2, y + height / 2),
+        velocity=(0.0, 0.0),
+        memory=MemoryStatus(0, 0, 0.0, 0, 0),
+        visible_box=(x, y, width, height),
+        label=label,
+        **in_metres(metric, np.eye(4) if scene.pose is None else scene.pose),
+    )
