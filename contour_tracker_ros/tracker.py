@@ -145,7 +145,11 @@ class Tracker:
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
-        untracked = obstacles(motion, labels, regions, tracks)
+        has_ranges = frame.inverse_depth is not None or frame.returns is not None
+        if self._shown and not motion.problems & BLINDING and (frame.repeated or not has_ranges):
+            untracked = self._shown[2]  # nothing has been seen since that could clear them
+        else:
+            untracked = obstacles(motion, labels, regions, tracks)
         found: dict[Problem, bool] = {
             "too_many": self._manager.is_crowded,
             "too_near": frame.too_near is not None,

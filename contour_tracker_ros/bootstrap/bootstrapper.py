@@ -5,11 +5,12 @@ import numpy as np
 
 from contour_tracker_ros.bootstrap import extraction
 from contour_tracker_ros.bootstrap.clusters import FEWEST, Cluster, ClusterFinder, Rejection
-from contour_tracker_ros.bootstrap.depth_regions import moving_strips, moving_surfaces
+from contour_tracker_ros.bootstrap.depth_regions import moving_surfaces
 from contour_tracker_ros.bootstrap.mesh import Mesh, alpha_hull, neighbours
 from contour_tracker_ros.bootstrap.regions import FeatureRegion, Regions
 from contour_tracker_ros.bootstrap.residuals import LEAST_OUTLIER, ResidualHistory
 from contour_tracker_ros.bootstrap.standing import floating_clusters
+from contour_tracker_ros.bootstrap.strips import Strips
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.proposals import Proposals
@@ -43,7 +44,7 @@ class Bootstrapper:
 
     def reset(self) -> None:
         self._residuals, self._finder = ResidualHistory(), ClusterFinder()
-        self._regions = Regions()
+        self._regions, self._strips = Regions(), Strips()
         self._features, self._scale = Features(), 1.0
         self._clusters: list[Cluster] = []
         self._moving = np.zeros(0, bool)
@@ -68,10 +69,8 @@ class Bootstrapper:
                 self._moving[cluster.members] = True
             for region, core in _whole_objects(confirmed, features.points):
                 self._propose(frame, region, features.points[core], hulls, shapes)
-            if motion.line:  # a line shows less of an object than its features do
-                strips = resized(moving_strips(motion, motion.line), *hulls.shape[::-1])
-                is_new = np.isin(strips, strips[hulls > 0], invert=True)
-                np.copyto(hulls, strips, where=is_new & (hulls == 0))
+            if motion.line:
+                self._strips.add_to(hulls, motion, motion.line)
         return Proposals(self._run, frame.fingerprint, frame.stamp, hulls, shapes)
 
     def movers(self) -> np.ndarray | None:

@@ -25,7 +25,6 @@ AREA_A_FEATURE = 200  # pixels that one moving feature may speak for
 FEW_LINES = 8  # squared gaps between a lidar's lines
 RIM = 2  # pixels
 THICK = np.ones((3, 3), np.uint8)
-THINNEST_LEG = 0.06  # m
 EDGED = 0.2  # share of its rim at which a surface must stand out from what is round it
 
 
@@ -51,17 +50,6 @@ def moving_surfaces(motion: SceneMotion, change: DepthChange) -> np.ndarray:
     ranks = np.zeros(count, np.uint16)
     ranks[found] = FIRST_SURFACE + np.arange(len(found))
     return looked_up(labels, ranks)
-
-
-def moving_strips(motion: SceneMotion, line: DepthChange) -> np.ndarray:
-    """The same for a line of returns. What is thinner than a leg comes and goes between beams."""
-    labels = moving_surfaces(motion, line)
-    for label in np.unique(labels[labels > 0]):
-        strip = labels == label
-        pixels = 2 * np.count_nonzero(strip.any(axis=1 - motion.upright_axis))
-        width = pixels / motion.frame.working_camera.focal_length / line.inverse[strip].mean()
-        labels[strip] = label if width > THINNEST_LEG else 0
-    return labels
 
 
 @pixelwise

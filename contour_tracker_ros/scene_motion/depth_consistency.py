@@ -9,7 +9,8 @@ from contour_tracker_ros.scene_motion.features import Features, depths_round
 from contour_tracker_ros.vision.compiled import kernel
 
 BASELINE = 0.3  # s over which a feature's depth is compared
-JUMP = 1.25  # ratio of depths that is no motion, beyond the camera's own travel
+JUMP = 1.25  # ratio of depths that is no motion, beyond that of the camera and of a mover
+MOVER_SPEED = 2.0  # m/s
 REACH = 3  # working pixels round a feature, in which its surface may lie
 FEWEST = 20  # features
 TIME = 0.7  # s over which the share of those that jump is averaged
@@ -52,7 +53,7 @@ def _compare(columns: np.ndarray, depths: np.ndarray, speed: float) -> tuple[int
         if least == 0 or (row[0] > 0 and row[2] < BASELINE):
             continue
         if row[0] > 0:
-            ratio = JUMP + speed * row[2] * max(most, row[1])
+            ratio = JUMP + (speed + MOVER_SPEED) * row[2] * max(most, row[1])
             compared, jumped = (
                 compared + 1,
                 jumped + (least > row[1] * ratio or row[0] > most * ratio),

@@ -13,6 +13,7 @@ from contour_tracker_ros.vision.pyramid import Pyramid, level_of
 
 CELL = 9  # working pixels; one feature a cell, so that a count of features measures area
 FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
+AMPLE = 120  # features on known scenery, beyond which they are spread more thinly there
 EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
@@ -86,7 +87,7 @@ class Features:
         if frame.ignored is not None:
             ignored = frame.ignored_on(frame.grid).view(np.uint8)
             strength[cv2.dilate(ignored, np.ones((2 * EDGE + 1,) * 2, np.uint8)) > 0] = 0
-        if scenery is None:
+        if scenery is None or np.count_nonzero(covered(scenery, self.points / 2)) < AMPLE:
             scenery = np.zeros(strength[::2, ::2].shape, bool)
         kept, fresh = _choose(strength, self.points, scenery)
         self._origins = np.arange(len(kept))
@@ -214,7 +215,7 @@ def _choose(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which points stay, the oldest first, and the best corner of each cell that has none.
 
-    It clears the strength round each of them.
+    It clears the strength round each of them, and further on the `scenery`.
     """
     height, width = strength.shape
     taken = np.zeros((height // CELL + 1, width // CELL + 1), np.bool_)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.metric.filter import MetricFilter
-from contour_tracker_ros.metric.location import at_depth, too_near
+from contour_tracker_ros.metric.location import at_depth, by_returns, too_near
 from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.result import MemoryStatus, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
@@ -37,11 +38,14 @@ def obstacles(
     found: dict[Track, np.ndarray] = {}
     # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
     least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
+    if frame.returns is not None:  # a strip is only a slice of its object, and has lasted already
+        least *= SMALLEST_PART
+    ranged = [(_depth_of(frame, each), each.shape) for each in regions if each.id >= FIRST_SURFACE]
     parts = [
-        (region.depth, region.shape)
-        for region in regions
-        if region.id >= FIRST_SURFACE and region.depth and region.shape.area > SMALLEST_PART * least
-        if not any(_stands_for(scene, each, region.depth, region.shape) for each in tracks)
+        (depth, shape)
+        for depth, shape in ranged
+        if depth and shape.area > SMALLEST_PART * least
+        if not any(_stands_for(scene, each, depth, shape) for each in tracks)
     ]
     large = {z: shapes for z, shapes in _by_depth(parts) if sum(s.area for s in shapes) > least}
     if not large and frame.too_near is None:
@@ -62,10 +66,19 @@ def obstacles(
     return found
 
 
+def _depth_of(frame: Frame, region: Region) -> float | None:
+    found = None if frame.returns is None else by_returns(frame, frame.returns, region.shape)
+    return float(found.centroid[2]) if found else region.depth
+
+
 def _stands_for(scene: SceneMotion, track: TrackedObject, depth: float, shape: Silhouette) -> bool:
     """Whether a surface is a track's own, or a part over the same ground that its outline lacks."""
-    metric, axis = track.ranging.measured, 1 - scene.upright_axis
-    if not metric or track.visible.area < shape.area * SAME_PLACE or not _is_near(depth, metric.position[2]):
+    metric, axis = track.ranging.filter, 1 - scene.upright_axis
+    if (
+        not metric
+        or track.visible.area < shape.area * SAME_PLACE
+        or not _is_near(depth, metric.position[2])
+    ):
         return False
     (start, end), (first, last) = shape.box[axis::2], track.visible.box[axis::2]
     return min(end, last) - max(start, first) > SAME_PLACE * (end - start)

@@ -48,10 +48,12 @@ def test_slow_late_or_sparse_depth_gives_the_place_in_every_frame(kind):
         assert track.position == pytest.approx(WALKER.centre(shot.stamp), abs=0.15)
 
 
+CROSSING = film(tuple(Board((x, 0, 2), (-1.5, 0, 0)) for x in (0.5, 2, 3.5)), 36)
 FAULTY = {
     "stuck": (lambda k: SHOTS[min(k, 2)].depth, "bad_depth"),
     "millimetres as floats": (lambda k: SHOTS[k].depth * 1000, "bad_depth"),
     "whole metres": (lambda k: SHOTS[k].depth.round().astype(np.uint16), "bad_depth"),
+    "of another scene": (lambda k: CROSSING[k].depth, "bad_depth"),
     "never usable": (lambda k: SHOTS[k].depth * 0, "no_depth"),
     "all 65535": (lambda k: np.full((HEIGHT, WIDTH), 65535, np.uint16), "no_depth"),
 }
@@ -90,6 +92,15 @@ def test_what_comes_nearer_than_the_least_range_is_published_at_that_range(hole)
     assert "too_near" in result.problems and seen == pytest.approx([0.4], abs=0.05)
 
 
+@pytest.mark.parametrize("speed", [1.0, 1.5, 2.0])
+def test_someone_who_hurries_towards_the_camera_does_not_discredit_its_depth(speed):
+    comer = Board((0, 0.1, 0.7 + 1.4 * speed), (0, 0, -speed), (0.5, 0.8))
+    shots = film((comer,), 22, drive=(0.02, 0, 0), turn=0)
+    for result, shot in zip(play(shots)[12:], shots[12:], strict=True):
+        assert not result.problems
+        assert result.tracks[0].position[2] == pytest.approx(comer.centre(shot.stamp)[2], abs=0.05)
+
+
 def test_what_is_too_near_from_the_start_is_published_without_a_track():
     shots = film((Board((0, 0, 0.3), size=(0.15, 0.2)),), 3, drive=(0, 0, 0), turn=0.05)
     result = play(shots, depth=lambda k: np.where(shots[k].labels, -np.inf, shots[k].depth))[-1]
@@ -98,9 +109,11 @@ def test_what_is_too_near_from_the_start_is_published_without_a_track():
     assert obstacle.range < 0.5
 
 
-def test_a_near_mover_for_which_there_is_no_track_is_still_an_obstacle():
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_a_near_mover_for_which_there_is_no_track_is_still_an_obstacle(repeats):
     near = Board((-0.5, 0.2, 2), (0.8, 0, 0))
     shots = film((near, Board((1.5, 0, 4), tint=BLUE)), 14)
+    shots = shots + shots[-1:] * repeats
     chosen = [Prompt(cv2.boundingRect((shots[0].labels == 2).view(np.uint8)))]
     result = play(shots, Settings(max_tracks=1), prompts=lambda k: chosen * (k == 0))[-1]
     (obstacle,) = result.untracked
@@ -108,9 +121,55 @@ def test_a_near_mover_for_which_there_is_no_track_is_still_an_obstacle():
     assert obstacle.position == pytest.approx(near.centre(shots[-1].stamp), abs=0.2)
 
 
+@pytest.mark.parametrize(
+    ("place", "listed"),
+    [((-0.4, -0.75, 2), False), ((0.5, 0.3, 2), True), ((-0.2, -0.4, 1.2), True)],
+    ids=["over it", "beside it", "before it"],
+)
+def test_a_surface_is_an_obstacle_unless_a_track_stands_over_the_same_ground(place, listed):
+    """The second board comes in the last frame, and finds no room for a track."""
+    body, side = Board((-0.9, 0.3, 2), (0.5, 0, 0), (0.7, 1.2)), 0.25 * place[2]
+    other = Board(place, size=(side, side), tint=BLUE)
+    still = {"drive": (0, 0, 0), "turn": 0}
+    result = play(
+        film((body,), 15, **still) + film((body, other), 16, **still)[15:], Settings(max_tracks=1)
+    )[-1]
+    assert [each.position[2] for each in result.located] == pytest.approx(
+        [2] + [place[2]] * listed, abs=0.1
+    )
+
+
 def test_a_mover_that_the_only_line_misses_is_no_clear_way():
     result = play(SHOTS[:20], depth=lambda k: rows_of(SHOTS[k].depth, 20), pose=lambda k: None)[-1]
     assert len(result.tracks) == 1 and "no_range" in result.problems and not result.is_complete
+
+
+def test_an_edge_that_enters_the_only_line_starts_no_track():
+    """As a table's does when the robot pitches: the line passed under it before."""
+    shots, walls = film((Board((0.3, 0.5, 2.5), size=(1.2, 1)),), 36), film((), 36)
+    tracker = ContourTracker()
+    for k, shot in enumerate(shots):
+        result = shot.given_to(tracker, depth=rows_of((shot if k > 15 else walls[k]).depth, 66))
+        assert not result.tracks and not tracker.debug().regions.any()
+
+
+@pytest.mark.parametrize("period", [1, 3])
+def test_a_line_lists_a_mover_that_has_no_corners_to_follow(period):
+    walker = Board((-0.9, 0, 2), (0.7, 0, 0), (0.3, 9))
+    shots = film((walker,), 20, drive=(0, 0, 0), turn=0)
+    is_plain = np.arange(WIDTH) < 110
+    images = [np.where(is_plain, 150 - 130 * each.labels[0], each.image[..., 0]) for each in shots]
+    shots = [replace(each, image=image) for each, image in zip(shots, images, strict=True)]
+    assert not all_ids(play(shots, depth=lambda k: None))
+    results = play(shots, depth=lambda k: None if k % period else rows_of(shots[k].depth, 66))
+    for result, shot in zip(results[12:], shots[12:], strict=True):
+        (found,) = result.located
+        assert found.position[::2] == pytest.approx(walker.centre(shot.stamp)[::2], abs=0.15)
+
+
+def test_a_line_leaves_a_mover_to_the_features_that_find_it():
+    alone, with_line = (play(SHOTS, depth=d) for d in (lambda k: None, POORER["one line"]))
+    assert [bool(each.tracks) for each in alone] == [bool(each.tracks) for each in with_line]
 
 
 def test_odometry_alone_never_calls_the_way_clear():

@@ -1,0 +1,57 @@
+"""Regions from a line of returns, for the movers that the features have missed."""
+
+import cv2
+import numpy as np
+
+from contour_tracker_ros.bootstrap.depth_regions import moving_surfaces
+from contour_tracker_ros.geometry.resampling import resized
+from contour_tracker_ros.scene_motion.depth_change import DepthChange
+from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.vision.statistics import share_of
+
+THINNEST_LEG = 0.06  # m; what is thinner comes and goes between the beams
+WAIT = 0.25  # s in which the features may find it, since their hull is the better start
+CHANGED = 8  # grey levels
+CHANGED_SHARE = 0.08  # of the pixels beside the line; a plain mover changes only at its sides
+_BESIDE = np.ones((9, 9), np.uint8)  # working pixels
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Strips:
+    def __init__(self) -> None:
+        self._since: np.ndarray | None = None  # when the strip at each pixel began
+
+    def add_to(self, hulls: np.ndarray, motion: SceneMotion, line: DepthChange) -> None:
+        """Paint the strips that have lasted, and that touch none of the hulls."""
+        labels, now = moving_surfaces(motion, line), motion.frame.time
+        last, self._since = self._since, np.full(labels.shape, np.inf)
+        if not labels.any():
+            return
+        beside, changed = _picture_by_the_line(motion, line)
+        for label in np.unique(labels[labels > 0]):
+            strip = labels == label
+            pixels = 2 * np.count_nonzero(strip.any(axis=1 - motion.upright_axis))
+            width = pixels / motion.frame.working_camera.focal_length / line.inverse[strip].mean()
+            # A table's edge appears too, as the robot pitches. But its picture stays the same.
+            is_mover = width > THINNEST_LEG and share_of(strip & beside, changed) > CHANGED_SHARE
+            if is_mover and not hulls[::2, ::2][strip].any():
+                self._since[strip] = since = now if last is None else min(last[strip].min(), now)
+                if now - since >= WAIT:
+                    hulls[resized(strip, *hulls.shape[::-1]) & (hulls == 0)] = label
+
+
+def _picture_by_the_line(motion: SceneMotion, line: DepthChange) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of what is beside the returns, and of what a still surface at them does not explain."""
+    assert motion.previous and motion.frame.returns is not None
+    beside = cv2.dilate(motion.frame.returns, _BESIDE)[::2, ::2] > 0
+    if line.flow is None:
+        return beside, np.zeros_like(beside)
+    now, before = (
+        cv2.blur(each.grey, (2, 2))[::2, ::2] for each in (motion.frame, motion.previous)
+    )
+    x, y = np.indices(now.shape, np.float32)[::-1] + line.flow
+    darkest, lightest = (
+        cv2.remap(each, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        for each in (cv2.erode(before, _NEIGHBOURS), cv2.dilate(before, _NEIGHBOURS))
+    )
+    return beside, np.maximum(cv2.subtract(darkest, now), cv2.subtract(now, lightest)) > CHANGED
