@@ -11,7 +11,7 @@ from contour_tracker_ros.metric.points import OBJECT_POINT, object_points
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.prompts.completion import complete_clicked
 from contour_tracker_ros.prompts.prompting import Prompting
-from contour_tracker_ros.proposals import FIRST_SURFACE, Proposals
+from contour_tracker_ros.proposals import FIRST_SURFACE, FIRST_WEAK, Proposals
 from contour_tracker_ros.result import BLINDING, Candidate, Problem, Result, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.measurement import compete, measure
@@ -51,6 +51,7 @@ class Tracker:
         regions = self._regions(frame, proposals) if motion.previous else []
         if motion.previous:
             self._follow(motion, regions, proposals)
+            regions = [each for each in regions if each.id < FIRST_WEAK]
             complete_clicked(settings, motion, manager)
             manager.start(settings, motion, regions)
             manager.merge(settings, motion)

@@ -164,11 +164,12 @@ class TrackManager:
         ]
 
     def _without_rims(self, scene: SceneMotion, regions: list[Region]) -> list[Region]:
-        """A speck on the rim of a track is a limb or an error of depth, unless it lasts."""
+        """A speck of depth on the rim of a track is a limb or an error, unless it lasts."""
         reach, shapes = TOUCH * scene.frame.scale, [each.visible for each in self.followed]
         specks = [
             r
             for r in regions
+            if r.depth is not None
             if any(r.shape.area < SPECK * s.area and r.shape.overlap(s, reach) for s in shapes)
         ]
         self._specks_for = self._specks_for + scene.frame.step if specks else 0.0
