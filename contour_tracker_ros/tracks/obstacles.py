@@ -8,6 +8,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.geometry.window import grown
 from contour_tracker_ros.metric.filter import MetricFilter
 from contour_tracker_ros.metric.location import at_depth, by_returns, too_near
 from contour_tracker_ros.proposals import FIRST_SURFACE
@@ -15,14 +16,14 @@ from contour_tracker_ros.result import MemoryStatus, Track
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.report import in_metres
-from contour_tracker_ros.tracks.track import TrackedObject
+from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
 from contour_tracker_ros.vision.planes import bounding_box
 
 UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 LOOMING = 0.03  # share of the view
 SMALLEST_PART = 0.2  # of that
 SAME_DEPTH = 0.25  # share by which the depths of one body's parts may differ
-SAME_PLACE = 0.7  # share of a surface's width that a track must span to stand for it
+SAME_PLACE = 0.7  # share of a surface's width and area that a track must have to stand for it
 STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
 
@@ -72,16 +73,16 @@ def _depth_of(frame: Frame, region: Region) -> float | None:
 
 
 def _stands_for(scene: SceneMotion, track: TrackedObject, depth: float, shape: Silhouette) -> bool:
-    """Whether a surface is a track's own, or a part over the same ground that its outline lacks."""
-    metric, axis = track.ranging.filter, 1 - scene.upright_axis
-    if (
-        not metric
-        or track.visible.area < shape.area * SAME_PLACE
-        or not _is_near(depth, metric.position[2])
-    ):
+    """Whether the surface is of the track's object: over the same ground, and not much larger."""
+    metric, axis, own = track.ranging.filter, 1 - scene.upright_axis, track.visible
+    if not metric or not _is_near(depth, metric.position[2]):
         return False
-    (start, end), (first, last) = shape.box[axis::2], track.visible.box[axis::2]
-    return min(end, last) - max(start, first) > SAME_PLACE * (end - start)
+    box, area = own.box, own.area
+    if track.is_hidden:  # its first part comes out beside where it was due
+        box, area = grown(track.whole.box, track.amodal.size / 2), VANISHED * track.whole.area
+    (start, end), (first, last) = shape.box[axis::2], box[axis::2]
+    shared = min(end, last) - max(start, first)
+    return shared > SAME_PLACE * (end - start) and area > SAME_PLACE * shape.area
 
 
 def _by_depth(parts: list[tuple[float, Silhouette]]) -> Iterator[tuple[float, list[Silhouette]]]:

@@ -166,7 +166,7 @@ class TrackedObject:
         self._vanished = self.amodal.occluded and (self._vanished or self.is_hidden)
         box = self.whole.box
         observation = Observation(
-            evidence=_verified(support, confidence) * scene.frame.independence,
+            evidence=self._verified(support, confidence, measurement.motion.reliability) * scene.frame.independence,
             step=self._speed() * seconds,
             searched=scene.depth is not None or not self.ranging.measured,
             visible=bool(seen.area),
@@ -178,7 +178,7 @@ class TrackedObject:
     def support(self, support: float) -> None:
         """Count the region that it was born on."""
         lead = 0 if self.ranging.measured else LEAD
-        self.life.add(_verified(support, self.confidence), self._speed() * lead)
+        self.life.add(self._verified(support, self.confidence, self.motion.reliability), self._speed() * lead)
 
     def publish(self, id: int) -> None:
         self.id = id
@@ -193,6 +193,8 @@ class TrackedObject:
         self.ranging.update(scene, measurement, self.whole, shown=1.0, growing=True)
         self.motion.measure(scene, self.ranging, measurement, self.shown)
         self.confidence = confidence_of(measurement)
+        if self.ranging.measured:
+            self.motion.reliability = measurement.motion.reliability
 
     def wait(self, scene: SceneMotion, settings: Settings) -> None:
         """While it is lost, keep its last place in step with the camera."""
@@ -336,7 +338,10 @@ class TrackedObject:
             return True
         return presence.is_unfamiliar(measurement, self.appearance)
 
+    def _verified(self, support: float, confidence: float, reliability: float) -> float:
+        """Regions propose, and the image verifies by a clear outline.
 
-def _verified(support: float, confidence: float) -> float:
-    """Regions propose, and the image verifies."""
-    return support * min(confidence / CLEAR, 1) ** 3
+        Depth needs only motion from it, since what is near is often blurred.
+        """
+        by_motion = reliability if self.ranging.measured else 0.0
+        return support * min(max(confidence / CLEAR, by_motion), 1) ** 3
