@@ -8,14 +8,13 @@ from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.proposals import FIRST_SURFACE, FIRST_WEAK
 from contour_tracker_ros.scene_motion.depth_change import DepthChange
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.scene_motion.picture_change import picture_change
 from contour_tracker_ros.vision.statistics import share_of
 
 THINNEST_LEG = 0.06  # m; what is thinner comes and goes between the beams
 WAIT = 0.12  # s before a strip may start a track, since a hull of features is the better start
-CHANGED = 8  # grey levels
 CHANGED_SHARE = 0.08  # of the pixels beside the line; a plain mover changes only at its sides
 _BESIDE = np.ones((9, 9), np.uint8)  # working pixels
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Strips:
@@ -26,9 +25,10 @@ class Strips:
         """Paint the strips that touch none of the hulls."""
         labels, now = moving_surfaces(motion, line), motion.frame.time
         last, self._since = self._since, np.full(labels.shape, np.inf)
-        if not labels.any():
+        if motion.frame.returns is None or not labels.any():
             return
-        beside, changed = _picture_by_the_line(motion, line)
+        beside = cv2.dilate(motion.frame.returns, _BESIDE)[::2, ::2] > 0
+        changed = picture_change(motion, line)
         for label in np.unique(labels[labels > 0]).tolist():
             strip = labels == label
             pixels = 2 * np.count_nonzero(strip.any(axis=1 - motion.upright_axis))
@@ -39,20 +39,3 @@ class Strips:
                 self._since[strip] = since = now if last is None else min(last[strip].min(), now)
                 id = label + (FIRST_WEAK - FIRST_SURFACE) * (now - since < WAIT)
                 hulls[resized(strip, *hulls.shape[::-1]) & (hulls == 0)] = id
-
-
-def _picture_by_the_line(motion: SceneMotion, line: DepthChange) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of what is beside the returns, and of what a still surface at them does not explain."""
-    assert motion.previous and motion.frame.returns is not None
-    beside = cv2.dilate(motion.frame.returns, _BESIDE)[::2, ::2] > 0
-    if line.flow is None:
-        return beside, np.zeros_like(beside)
-    now, before = (
-        cv2.blur(each.grey, (2, 2))[::2, ::2] for each in (motion.frame, motion.previous)
-    )
-    x, y = np.indices(now.shape, np.float32)[::-1] + line.flow
-    darkest, lightest = (
-        cv2.remap(each, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-        for each in (cv2.erode(before, _NEIGHBOURS), cv2.dilate(before, _NEIGHBOURS))
-    )
-    return beside, np.maximum(cv2.subtract(darkest, now), cv2.subtract(now, lightest)) > CHANGED

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from contour_tracker_ros.bootstrap.depth_regions import MOVING_FEATURES
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
@@ -13,17 +14,21 @@ from contour_tracker_ros.metric.filter import MetricFilter
 from contour_tracker_ros.metric.location import at_depth, by_returns, too_near
 from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.result import MemoryStatus, Track
+from contour_tracker_ros.scene_motion.features import covered
 from contour_tracker_ros.scene_motion.motion import SceneMotion
+from contour_tracker_ros.scene_motion.picture_change import picture_change
 from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.report import in_metres
 from contour_tracker_ros.tracks.track import VANISHED, TrackedObject
 from contour_tracker_ros.vision.planes import bounding_box
+from contour_tracker_ros.vision.statistics import share_of
 
 UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
 LOOMING = 0.03  # share of the view
 SMALLEST_PART = 0.2  # of that
 SAME_DEPTH = 0.25  # share by which the depths of one body's parts may differ
 SAME_PLACE = 0.7  # share of a surface's width and area that a track must have to stand for it
+CHANGED_SHARE = 0.05  # of a surface; a plain one changes only at its sides
 STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
 
@@ -61,7 +66,7 @@ def obstacles(
         for shape in shapes:
             shape.paint(mask, frame.grid)
         mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
-        if np.count_nonzero(mask) * frame.scale**2 > least:
+        if np.count_nonzero(mask) * frame.scale**2 > least and _shows_motion(scene, mask):
             location = at_depth(frame, mask, depth)
             found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
     return found
@@ -83,6 +88,18 @@ def _stands_for(scene: SceneMotion, track: TrackedObject, depth: float, shape: S
     (start, end), (first, last) = shape.box[axis::2], box[axis::2]
     shared = min(end, last) - max(start, first)
     return shared > SAME_PLACE * (end - start) and area > SAME_PLACE * shape.area
+
+
+def _shows_motion(scene: SceneMotion, mask: np.ndarray) -> bool:
+    """A patch of wrong depth leaves the picture as it was. Strips have passed this test already."""
+    if scene.depth is None or scene.rigid is None:
+        return True
+    if (
+        np.count_nonzero(covered(mask, scene.features.points) & scene.rigid.moving)
+        >= MOVING_FEATURES
+    ):
+        return True
+    return bool(share_of(mask[::2, ::2].copy(), picture_change(scene, scene.depth)) > CHANGED_SHARE)
 
 
 def _by_depth(parts: list[tuple[float, Silhouette]]) -> Iterator[tuple[float, list[Silhouette]]]:

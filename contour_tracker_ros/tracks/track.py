@@ -166,7 +166,8 @@ class TrackedObject:
         self._vanished = self.amodal.occluded and (self._vanished or self.is_hidden)
         box = self.whole.box
         observation = Observation(
-            evidence=self._verified(support, confidence, measurement.motion.reliability) * scene.frame.independence,
+            evidence=self._verified(support, confidence, measurement.motion.reliability)
+            * scene.frame.independence,
             step=self._speed() * seconds,
             searched=scene.depth is not None or not self.ranging.measured,
             visible=bool(seen.area),
@@ -178,7 +179,9 @@ class TrackedObject:
     def support(self, support: float) -> None:
         """Count the region that it was born on."""
         lead = 0 if self.ranging.measured else LEAD
-        self.life.add(self._verified(support, self.confidence, self.motion.reliability), self._speed() * lead)
+        self.life.add(
+            self._verified(support, self.confidence, self.motion.reliability), self._speed() * lead
+        )
 
     def publish(self, id: int) -> None:
         self.id = id

@@ -139,6 +139,14 @@ def test_a_surface_is_an_obstacle_unless_a_track_stands_over_the_same_ground(pla
     )
 
 
+def test_a_patch_of_wrong_depth_is_no_obstacle():
+    shots = film((), 16)
+    blotch = np.ones((HEIGHT, WIDTH), np.float32)
+    blotch[15:60, 50:100] = 0.6
+    results = play(shots, depth=lambda k: shots[k].depth * (blotch if k > 12 else 1))
+    assert not any(each.located or each.problems for each in results)
+
+
 def test_a_mover_that_the_only_line_misses_is_no_clear_way():
     result = play(SHOTS[:20], depth=lambda k: rows_of(SHOTS[k].depth, 20), pose=lambda k: None)[-1]
     assert len(result.tracks) == 1 and "no_range" in result.problems and not result.is_complete
