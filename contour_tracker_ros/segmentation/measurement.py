@@ -15,7 +15,7 @@ from contour_tracker_ros.segmentation.depth_cues import DepthEvidence, by_depth
 from contour_tracker_ros.segmentation.local_motion import LocalMotion
 from contour_tracker_ros.segmentation.motion_cues import by_motion, by_past_motion
 from contour_tracker_ros.segmentation.prediction import PixelHistory, Prediction
-from contour_tracker_ros.segmentation.rival_cues import by_rivals
+from contour_tracker_ros.segmentation.rival_cues import by_rivals, uncovered_by_rivals
 from contour_tracker_ros.segmentation.search import Search, prepare_search
 from contour_tracker_ros.vision.compiled import f32, pixelwise
 from contour_tracker_ros.vision.planes import BINOMIAL_5, blurred
@@ -31,6 +31,7 @@ POINT_SCALE = 0.5  # input pixels to a window pixel, below which the object is a
 FADED = 0.05  # of a prompt's opinion; less is forgotten
 EDGE_CONTRAST = 5.4  # colour change a pixel at which the contour's length costs half
 BLIND_TO_THE_STILL = {"flow", "match", "smoothed_motion", "past_motion", "uncovered", "barrier"}
+TRUE_OF_THE_UNCOVERED = {"colour", "prompt"}
 ANY_GAP = 1e3
 NEVER = -10.0  # log-odds
 
@@ -80,6 +81,10 @@ def measure(
             search, prediction, opinions["smoothed_motion"], scene.frame.step
         )
         opinions |= past_motion
+
+    if depth and (uncovered := uncovered_by_rivals(search, prediction, depth.opinion)) is not None:
+        for cue in opinions.keys() - TRUE_OF_THE_UNCOVERED:
+            opinions[cue] = _unopposed(opinions[cue], uncovered)
 
     last, mobility = motion.carried, max(motion.reliability, prediction.reliability)
     if occluded and "band" in opinions:

@@ -13,6 +13,7 @@ from contour_tracker_ros.vision.statistics import log_ratio
 
 RIVAL_REACH = 6.0  # pixels round another object, for the error of its prediction
 TAKEN_REACH = 1.5  # pixels round where it was
+UNCOVERED_REACH = 2.0  # pixels round where it was, in which the flow is its own
 BENEFIT_OF_DOUBT = 0.5  # log-odds; for a rival that moves just like the object
 
 
@@ -24,6 +25,19 @@ def by_rivals(search: Search, prediction: Prediction) -> Opinions:
     for rival in search.rivals:
         objections = _with_objection(objections, search, prediction, rival)
     return {"taken": _taken(search.taken, search.motion.carried), "rival": objections}
+
+
+def uncovered_by_rivals(search: Search, own: Prediction, by_depth: np.ndarray) -> np.ndarray | None:
+    """Positive where the flow leads into a rival, but depth tells the object from that one.
+
+    Such a pixel has just come out, so its flow is wrong. None if depth cannot tell them apart.
+    """
+    if search.taken is None or not own.depths:
+        return None
+    middle = sum(own.depths) / 2
+    if any(not each.depths or each.depths[0] < middle < each.depths[1] for each in search.rivals):
+        return None
+    return np.minimum(by_depth - f32(0.5), search.taken + f32(UNCOVERED_REACH))
 
 
 def _with_objection(

@@ -82,7 +82,10 @@ def _likeness(scene: SceneMotion, known: TrackedObject, newcomer: TrackedObject)
         recalled = [known.memory.recall(each) for each in (shape, shape[:, ::-1].copy())]
         if all(each and each.match < SAME_SHAPE for each in recalled):
             return 0.0
-    familiarity = known.appearance.object.familiarity(newcomer.appearance.object.colour)
+    looks = known.appearance.object
+    familiarity = looks.familiarity(newcomer.appearance.object.colour)
+    if new and (seen := newcomer.measurement):  # its model may still be that of a first hand
+        familiarity = max(familiarity, looks.familiarity_of(seen.view, seen.visible.mask))
     # What emerges may show another side, but depth can find it just where it is due.
     is_due = bool(old and new and known.life.followed)
     return familiarity * (1 - OFF_COURSE * off_course**2) + IN_PLACE * (1 - off_course) * is_due
