@@ -8,7 +8,7 @@ import numpy as np
 
 VERSION = 1
 FIRST_SURFACE = 32768  # the id from which regions are a range sensor's, and not the features'
-FIRST_WEAK = 49152  # and from which they may support a track, but start none
+FIRST_WEAK = 49152  # and from which they only support a track: no birth, and no obstacle
 _HEADER = struct.Struct("<HIIdHH")  # version, run, fingerprint, stamp, height, width
 
 

@@ -19,7 +19,7 @@ from contour_tracker_ros.settings import Settings
 from contour_tracker_ros.tracks import report
 from contour_tracker_ros.tracks.association import Overlaps
 from contour_tracker_ros.tracks.manager import TrackManager
-from contour_tracker_ros.tracks.obstacles import obstacles
+from contour_tracker_ros.tracks.obstacles import Obstacles
 from contour_tracker_ros.tracks.regions import Region, regions_of
 
 
@@ -31,7 +31,7 @@ class Tracker:
 
     def reset(self) -> None:
         self._manager.clear()
-        self._history = FrameHistory()
+        self._history, self._obstacles = FrameHistory(), Obstacles()
         self._frame: Frame | None = None
         self._shown: tuple[Frame, Result, dict[Track, np.ndarray]] | None = None
 
@@ -146,11 +146,7 @@ class Tracker:
         # This frame's seeds show as given.
         labels = report.paint(frame, sorted(tracks, key=lambda each: each in prompting.seeded))
         described = tuple(report.describe(each, frame, labels, motion.pose) for each in tracks)
-        has_ranges = frame.inverse_depth is not None or frame.returns is not None
-        if self._shown and not motion.problems & BLINDING and (frame.repeated or not has_ranges):
-            untracked = self._shown[2]  # nothing has been seen since that could clear them
-        else:
-            untracked = obstacles(motion, labels, regions, tracks)
+        untracked = self._obstacles.update(motion, labels, regions, tracks)
         found: dict[Problem, bool] = {
             "too_many": self._manager.is_crowded,
             "too_near": frame.too_near is not None,

@@ -86,11 +86,6 @@ def is_too_near(frame: Frame, found: Location) -> bool:
     return frame.too_near is not None and bool(found.centroid[2] * frame.near_limit < 1)
 
 
-def too_near(frame: Frame, mask: np.ndarray) -> Location:
-    """At the sensor's least range. The mask has the working resolution."""
-    return at_depth(frame, mask, 1 / frame.near_limit)
-
-
 def at_depth(frame: Frame, mask: np.ndarray, depth: float) -> Location:
     """Of a surface whose extent and depth are only roughly known."""
     columns, rows = sample_of(mask, SAMPLES).T

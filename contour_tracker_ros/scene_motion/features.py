@@ -48,7 +48,7 @@ class Features:
         """`prior` is odometry's transform from this optical frame to the last one.
 
         `scenery` masks what depth showed to be still in the last frame, at half the resolution.
-        Depth then finds the movers, so fewer features do, and none that match poorly.
+        Depth then finds the movers, so fewer features are needed, and poor matches are given up.
         """
         guesses = (self._replenish(previous, scenery) * frame.step).astype(np.float32)
         starts, pyramids = self.points, (previous.pyramid, frame.pyramid)

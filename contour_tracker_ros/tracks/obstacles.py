@@ -1,6 +1,7 @@
 """What is too near to wait for a track, and is listed without one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -11,9 +12,9 @@ from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import grown
 from contour_tracker_ros.metric.filter import MetricFilter
-from contour_tracker_ros.metric.location import at_depth, by_returns, too_near
+from contour_tracker_ros.metric.location import at_depth, by_returns
 from contour_tracker_ros.proposals import FIRST_SURFACE
-from contour_tracker_ros.result import MemoryStatus, Track
+from contour_tracker_ros.result import BLINDING, MemoryStatus, Track
 from contour_tracker_ros.scene_motion.features import covered
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.scene_motion.picture_change import picture_change
@@ -33,18 +34,44 @@ STALE = 0.2  # s
 _RIM = np.ones((7, 7), np.uint8)  # of a track, by which its region may be larger
 
 
-def obstacles(
+@dataclass(frozen=True, eq=False)
+class _Obstacle:
+    label: str
+    mask: np.ndarray  # at the working resolution
+    depth: float  # m
+
+
+class Obstacles:
+    def __init__(self) -> None:
+        self._last: list[_Obstacle] = []
+
+    def update(
+        self,
+        scene: SceneMotion,
+        labels: np.ndarray,
+        regions: Sequence[Region],
+        tracks: Sequence[TrackedObject],
+    ) -> dict[Track, np.ndarray]:
+        """Each with its mask. They keep their place before the camera until ranges come again."""
+        frame = scene.frame
+        has_ranges = frame.inverse_depth is not None or frame.returns is not None
+        if scene.problems & BLINDING or (has_ranges and not frame.repeated):
+            self._last = _find(scene, labels, regions, tracks, self._last)
+        return {_as_track(scene, each): each.mask for each in self._last}
+
+
+def _find(
     scene: SceneMotion,
     labels: np.ndarray,
     regions: Sequence[Region],
     tracks: Sequence[TrackedObject],
-) -> dict[Track, np.ndarray]:
-    """Each with its mask at the working resolution."""
+    last: list[_Obstacle],
+) -> list[_Obstacle]:
     frame = scene.frame
-    found: dict[Track, np.ndarray] = {}
+    found: list[_Obstacle] = []
     # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
     least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
-    if frame.returns is not None:  # a strip is only a slice of its object, and has lasted already
+    if frame.returns is not None:  # a strip is only a slice of its object
         least *= SMALLEST_PART
     ranged = [(_depth_of(frame, each), each.shape) for each in regions if each.id >= FIRST_SURFACE]
     parts = [
@@ -60,15 +87,17 @@ def obstacles(
     if frame.too_near is not None:
         mask, free = frame.too_near & free, free & ~frame.too_near
         if np.count_nonzero(mask) > UNTRACKED * np.count_nonzero(frame.too_near):
-            found[_obstacle(scene, mask, MetricFilter(too_near(frame, mask)), "too_near")] = mask
+            found.append(_Obstacle("too_near", mask, 1 / frame.near_limit))
     for depth, shapes in large.items():
         mask = np.zeros_like(free)
         for shape in shapes:
             shape.paint(mask, frame.grid)
         mask = cv2.morphologyEx((mask & free).view(np.uint8), cv2.MORPH_OPEN, _RIM).view(bool)
-        if np.count_nonzero(mask) * frame.scale**2 > least and _shows_motion(scene, mask):
-            location = at_depth(frame, mask, depth)
-            found[_obstacle(scene, mask, MetricFilter(location), "unconfirmed")] = mask
+        # A plain surface shows its motion only now and then.
+        is_known = any(_is_near(depth, each.depth) and (each.mask & mask).any() for each in last)
+        is_large = np.count_nonzero(mask) * frame.scale**2 > least
+        if is_large and (is_known or _shows_motion(scene, mask)):
+            found.append(_Obstacle("unconfirmed", mask, depth))
     return found
 
 
@@ -114,8 +143,9 @@ def _is_near(depth: float, other: float) -> bool:
     return abs(depth - other) < SAME_DEPTH * other
 
 
-def _obstacle(scene: SceneMotion, mask: np.ndarray, metric: MetricFilter, label: str) -> Track:
-    x, y, width, height = (each * scene.frame.scale for each in bounding_box(mask))
+def _as_track(scene: SceneMotion, obstacle: _Obstacle) -> Track:
+    metric = MetricFilter(at_depth(scene.frame, obstacle.mask, obstacle.depth))
+    x, y, width, height = (each * scene.frame.scale for each in bounding_box(obstacle.mask))
     return Track(
         id=0,
         state="tracking",
@@ -126,6 +156,6 @@ def _obstacle(scene: SceneMotion, mask: np.ndarray, metric: MetricFilter, label:
         velocity=(0.0, 0.0),
         memory=MemoryStatus(0, 0, 0.0, 0, 0),
         visible_box=(x, y, width, height),
-        label=label,
+        label=obstacle.label,
         **in_metres(metric, np.eye(4) if scene.pose is None else scene.pose),
     )

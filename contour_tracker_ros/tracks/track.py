@@ -344,7 +344,7 @@ class TrackedObject:
     def _verified(self, support: float, confidence: float, reliability: float) -> float:
         """Regions propose, and the image verifies by a clear outline.
 
-        Depth needs only motion from it, since what is near is often blurred.
+        For a region of depth, motion in the image is enough, since what is near is often blurred.
         """
         by_motion = reliability if self.ranging.measured else 0.0
         return support * min(max(confidence / CLEAR, by_motion), 1) ** 3

@@ -23,16 +23,6 @@ def short(tmp_path_factory):
     return write_clip(tmp_path_factory.mktemp("short"), 3)
 
 
-@pytest.fixture(scope="module")
-def original(clip, tmp_path_factory):
-    return track_seeded(clip, tmp_path_factory.mktemp("original"), "--write-bag")
-
-
-@pytest.fixture
-def out(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "out")
-
-
 def test_own_files_inside_a_runs_folders_are_kept(short, out):
     own = [out / name for name in ("masks/arm.png", "bag/notes.txt", "memory/best.png")]
     for path in own:
@@ -55,7 +45,7 @@ def test_a_file_in_use_or_in_the_way_is_not_replaced(clip, short, out, capfd):
 
 
 def test_a_kill_at_any_step_of_the_swap_leaves_no_false_run_and_blocks_no_rerun(
-    short, original, tmp_path, monkeypatch
+    short, tracked, tmp_path, monkeypatch
 ):
     new = track_seeded(short, tmp_path / "new")
 
@@ -73,7 +63,7 @@ def test_a_kill_at_any_step_of_the_swap_leaves_no_false_run_and_blocks_no_rerun(
         return call
 
     for last in itertools.count():
-        steps, out = itertools.count(), shutil.copytree(original, tmp_path / str(last))
+        steps, out = itertools.count(), shutil.copytree(tracked, tmp_path / str(last))
         try:
             with monkeypatch.context() as patch:
                 for name in "replace", "unlink", "rmdir":

@@ -26,16 +26,6 @@ from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.io.sources import open_source
 
 
-@pytest.fixture(scope="module")
-def tracked(clip, tmp_path_factory):
-    return track_seeded(clip, tmp_path_factory.mktemp("tracked"), "--write-bag")
-
-
-@pytest.fixture
-def out(tracked, tmp_path):
-    return shutil.copytree(tracked, tmp_path / "run")
-
-
 def overlaps(out):
     return [jaccard(m > 0, shot.visible > 0) for m, shot in zip(masks(out), shots(), strict=True)]
 

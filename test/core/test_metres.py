@@ -207,6 +207,28 @@ def test_a_mover_that_fills_most_of_the_view_is_not_taken_for_the_scene(start, s
     assert all_ids(results) == {1} and not results[-1].problems
 
 
+def test_a_speck_on_the_rim_of_a_track_starts_a_track_only_if_it_lasts():
+    body = Board((-0.9, 0.3, 1.6), (0.4, 0, 0), (0.9, 1.3))
+    speck = Board((-0.3, 0, 1.2), (0.3, 0, 0), (0.14, 0.14), BLUE)
+    still = {"drive": (0, 0, 0), "turn": 0}
+    tracker, reasons = ContourTracker(), []
+    for shot in film((body,), 15, **still) + film((body, speck), 24, **still)[15:]:
+        shot.given_to(tracker)
+        reasons.append([each.reason for each in tracker.debug().candidates])
+    assert reasons[15:19] == [["needs more frames"]] * 3 + [["tentative"]]
+
+
+def test_fewer_features_are_followed_on_what_depth_shows_to_be_scenery():
+    def followed(**changes):
+        tracker, counts = ContourTracker(), []
+        for shot in film((), 24):
+            shot.given_to(tracker, **changes)
+            counts.append(len(tracker.debug().features.ids))
+        return np.mean(counts[14:])
+
+    assert 0.4 < followed() / followed(depth=None) < 0.8
+
+
 def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():
     board = Board((-1.3, 0.2, 3.5), (1.2, 0, 0), (0.5, 1))
     shots = film((board, Board((0, 0, 2), size=(0.5, 2), tint=GREY)), 32, (0, 0, 0.1), 0)

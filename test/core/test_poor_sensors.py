@@ -161,18 +161,48 @@ def test_an_edge_that_enters_the_only_line_starts_no_track():
         assert not result.tracks and not tracker.debug().regions.any()
 
 
-@pytest.mark.parametrize("period", [1, 3])
-def test_a_line_lists_a_mover_that_has_no_corners_to_follow(period):
-    walker = Board((-0.9, 0, 2), (0.7, 0, 0), (0.3, 9))
-    shots = film((walker,), 20, drive=(0, 0, 0), turn=0)
-    is_plain = np.arange(WIDTH) < 110
-    images = [np.where(is_plain, 150 - 130 * each.labels[0], each.image[..., 0]) for each in shots]
-    shots = [replace(each, image=image) for each, image in zip(shots, images, strict=True)]
+def plain(walker, count):
+    """A dark bar before a plain wall, with the room's texture only at the right."""
+    shots, is_plain = film((walker,), count, drive=(0, 0, 0), turn=0), np.arange(WIDTH) < 125
+    return [
+        replace(s, image=np.where(is_plain, 150 - 130 * s.labels[0], s.image[..., 0]))
+        for s in shots
+    ]
+
+
+@pytest.mark.parametrize(
+    ("period", "speed", "width"), [(1, 0.7, 0.3), (3, 0.7, 0.3), (3, 1.4, 0.2)]
+)
+def test_a_line_lists_a_mover_that_has_no_corners_to_follow(period, speed, width):
+    walker = Board((-0.2 - speed, 0, 2), (speed, 0, 0), (width, 9))
+    shots = plain(walker, 18)
     assert not all_ids(play(shots, depth=lambda k: None))
     results = play(shots, depth=lambda k: None if k % period else rows_of(shots[k].depth, 66))
     for result, shot in zip(results[12:], shots[12:], strict=True):
         (found,) = result.located
-        assert found.position[::2] == pytest.approx(walker.centre(shot.stamp)[::2], abs=0.15)
+        since_the_scan = (period - 1) / RATE * speed
+        assert found.position[::2] == pytest.approx(
+            walker.centre(shot.stamp)[::2], abs=0.1 + since_the_scan
+        )
+
+
+def test_an_obstacle_stays_before_the_camera_when_the_pose_jumps_between_two_scans():
+    shots, tracker = plain(Board((-0.9, 0, 2), (0.7, 0, 0), (0.3, 9)), 14), ContourTracker()
+    for k, shot in enumerate(shots):
+        pose = rigid(np.array([0, 0, 0, 10, 0, 20.0]) * (k == 13))
+        result = shot.given_to(tracker, depth=None if k % 3 else rows_of(shot.depth, 66), pose=pose)
+    assert [each.position[2] for each in result.untracked] == pytest.approx([22], abs=0.05)
+    assert tracker.points()["z"] == pytest.approx(2, abs=0.05)
+
+
+def test_a_plain_obstacle_that_comes_head_on_is_listed_without_a_break():
+    boards = Board((-0.2, 0, 2.6), (0, 0, -1), (0.6, 1.6)), Board((1.5, 0, 4), tint=BLUE)
+    shots = film(boards, 24, drive=(0, 0, 0), turn=0)
+    shots = [replace(s, image=np.where(s.labels[..., None] == 1, 40, s.image)) for s in shots]
+    chosen = [Prompt(cv2.boundingRect((shots[0].labels == 2).view(np.uint8)))]
+    results = play(shots, Settings(max_tracks=1), prompts=lambda k: chosen * (k == 0))
+    listed = [bool(each.untracked) for each in results]
+    assert listed == sorted(listed) and listed[8]
 
 
 def test_a_line_leaves_a_mover_to_the_features_that_find_it():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from contour_tracker_ros.ros.runtime.tuning import SHORTEST_SLICE, prompt_threads
+from contour_tracker_ros.ros.runtime.tuning import SHORTEST_SLICE, short_time_slices
 
 SCHEDULING = Path("/proc/thread-self/sched")
 KERNEL = tuple(int(each) for each in re.findall(r"\d+", platform.release())[:2])
@@ -29,7 +29,7 @@ def scheduling():
 
 def before_within_and_after():
     before = scheduling()
-    with prompt_threads():
+    with short_time_slices():
         within = in_new_thread(scheduling)
     return before, within, in_new_thread(scheduling)
 

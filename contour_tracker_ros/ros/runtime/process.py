@@ -54,7 +54,7 @@ def run(make_job: Callable[[], Job]) -> int:
         print(error, file=sys.stderr)
         return 1
     try:
-        with tuning.prompt_threads():  # the first node starts those of the middleware
+        with tuning.short_time_slices():  # the first node starts those of the middleware
             job = make_job()
         _spin(job, signals)
     except ValueError as error:

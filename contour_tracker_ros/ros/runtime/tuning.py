@@ -31,15 +31,17 @@ def use_own_profile() -> None:
 
 
 @contextmanager
-def prompt_threads() -> Iterator[None]:
+def short_time_slices() -> Iterator[None]:
     """Threads that start in here interrupt a busy one as they wake, on Linux 6.12 and later.
 
     They get no more of the processor. But a camera overwrites the start of its image, unless the
     middleware's thread takes that within a fraction of a millisecond.
     """
     _ask_for_slice(SHORTEST_SLICE)
-    yield
-    _ask_for_slice(0)
+    try:
+        yield
+    finally:
+        _ask_for_slice(0)
 
 
 def _ask_for_slice(nanoseconds: int) -> None:
