@@ -48,12 +48,10 @@ def test_slow_late_or_sparse_depth_gives_the_place_in_every_frame(kind):
         assert track.position == pytest.approx(WALKER.centre(shot.stamp), abs=0.15)
 
 
-CROSSING = film(tuple(Board((x, 0, 2), (-1.5, 0, 0)) for x in (0.5, 2, 3.5)), 36)
 FAULTY = {
     "stuck": (lambda k: SHOTS[min(k, 2)].depth, "bad_depth"),
     "millimetres as floats": (lambda k: SHOTS[k].depth * 1000, "bad_depth"),
     "whole metres": (lambda k: SHOTS[k].depth.round().astype(np.uint16), "bad_depth"),
-    "of another scene": (lambda k: CROSSING[k].depth, "bad_depth"),
     "never usable": (lambda k: SHOTS[k].depth * 0, "no_depth"),
     "all 65535": (lambda k: np.full((HEIGHT, WIDTH), 65535, np.uint16), "no_depth"),
 }
@@ -65,6 +63,14 @@ def test_faulty_depth_is_reported_and_the_images_go_on_alone(kind):
     for result, shot in zip(play(SHOTS, depth=depth)[20:], SHOTS[20:], strict=True):
         assert result.problems == {problem} and overlap(result, shot) > 0.75
         assert not result.located and not result.is_complete
+
+
+def test_depth_of_another_scene_is_reported_within_a_second_and_its_tracks_end_within_two():
+    other = film(tuple(Board((x, 0, 2), (-1.5, 0, 0)) for x in (0.5, 2, 3.5)), 36)
+    results = play(SHOTS, depth=lambda k: other[k].depth)
+    assert all(each.problems == {"bad_depth"} and not each.located for each in results[RATE:])
+    for result, shot in zip(results[2 * RATE :], SHOTS[2 * RATE :], strict=True):
+        assert len(result.tracks) == 1 and overlap(result, shot) > 0.85
 
 
 @pytest.mark.parametrize(
