@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2
 
 from contour_tracker_ros import scenes
@@ -36,7 +37,7 @@ def robot(ros):
         bench.start("pipeline_node", *Robot.REMAPS, *remaps, **timing)
         for topic, kind in ("/scan", LaserScan), ("/cloud", PointCloud2):
             drive.robot.publishers[topic] = bench.probe.advertise(topic, kind)
-            bench.probe.await_readers(drive.robot.publishers[topic])
+        bench.probe.await_readers(drive.robot.publishers["/cloud"])
         drive.robot.await_nodes()
 
         def show_first_frame():
@@ -75,6 +76,17 @@ def test_a_range_sensor_that_has_never_spoken_leaves_the_tracker_blind(drive):
         drive.show(index, depth=[])
     assert "/scan has a publisher, but is silent" in drive.fault("no depth")
     assert not any(drive.heard[topic] for topic in METRIC)
+
+
+def test_a_lost_scan_holds_up_no_other_and_a_large_cloud_is_sent_again(robot):
+    def reliability(topic):
+        return [
+            each.qos_profile.reliability
+            for each in robot.bench.probe.get_subscriptions_info_by_topic(topic)
+        ]
+
+    wait_until(lambda: reliability("/cloud") == [ReliabilityPolicy.RELIABLE], "a reliable cloud")
+    assert reliability("/scan") == [ReliabilityPolicy.BEST_EFFORT]
 
 
 @pytest.mark.parametrize("kind", ["cloud", "scan"])

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, LaserScan
 
 from contour_tracker_ros.io.messages.calibration import CameraView, align_depth, is_rectified
 from contour_tracker_ros.io.messages.decoding import decode_depth, seconds
@@ -33,7 +33,7 @@ class RangeInput(ABC):
         frames: Rate,
     ) -> None:
         self.name, self._options, self._poses, self._frames = name, node.options, poses, frames
-        self.topic = MatchedSubscription(node, name, types, backlog)
+        self.topic = MatchedSubscription(node, name, types, backlog, is_repeated=LaserScan in types)
         node.inputs.append(self.topic)
         self._is_remapped = is_remapped(node, name)
         self._messages: StampedQueue[Any] = StampedQueue(backlog)
