@@ -9,6 +9,10 @@ frames, then over the clips. An automatic run is scored on all that it outlines.
 the first mask, and is scored on that track alone. In a static clip, a frame with a track is a false
 alarm. A robot clip is run with each set of sensors that it has, and `robot_scores.py` scores it.
 
+Without depth, one early or late birth changes a robot clip's score by more than a sensor does. So
+the table that compares the sensors is a mean over `--starts` runs, which each begin a frame later,
+and as many on a mirrored copy.
+
 `--robustness` adds automatic runs on altered copies of the labelled and static clips. It also
 gives Spearman's rank correlation of a track's confidence with its J. That track is the seeded one,
 or the one that covers most of the truth. A clip in which either series is constant counts as 0.
@@ -17,13 +21,14 @@ or the one that covers most of the truth. A clip in which either series is const
 import argparse
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cv2
 import numpy as np
 from scipy.stats import spearmanr
 
+from contour_tracker_ros import Camera
 from contour_tracker_ros.evaluation.scoring.metrics import boundary_f, jaccard
 from footage import (
     ROBOT,
@@ -43,8 +48,24 @@ from robot_scores import COLUMNS, RobotScore, outlines_of, total_cells
 
 
 def mirrored(footage: Footage) -> Footage:
-    images = [cv2.flip(image, 1) for image in footage.images]
-    return Footage(images, [mask[:, ::-1] for mask in footage.masks], footage.fps)
+    def flip(image: np.ndarray | None) -> np.ndarray | None:
+        return None if image is None else image[:, ::-1].copy()
+
+    mirror = np.diag([-1.0, 1, 1, 1])
+    pixels = np.array([[-1, 0, footage.images[0].shape[1] - 1], [0, 1, 0], [0, 0, 1]])
+    alter = {
+        "camera": lambda camera: Camera(pixels @ camera.matrix @ mirror[:3, :3]),
+        "depth": flip,
+        "pose": lambda pose: mirror @ pose @ mirror,
+    }
+    readings = {name: list(map(alter[name], each)) for name, each in footage.readings.items()}
+    images, masks = (list(map(flip, each)) for each in (footage.images, footage.masks))
+    return Footage(images, masks, footage.fps, readings)
+
+
+def starting_at(footage: Footage, start: int) -> Footage:
+    readings = {name: each[start:] for name, each in footage.readings.items()}
+    return Footage(footage.images[start:], footage.masks[start:], footage.fps, readings)
 
 
 def backwards(footage: Footage) -> Footage:
@@ -84,6 +105,7 @@ class Run:
     copy: str = "original"
     seeded: bool = False
     sensors: str = "camera"
+    start: int = 0  # the first frame
 
 
 @dataclass(frozen=True)
@@ -104,8 +126,13 @@ def plan(clips: list[Clip], sensors: list[str], copies: list[str]) -> list[Run]:
     return runs + [Run(clip, sensors=s) for s in sensors for clip in robots if clip.offers(s)]
 
 
+def repeats(run: Run, starts: int) -> list[Run]:
+    copies = "original", "mirrored"
+    return [replace(run, copy=copy, start=start) for copy in copies for start in range(starts)]
+
+
 def measure(run: Run, frames: int | None = None) -> Score | RobotScore:
-    footage = COPIES[run.copy](run.clip.load(frames))
+    footage = COPIES[run.copy](starting_at(run.clip.load(frames), run.start))
     if run.clip.group == STATIC:
         return Score(float(np.mean([bool(result.tracks) for result in footage.track()])))
     if run.clip.labelled:
@@ -185,9 +212,12 @@ def print_robot(scores: Scores, rows: Rows, sensors: str) -> None:
     print_table([f"Robot clips, sensors: {sensors}", *COLUMNS], table)
 
 
-def print_sensors(scores: Scores, clips: list[Clip], sensors: list[str]) -> None:
+def print_sensors(scores: Scores, clips: list[Clip], sensors: list[str], starts: int) -> None:
     """Every row has the same clips, so that the sensors can be compared."""
-    table = [[s, *total_cells([scores[Run(clip, sensors=s)] for clip in clips])] for s in sensors]
+    table = []
+    for each in sensors:
+        runs = [run for clip in clips for run in repeats(Run(clip, sensors=each), starts)]
+        table.append([each, *total_cells([scores[run] for run in runs], len(runs) // len(clips))])
     print_table([", ".join(clip.name for clip in clips), *COLUMNS], table)
 
 
@@ -204,6 +234,7 @@ def main() -> None:
     )
     parser.add_argument("--sensors", nargs="+", choices=SENSORS, default=list(SENSORS))
     parser.add_argument("--robustness", action="store_true", help="add copies and confidence")
+    parser.add_argument("--starts", type=positive, default=4, help="for comparing the sensors")
     parser.add_argument("--frames", type=positive, help="use only so many frames of each clip")
     parser.add_argument("--jobs", type=positive, default=1, help="clips to track at a time")
     arguments = parser.parse_args()
@@ -212,6 +243,11 @@ def main() -> None:
     copies = list(COPIES) if arguments.robustness else ["original"]
     if not (runs := plan(clips, arguments.sensors, copies)):
         raise ValueError("none of these clips has those sensors")
+    common = [clip for clip in clips if clip.group == ROBOT and clip.offers("all")]
+    repeated = [
+        each for run in runs if run.clip in common for each in repeats(run, arguments.starts)
+    ]
+    runs = list(dict.fromkeys(runs + repeated))
 
     measured = map_jobs(partial(measure, frames=arguments.frames), runs, arguments.jobs)
     scores = dict(zip(runs, measured, strict=True))
@@ -225,8 +261,8 @@ def main() -> None:
     for sensors in arguments.sensors:
         if robots := [clip for clip in clips if clip.group == ROBOT and clip.offers(sensors)]:
             print_robot(scores, rows_of(robots, held_out), sensors)
-    if common := [clip for clip in clips if clip.group == ROBOT and clip.offers("all")]:
-        print_sensors(scores, common, arguments.sensors)
+    if common:
+        print_sensors(scores, common, arguments.sensors, arguments.starts)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,9 @@ to masks, detections, detections_3d, motions and points. live_cases.py has what 
 
 CPU time is that of all the nodes' threads, for each mask that is delivered. It is also given as a
 multiple of OpenCV's medium DIS flow at 640x480, whatever the stream's size, so that machines can be
-compared. Latency runs from publishing an image to hearing its mask. This script shares the
-machine's cores with the nodes, as a camera's driver would.
+compared. With `cost --yolo MODEL.onnx`, which needs onnxruntime, it is a multiple of that model's
+forward pass instead. Latency runs from publishing an image to hearing its mask. This script shares
+the machine's cores with the nodes, as a camera's driver would.
 """
 
 import argparse
@@ -24,8 +25,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -54,34 +54,22 @@ from live_rig import (
     private_ros,
     wait_until,
 )
+from yardsticks import flow_time, network_time
 
 NAMESPACE = "/contour_tracker"
 JOINT_RATE = 200.0  # Hz
-FLOWS = 10  # that are timed before a stretch, and again after it
 SETTLING = 1.0  # s of a stream that are not timed
 DRAIN = 1.0  # s for the last messages to arrive
 OUTAGE = 3.0  # s
 STRETCHES = 10  # rows of a soak
 WARM_STARTS = 3
 DEMO_SPEED = 0.5  # of real time, which leaves a small machine room for the overlay
-COLUMNS = "CPU ms", "DIS flows", "delivered", "median ms", "95% ms", "worst ms", "MB"
+COLUMNS = "CPU ms", "yardsticks", "delivered", "median ms", "95% ms", "worst ms", "MB"
 COLUMNS += "tracks", "with a range"
 
 
-@cache
-def _greys() -> list[np.ndarray]:
-    shots = scenes.render(size=SIZE, frames=FLOWS + 1)
-    return [cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY) for shot in shots]
-
-
-def flow_time() -> float:
-    """The CPU seconds of one DIS flow, as the machine is now."""
-    flow, greys = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM), _greys()
-    flow.calc(greys[0], greys[0], None)  # the first call allocates
-    began = time.thread_time()
-    for before, after in pairwise(greys):
-        flow.calc(before, after, None)
-    return (time.thread_time() - began) / FLOWS
+def yardstick(options: argparse.Namespace) -> float:
+    return network_time(options.yolo) if options.yolo else flow_time()
 
 
 class Drive:
@@ -116,7 +104,7 @@ class Drive:
         self, start: float, end: float, is_out: Callable[[str, float], bool] = lambda *_: False
     ) -> list[str]:
         """The figures for that stretch of the scene's time."""
-        flows = [flow_time()]
+        yardsticks = [yardstick(self._options)]
         for heard in self._masks, *self._counts:
             heard.clear()
         used, sent = self._cpu_time(), self._send(start, end, is_out)
@@ -124,8 +112,8 @@ class Drive:
         latencies = [heard - sent[stamp] for stamp, heard in self._masks if stamp in sent]
         count = max(len(latencies), 1)
         cpu = (self._cpu_time() - used) / count
-        flows.append(flow_time())
-        cells = [f"{1000 * cpu:.1f}", f"{cpu / np.mean(flows):.2f}"]
+        yardsticks.append(yardstick(self._options))
+        cells = [f"{1000 * cpu:.1f}", f"{cpu / np.mean(yardsticks):.2f}"]
         cells.append(f"{len(latencies) / len(sent):.1%}")
         cells += [f"{1000 * s:.0f}" for s in np.percentile(latencies or [np.nan], [50, 95, 100])]
         cells.append(f"{sum(each.memory_info().rss for each in self._processes) / 1e6:.0f}")
@@ -205,7 +193,8 @@ def cost(options: argparse.Namespace) -> None:
             rows.append([name, *drive.play(SETTLING, SETTLING + options.seconds)])
         print(*rows[-1], file=sys.stderr)
     print_table([f"{options.rate} Hz", *COLUMNS], rows)
-    print(f"A DIS flow takes {1000 * flow_time():.1f} ms.")
+    name = options.yolo.name if options.yolo else "a DIS flow"
+    print(f"The yardstick is {name}, which takes {1000 * yardstick(options):.1f} ms.")
 
 
 def soak(options: argparse.Namespace) -> None:
@@ -311,7 +300,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     parsers = {run: commands.add_parser(run.__name__) for run in (cost, soak, start, demo)}
     for run, each in parsers.items():
-        each.set_defaults(run=run, sensors="all")
+        each.set_defaults(run=run, sensors="all", yolo=None)
         each.add_argument(
             "--profile",
             choices=("camera", "all", "none"),
@@ -326,6 +315,7 @@ def main() -> None:
     parsers[cost].add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     parsers[cost].add_argument("--seconds", type=float, default=10.0, help="of each stream")
     parsers[cost].add_argument("--sensors", choices=("all", "camera"), default="all")
+    parsers[cost].add_argument("--yolo", type=Path, help="an ONNX model to take as the yardstick")
     parsers[soak].add_argument("--minutes", type=float, default=30.0)
     parsers[demo].add_argument("--out", type=Path, required=True, help="a folder for overlay.mp4")
     parsers[demo].add_argument("--input", default="", help="a video, folder or bag to play instead")

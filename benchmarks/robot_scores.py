@@ -71,14 +71,17 @@ def box_mask(box: tuple[int, int, int, int], shape: tuple[int, ...]) -> np.ndarr
     return mask
 
 
-def total_cells(scores: list[RobotScore]) -> list[str]:
-    """The COLUMNS for one or more clips. Ids add up, and the rest are weighted means by clip."""
+def total_cells(scores: list[RobotScore], repeats: int = 1) -> list[str]:
+    """The COLUMNS for clips that were each run so many times.
+
+    Ids add up over the clips, and the rest are weighted means by clip.
+    """
     weights, cells = [min(len(score.ghosts) / FULL_WEIGHT, 1) for score in scores], []
     for name in "found", "overlaps", "box_overlaps", "ghosts":
         series = zip((getattr(score, name) for score in scores), weights, strict=True)
         means = np.array([(np.mean(values), weight) for values, weight in series if values])
         cells.append(f"{np.average(means[:, 0], weights=means[:, 1]):.3f}" if len(means) else "")
-    return [*cells, str(sum(len(score.ids) for score in scores))]
+    return [*cells, f"{sum(len(score.ids) for score in scores) / repeats:.3g}"]
 
 
 def _union(masks: Iterable[np.ndarray], like: np.ndarray) -> np.ndarray:

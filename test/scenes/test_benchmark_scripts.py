@@ -111,6 +111,19 @@ def test_a_robot_clip_gives_each_frame_its_own_readings(drive):
     assert clip.offers("depth") and not clip.offers("all")
 
 
+def test_a_mirrored_and_later_copy_has_readings_that_fit_its_images(drive):
+    def floor_point(footage, index, x):
+        inputs = footage.inputs(index, "all")
+        [ray] = inputs["camera"].rays([x, 85])
+        return inputs["pose"] @ [*np.append(ray, 1) * inputs["depth"][85, x] / 1000, 1]
+
+    footage = drive[0].load()
+    copy = COPIES["mirrored"](accuracy.starting_at(footage, 1))
+    assert np.array_equal(copy.images[1][:, 149], footage.images[2][:, 10])
+    assert copy.masks[0] is None and np.array_equal(copy.masks[1], footage.masks[2][:, ::-1])
+    assert floor_point(copy, 1, 149) == pytest.approx(floor_point(footage, 2, 10) * [-1, 1, 1, 1])
+
+
 def columns(first, last):
     return np.isin(np.arange(20), range(first, last))[None]
 
@@ -141,6 +154,7 @@ def test_robot_frames_are_scored_exactly():
     assert score.found == [False, False, True, True, False, False]
     assert score.overlaps == [1, 7 / 8, 0] and score.ghosts == [False, False, True]
     assert total_cells([score]) == ["0.333", "0.625", "0.333", "0.333", "6"]
+    assert total_cells([score, score], repeats=2) == total_cells([score])
 
 
 def test_a_hidden_track_is_a_ghost_where_nothing_moves_and_short_clips_weigh_less():
@@ -167,7 +181,7 @@ def test_held_out_clips_are_in_no_other_total():
     [
         (
             accuracy,
-            "--held-out pan --sensors all",
+            "--held-out pan --sensors all --starts 2",
             ["Total of park", "Total of static, held out", "sensors: all"],
         ),
         (sensitivity, "--values 0.7 --frames 4", ["`sensitivity`", "| 0.7"]),
