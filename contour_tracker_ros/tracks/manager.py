@@ -97,7 +97,7 @@ class TrackManager:
         others = [each.expectation(scene) for each in tracks]
         track = grow(settings, scene, region.shape, others, self.pixels)
         if track and Overlaps([Region(0, track.visible, region.depth)], shapes).unexplained():
-            track.support(Overlaps([region], {track: track.visible}).support(track))
+            track.support(scene.frame, Overlaps([region], {track: track.visible}).support(track))
             self._failures = 0
             self.add(track)
             for other in overlaps.under(region):

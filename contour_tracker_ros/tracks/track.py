@@ -41,6 +41,7 @@ STOPPING = 1.0  # s
 LEAD = 0.15  # s for which an object has moved before its features make a region
 CONFIDENCE_TIME = 0.05  # s
 CLEAR = 0.3  # confidence from which an outline counts fully as evidence
+NEAR = 0.03  # share of the image from which an object's motion counts like a clear outline
 FAINT = 0.05  # confidence below which there is no outline
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
@@ -166,7 +167,9 @@ class TrackedObject:
         self._vanished = self.amodal.occluded and (self._vanished or self.is_hidden)
         box = self.whole.box
         observation = Observation(
-            evidence=self._verified(support, confidence, measurement.motion.reliability)
+            evidence=self._verified(
+                scene.frame, support, confidence, measurement.motion.reliability
+            )
             * scene.frame.independence,
             step=self._speed() * seconds,
             searched=scene.depth is not None or not self.ranging.measured,
@@ -176,11 +179,12 @@ class TrackedObject:
         )
         self.life.observe(observation, seconds, settings)
 
-    def support(self, support: float) -> None:
+    def support(self, frame: Frame, support: float) -> None:
         """Count the region that it was born on."""
         lead = 0 if self.ranging.measured else LEAD
         self.life.add(
-            self._verified(support, self.confidence, self.motion.reliability), self._speed() * lead
+            self._verified(frame, support, self.confidence, self.motion.reliability),
+            self._speed() * lead,
         )
 
     def publish(self, id: int) -> None:
@@ -341,10 +345,14 @@ class TrackedObject:
             return True
         return presence.is_unfamiliar(measurement, self.appearance)
 
-    def _verified(self, support: float, confidence: float, reliability: float) -> float:
+    def _verified(
+        self, frame: Frame, support: float, confidence: float, reliability: float
+    ) -> float:
         """Regions propose, and the image verifies by a clear outline.
 
-        For a region of depth, motion in the image is enough, since what is near is often blurred.
+        What is near is often blurred, so for a large region of depth, motion in the image is
+        enough. A small one may be a stereo mismatch on a plain surface, where the flow errs too.
         """
-        by_motion = reliability if self.ranging.measured else 0.0
+        nearness = min(self.visible.area / (NEAR * math.prod(frame.size)), 1)
+        by_motion = reliability * nearness if self.ranging.measured else 0.0
         return support * min(max(confidence / CLEAR, by_motion), 1) ** 3

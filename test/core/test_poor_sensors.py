@@ -10,7 +10,7 @@ from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import rigid
-from room import BLUE, CAMERA, HEIGHT, RATE, WIDTH, Board, film, play
+from room import BLUE, CAMERA, GREY, HEIGHT, RATE, WIDTH, Board, film, play
 from synthetic import all_ids
 
 WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
@@ -151,6 +151,17 @@ def test_a_patch_of_wrong_depth_is_no_obstacle():
     blotch[15:60, 50:100] = 0.6
     results = play(shots, depth=lambda k: shots[k].depth * (blotch if k > 12 else 1))
     assert not any(each.located or each.problems for each in results)
+
+
+@pytest.mark.parametrize(("size", "ids"), [(0.35, set()), (0.8, {1})])
+def test_depth_with_no_outline_in_the_image_starts_a_track_only_if_it_is_large(size, ids):
+    """A small one is just what a stereo matcher's errors in the sky look like."""
+    shots = film((Board((-0.5, -0.6, 3), (0.7, 0, 0), (size, size), GREY),), 14)
+    haze = np.zeros((HEIGHT, WIDTH))
+    haze[:70, 25:135] = 0.93
+    haze = cv2.GaussianBlur(haze, (0, 0), 2)[..., None]
+    images = [np.rint(each.image * (1 - haze) + 128 * haze).astype(np.uint8) for each in shots]
+    assert all_ids(play([replace(s, image=i) for s, i in zip(shots, images, strict=True)])) == ids
 
 
 def test_a_mover_that_the_only_line_misses_is_no_clear_way():
