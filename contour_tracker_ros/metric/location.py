@@ -7,7 +7,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.silhouette import Silhouette
-from contour_tracker_ros.geometry.window import Window, clipped, grown
+from contour_tracker_ros.geometry.window import Box, Window, clipped, grown
 from contour_tracker_ros.metric.filter import Location
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.depth_cues import DepthEvidence
@@ -100,6 +100,8 @@ def by_foot(scene: SceneMotion, shape: Silhouette) -> Location | None:
         return None
     if (depth := scene.ground_depth(lowest)) is None:
         return None
+    if depth * frame.far_limit < 1 and _is_unmeasured(frame, (*lowest, *lowest), shape.size):
+        return None  # the plane does not reach there, so it is a table's and not the ground
     nearness = math.hypot(*scene.ground)  # one over the camera's height
     error = FOOT_ERROR / frame.working_camera.focal_length * nearness * depth**2
     if error > MOST_FOOT_ERROR * depth:
@@ -146,11 +148,17 @@ def is_beyond_reach(scene: SceneMotion, shape: Silhouette) -> bool:
     frame = scene.frame
     if shape.area > DISTANT * frame.size[0] * frame.size[1]:
         return False
-    if frame.inverse_depth is not None and (
-        covered := frame.grid.covering(grown(shape.box, shape.size / 2))
-    ):
-        return bool(np.mean(frame.inverse_depth[covered[0]] > 0) < 0.5)
+    if frame.inverse_depth is not None:
+        return _is_unmeasured(frame, shape.box, shape.size)
     return scene.ground is not None and foot(frame, shape) is not None
+
+
+def _is_unmeasured(frame: Frame, box: Box, size: float) -> bool:
+    """Whether a depth image is mostly holes round a part of an object of that size."""
+    covered = frame.grid.covering(grown(box, size / 2))
+    if frame.inverse_depth is None or not covered:
+        return False
+    return bool(np.mean(frame.inverse_depth[covered[0]] > 0) < 0.5)
 
 
 def is_cut_off(frame: Frame, shape: Silhouette, depth: DepthEvidence | None) -> bool:

@@ -164,6 +164,16 @@ def test_depth_with_no_outline_in_the_image_starts_a_track_only_if_it_is_large(s
     assert all_ids(play([replace(s, image=i) for s, i in zip(shots, images, strict=True)])) == ids
 
 
+def test_a_table_that_is_all_that_short_depth_sees_is_not_the_ground_under_a_far_foot():
+    shots = film((STANDER,), 20, drive=(0, 0, 0), turn=0)
+    table = np.zeros((HEIGHT, WIDTH), np.float32)
+    table[85:, 110:] = 0.4 * 130 / (np.arange(85, HEIGHT)[:, None] - 59.5)
+    noise = np.random.default_rng(0).normal(1, 0.002, (len(shots), HEIGHT, WIDTH))
+    results = play(shots, depth=lambda k: (table * noise[k]).astype(np.float32))
+    assert not any(each.located for each in results)
+    assert len(results[-1].tracks) == 1 and results[-1].problems == {"no_range"}
+
+
 def test_a_mover_that_the_only_line_misses_is_no_clear_way():
     result = play(SHOTS[:20], depth=lambda k: rows_of(SHOTS[k].depth, 20), pose=lambda k: None)[-1]
     assert len(result.tracks) == 1 and "no_range" in result.problems and not result.is_complete
