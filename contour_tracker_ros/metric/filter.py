@@ -70,13 +70,17 @@ class MetricFilter:
     def velocity_covariance(self) -> np.ndarray:
         return self._covariance[3:, 3:]
 
-    def errors(self) -> tuple[np.ndarray, np.ndarray]:
+    def errors(self, scale_error: float) -> tuple[np.ndarray, np.ndarray]:
         """The covariances of position and velocity, with the errors that frames have in common.
 
-        Those do not average out, and what they change by looks like motion.
+        Those do not average out, and what they change by looks like motion. All ranges may also be
+        wrong by the share `scale_error`.
         """
-        drift = self._bias / BIAS_TIME**2
-        return self.position_covariance + self._bias, self.velocity_covariance + drift
+        of_position, of_velocity = self._bias, self._bias / BIAS_TIME**2
+        if scale_error:
+            scaled = np.outer(self._state, self._state) * scale_error**2
+            of_position, of_velocity = of_position + scaled[:3, :3], of_velocity + scaled[3:, 3:]
+        return self.position_covariance + of_position, self.velocity_covariance + of_velocity
 
     @property
     def points(self) -> np.ndarray:

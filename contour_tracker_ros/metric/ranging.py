@@ -44,6 +44,7 @@ class Ranging:
         self._source = _Source.FOOT
         self.depths: DepthRange | None = None  # where a depth camera should find its surface
         self.radius = 0.0  # the greatest radius in metres that the object has shown
+        self.scale_error = 0.0  # share by which the ground under its foot may be misplaced
         self._predicted: tuple[np.ndarray, float] | None = None  # shift in pixels, and zoom
         self._ground: np.ndarray | None = None  # on which its foot was last ranged
         self._unranged_for = 0.0
@@ -189,6 +190,7 @@ class Ranging:
 
     def _take(self, scene: SceneMotion, found: Location) -> None:
         self._unranged_for, self._ground = 0.0, scene.ground
+        self.scale_error = scene.ground_scatter if self._source is _Source.FOOT else 0.0
         self._was_at_limit = found.centroid[2] * scene.frame.far_limit > AT_LIMIT
         self.radius = max(self.radius, found.radius)
         if self.filter is None:

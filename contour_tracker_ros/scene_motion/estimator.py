@@ -104,6 +104,7 @@ class SceneMotionEstimator:
             depth,
             odometry.pose,
             line,
+            self._monocular.ground_scatter if self._depths.ground is None else 0.0,
             **self._status(frame),
         )
 

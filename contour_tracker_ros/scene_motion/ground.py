@@ -122,7 +122,13 @@ class MetricGround:
     def __init__(self) -> None:
         self.plane: np.ndarray | None = None  # its inverse depth is this times (x/z, y/z, 1)
         self._mean = np.zeros(3)  # the same along the fixed frame's axes
+        self._variance = 0.0  # of the planes that were seen, about that mean
         self._seen_for = self._unseen_for = 0.0  # s of travel
+
+    @property
+    def scatter(self) -> float:
+        """The share by which one step's plane usually misses the mean."""
+        return float(np.sqrt(self._variance / (self._mean @ self._mean + 1e-9)))
 
     def update(
         self, seconds: float, step: np.ndarray, pose: np.ndarray | None, seen: np.ndarray | None
@@ -131,7 +137,9 @@ class MetricGround:
         if seen is not None and pose is not None:
             self._seen_for, self._unseen_for = self._seen_for + seconds, 0.0
             rate = min(seconds / min(self._seen_for, MEMORY), 1)
-            self._mean += (pose[:3, :3] @ seen - self._mean) * rate
+            miss = pose[:3, :3] @ seen - self._mean
+            self._mean += miss * rate
+            self._variance = (1 - rate) * (self._variance + rate * miss @ miss)
         elif np.linalg.norm(step[:3, 3]) > STANDING * seconds:
             self._unseen_for += seconds
         if self._unseen_for > MEMORY:

@@ -38,6 +38,10 @@ class Monocular:
         """Its inverse depth in 1/m is this times (x/z, y/z, 1)."""
         return self._metric.plane
 
+    @property
+    def ground_scatter(self) -> float:
+        return self._metric.scatter
+
     def measure(
         self,
         previous: Frame,

@@ -34,6 +34,7 @@ class SceneMotion:
     depth: DepthChange | None = None
     pose: np.ndarray | None = None  # the caller's, bridged through gaps
     line: DepthChange | None = None  # the same as `depth`, for a line of returns
+    ground_scatter: float = 0.0  # of the planes that one camera's `ground` is the mean of
     problems: frozenset[Problem] = field(default_factory=frozenset)
     has_range_sensor: bool = False
 

@@ -157,5 +157,5 @@ def _as_track(scene: SceneMotion, obstacle: _Obstacle) -> Track:
         memory=MemoryStatus(0, 0, 0.0, 0, 0),
         visible_box=(x, y, width, height),
         label=obstacle.label,
-        **in_metres(metric, np.eye(4) if scene.pose is None else scene.pose),
+        **in_metres(metric, scene.pose),
     )

@@ -52,12 +52,15 @@ def describe(
         visible_fraction=float(min(area / max(whole_area, 1), 1)),
         label=track.label,
         existence=track.life.existence,
-        **(in_metres(metric, np.eye(4) if pose is None else pose) if metric else {}),
+        **(in_metres(metric, pose, track.ranging.scale_error) if metric else {}),
     )
 
 
-def in_metres(metric: MetricFilter, pose: np.ndarray) -> dict[str, Any]:
-    turn, (of_position, of_velocity) = pose[:3, :3].copy(), metric.errors()
+def in_metres(
+    metric: MetricFilter, pose: np.ndarray | None, scale_error: float = 0.0
+) -> dict[str, Any]:
+    pose = np.eye(4) if pose is None else pose
+    turn, (of_position, of_velocity) = pose[:3, :3].copy(), metric.errors(scale_error)
     return {
         "position": tuple(mapped(pose, metric.position).tolist()),
         "linear_velocity": tuple((turn @ metric.velocity).tolist()),

@@ -265,6 +265,17 @@ def test_the_truth_lies_within_the_covariances(depth):
     assert len(inside) > 15 and np.mean(inside, axis=0).min() >= 0.95
 
 
+def test_a_ground_whose_height_differs_from_step_to_step_gives_a_wide_covariance():
+    shots = film((STANDER,), 40, drive=(0.05, 0, 0.5), turn=0)[:20]  # while the foot is in view
+    driven = np.cumsum(np.resize([0.5, 1], len(shots))) / RATE  # odometry misses parts of steps
+    poses = [rigid(np.array([0, 0, 0, 0.05 * each, 0, 0.5 * each])) for each in driven]
+    result, shot = play(shots, depth=lambda k: None, pose=poses.__getitem__)[-1], shots[-1]
+    [track] = result.located
+    error = track.position - result.pose[:3, 3] - (STANDER.centre(shot.stamp) - shot.pose[:3, 3])
+    assert np.linalg.norm(error) > 0.4
+    assert error @ np.linalg.solve(track.position_covariance, error) < CHI_SQUARED_99
+
+
 def turned(shot, quarters):
     """As a camera would see it that is turned about its axis."""
     image, depth, labels = (
