@@ -43,11 +43,11 @@ def read_depth(depth: np.ndarray, grey: np.ndarray) -> DepthReading:
     if len(sample) and not _is_plausible(sample):
         return DepthReading(fault="bad_depth")
     if is_dense:  # this removes speckles, and closes the thinnest holes
-        inverse, gap = _unless_unknown(cv2.medianBlur(inverse, 3), inverse), 0.0
-    else:
-        inverse, gap = sparse.filled(inverse, grey)
+        inverse = _unless_unknown(cv2.medianBlur(inverse, 3), inverse)
+        return DepthReading(inverse, too_near, fingerprint=fingerprint)
+    inverse, gap = sparse.filled(inverse, grey)
     covered = cv2.countNonZero(inverse) + (0 if too_near is None else np.count_nonzero(too_near))
-    is_line = not is_dense and covered < LEAST_COVERAGE * inverse.size
+    is_line = bool(covered < LEAST_COVERAGE * inverse.size)
     return DepthReading(inverse, too_near, is_line, gap, fingerprint)
 
 

@@ -37,6 +37,7 @@ class Features:
         self._origins = np.zeros(0, np.intp)  # each one's row in the frame before, or -1
         self.filters = PointFilters(PROCESS_NOISE, noise=0.3)
         self._next_id = 0
+        self._is_ample = False  # so many lie on known scenery that they are thinned there
 
     def follow(
         self,
@@ -83,11 +84,14 @@ class Features:
 
     def _replenish(self, frame: Frame, scenery: np.ndarray | None) -> np.ndarray:
         """Drop worn and crowded features, fill empty cells, and return every velocity."""
+        count = 0 if scenery is None else np.count_nonzero(covered(scenery, self.points / 2))
+        # Thinning itself lowers the count, so it goes on until that has halved.
+        self._is_ample = bool(count >= (AMPLE / 2 if self._is_ample else AMPLE))
         strength = corner_strength(level_of(frame.pyramid, 0))
         if frame.ignored is not None:
             ignored = frame.ignored_on(frame.grid).view(np.uint8)
             strength[cv2.dilate(ignored, np.ones((2 * EDGE + 1,) * 2, np.uint8)) > 0] = 0
-        if scenery is None or np.count_nonzero(covered(scenery, self.points / 2)) < AMPLE:
+        if scenery is None or not self._is_ample:
             scenery = np.zeros(strength[::2, ::2].shape, bool)
         kept, fresh = _choose(strength, self.points, scenery)
         self._origins = np.arange(len(kept))

@@ -51,14 +51,14 @@ class Odometry:
 
         `prior` is what `step` gave for this frame.
         """
-        if prior is not None and measured is not None:
-            self._compare(twist_of(prior), twist_of(measured), frame.step)
         transform = prior if measured is None else measured
         self._gap = self._gap + frame.step if frame.pose is None else 0.0
         available = self._given is not None and self._gap <= LONGEST_GAP + 1e-6
         if transform is None and available and self._rate is not None:
             transform = rigid(self._rate * frame.step)
         self._rate = None if transform is None else twist_of(transform) / frame.step
+        if prior is not None and measured is not None:
+            self._compare(frame.step)
         if frame.pose is not None:
             self.pose = self._given = frame.pose
         elif not available:
@@ -72,8 +72,8 @@ class Odometry:
         self.problems = frozenset(problem for problem, present in found.items() if present)
         return transform
 
-    def _compare(self, given: np.ndarray, measured: np.ndarray, seconds: float) -> None:
-        rates = np.array([given, measured]) / seconds
+    def _compare(self, seconds: float) -> None:
+        rates = np.array([self._given_rate, self._rate])
         self._rates += (rates - self._rates) * (1 - np.exp(-seconds / COMPARISON_TIME))
         allowed = WRONG_SHARE * np.maximum(*map(_lengths, self._rates)) + WRONG_RATE
         wrong = (_lengths(self._rates[0] - self._rates[1]) > allowed).any()
