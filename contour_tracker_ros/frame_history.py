@@ -12,7 +12,7 @@ import numpy as np
 from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.prompt import Prompt, Seed
 from contour_tracker_ros.proposals import Proposals
-from contour_tracker_ros.vision.flow import dense_flow
+from contour_tracker_ros.vision.flow import FINE, dense_flow
 from contour_tracker_ros.vision.planes import fetch
 from contour_tracker_ros.vision.point_flow import common_step
 from contour_tracker_ros.vision.pyramid import Pyramid, depth, pyramid
@@ -99,7 +99,7 @@ def _warped(labels: np.ndarray, greys: list[np.ndarray]) -> np.ndarray:
     if len(greys) == 1:
         return labels
     levels, images = depth(greys[0].shape), [each.astype(np.float32) for each in greys]
-    hops = (dense_flow(*pair, levels, np.eye(2, 6)[None]) for pair in pairwise(images))
+    hops = (dense_flow(*pair, levels, np.eye(2, 6)[None], FINE) for pair in pairwise(images))
     places = next(hops)
     for hop in hops:
         places = np.stack([fetch(plane, places) for plane in hop])

@@ -25,7 +25,9 @@ def carried(
     now, before = (_halved(each.grey) for each in (frame, previous))
     grid = Window.of_image(now, frame.size)
     scene = Affine.tangent(frame.in_input(homography), np.array(frame.size) / 2)
-    halves = flow.dense_flow(now, before, pyramid.depth(now.shape), scene.model(grid, grid)[None])
+    halves = flow.dense_flow(
+        now, before, pyramid.depth(now.shape), scene.model(grid, grid)[None], flow.FINE
+    )
     x, y = (
         cv2.resize((plane + np.float32(0.5)) * np.float32(whole / half), (width, height)) - 0.5
         for plane, whole, half in zip(halves, (width, height), now.shape[::-1], strict=True)

@@ -32,7 +32,7 @@ def moving_with(scene: SceneMotion, part: Silhouette) -> Silhouette | None:
     window = Window.fitted(clipped(grown(part.box, reach), frame.size), reach, SEARCH_PIXELS)
     camera = scene.affine_at(part.centre).model(window, window)
     greys = View(frame, window).grey, View(previous, window).grey
-    free = flow.dense_flow(*greys, pyramid.depth(window.shape), camera[None])
+    free = flow.dense_flow(*greys, pyramid.depth(window.shape), camera[None], flow.FINE)
     border = np.ones(window.shape, bool)
     border[window.height // 8 : -window.height // 8, window.width // 8 : -window.width // 8] = False
     still, departure = background(free, border, border, camera)

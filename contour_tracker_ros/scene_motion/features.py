@@ -14,6 +14,7 @@ from contour_tracker_ros.vision.pyramid import Pyramid, level_of
 CELL = 9  # working pixels; one feature a cell, so that a count of features measures area
 FEWEST_FEATURES = 30  # with fewer, as before a plain wall, nothing can be said about the scene
 AMPLE = 120  # features on known scenery, beyond which they are spread more thinly there
+AMPLE_PERIOD = 0.1  # s between the searches for new corners, while depth is fresh too
 EDGE = 4  # pixels at the image's edge, where a patch would hang over
 WEAKEST_CORNER = 1.5e-4  # OpenCV's smaller eigenvalue; above what sensor noise gives
 WORST_MATCH = 0.35  # share of a patch's contrast left unexplained
@@ -38,6 +39,7 @@ class Features:
         self.filters = PointFilters(PROCESS_NOISE, noise=0.3)
         self._next_id = 0
         self._is_ample = False  # so many lie on known scenery that they are thinned there
+        self._replenished = -np.inf  # the time of the last search for corners
 
     def follow(
         self,
@@ -87,6 +89,11 @@ class Features:
         count = 0 if scenery is None else np.count_nonzero(covered(scenery, self.points / 2))
         # Thinning itself lowers the count, so it goes on until that has halved.
         self._is_ample = bool(count >= (AMPLE / 2 if self._is_ample else AMPLE))
+        self._origins = np.arange(len(self.points))
+        is_due = frame.time - self._replenished > AMPLE_PERIOD
+        if self._is_ample and frame.is_depth_new and not is_due:
+            return self.filters.velocities
+        self._replenished = frame.time
         strength = corner_strength(level_of(frame.pyramid, 0))
         if frame.ignored is not None:
             ignored = frame.ignored_on(frame.grid).view(np.uint8)
@@ -94,7 +101,6 @@ class Features:
         if scenery is None or not self._is_ample:
             scenery = np.zeros(strength[::2, ::2].shape, bool)
         kept, fresh = _choose(strength, self.points, scenery)
-        self._origins = np.arange(len(kept))
         self._keep(kept)
         expected = self.filters.velocities
         # A new feature is expected to move like its neighbour, which may be on a fast object.

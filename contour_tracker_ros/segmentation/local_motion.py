@@ -78,6 +78,7 @@ def measure_motion(
     hull: np.ndarray | None,
     guesses: tuple[Affine, Affine],
     drift: Drift | None,
+    stride: int,
 ) -> tuple[LocalMotion, np.ndarray | None]:
     """`phi` is the object and `taken` all else that moves, both in the last frame.
 
@@ -86,7 +87,7 @@ def measure_motion(
     """
     window, past = now.window, before.window
     camera, own = models = np.array([each.model(window, past) for each in guesses])
-    free = flow.dense_flow(now.grey, before.grey, pyramid.depth(window.shape), models)
+    free = flow.dense_flow(now.grey, before.grey, pyramid.depth(window.shape), models, stride)
     carried = fetch(phi, free)
     body = flow_model.fit(free, carried > 0.5, own, flow_model.AFFINE)
     rigid, dominant = (

@@ -72,7 +72,8 @@ def measure(
         opinions |= by_rivals(search, prediction)
         opinions |= cues.by_prompt(search, prediction, scene.frame.step)
     depth = by_depth(scene, prediction, search, opinions["contrast" if spot else "colour"])
-    decided = spot or (depth is not None and depth.decides)
+    by_depth_alone = depth is not None and depth.decides
+    decided = spot or by_depth_alone
     if not spot:
         opinions |= cues.by_band(search, depth.opinion if depth and decided else None)
     if not decided:
@@ -124,7 +125,7 @@ def measure(
         search.was_object,
         foreign | (opinions["taken"] < 0) if "taken" in opinions else foreign,
         depth,
-        PixelHistory(motion.drift, moved, prompt),
+        PixelHistory(None if by_depth_alone else motion.drift, moved, prompt, by_depth_alone),
         textured=not decided,
     )
 

@@ -21,6 +21,7 @@ class PixelHistory:
     drift: Drift | None = None
     moved: Field | None = None  # whether it moved when the object last did, from -1 to 1
     prompt: Field | None = None  # what is left of seeds and prompts, from -1 to 1
+    by_depth: bool = False  # depth decided the last outline, so a coarse flow will do
 
     def prompted(self, said: Field) -> "PixelHistory":
         """A new prompt replaces the earlier ones where it has an opinion."""

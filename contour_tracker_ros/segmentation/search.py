@@ -20,6 +20,7 @@ from contour_tracker_ros.models.view import View
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.segmentation.local_motion import LocalMotion, measure_motion
 from contour_tracker_ros.segmentation.prediction import Prediction
+from contour_tracker_ros.vision import flow
 from contour_tracker_ros.vision.planes import fetch
 
 MARGIN = 0.33  # of the object's box, searched on each side
@@ -60,8 +61,10 @@ def prepare_search(
     )
     hull = region.on(now.window) if region else None
     guesses = camera, prediction.affine
+    history = prediction.history
+    stride = flow.COARSE if scene.depth and history.by_depth else flow.FINE
     motion, taken = measure_motion(
-        scene.frame, now, before, past, taken, hull, guesses, prediction.history.drift
+        scene.frame, now, before, past, taken, hull, guesses, history.drift, stride
     )
     whole = prediction.whole.on(before.window) if prediction.occluded else past
     expected = fetch(whole, motion.rigid)

@@ -7,7 +7,7 @@ from contour_tracker_ros.vision.lucas_kanade import NOISE, align, gradients, sam
 from contour_tracker_ros.vision.patch import SIDE, larger, load, store
 from contour_tracker_ros.vision.pyramid import BORDER, level_of, pyramid
 
-STRIDE = 4  # between the patches
+FINE, COARSE = 4, 6  # strides between the patches
 SMOOTHNESS = 0.15  # relative cost of a pixel of disagreement with the neighbours
 MOST_STRAIN = 3.0  # pixels; a neighbour that differs by more is on another object
 SAME_STEP = 0.3  # pixels; a start this near the best one is not worth trying
@@ -16,7 +16,7 @@ _FIRST = BORDER - SIDE // 2  # the corner of the first patch
 
 @kernel
 def dense_flow(
-    source: np.ndarray, target: np.ndarray, levels: int, guesses: np.ndarray
+    source: np.ndarray, target: np.ndarray, levels: int, guesses: np.ndarray, stride: int
 ) -> np.ndarray:
     """Where each pixel of one grey image lies in another, as planes of x and y.
 
@@ -27,17 +27,23 @@ def dense_flow(
     grid = np.zeros((0, 0, 2), np.float32)
     for level in range(levels - 1, -1, -1):
         first, second = level_of(sources, level), level_of(targets, level)
-        grid = _search(first, second, grid, guesses, 0.5**level)
-    return _densify(first, second, grid)
+        grid = _search(first, second, grid, guesses, 0.5**level, stride)
+    return _densify(first, second, grid, stride)
 
 
 @kernel
 def _search(
-    source: np.ndarray, target: np.ndarray, coarser: np.ndarray, guesses: np.ndarray, zoom: float
+    source: np.ndarray,
+    target: np.ndarray,
+    coarser: np.ndarray,
+    guesses: np.ndarray,
+    zoom: float,
+    stride: int,
 ) -> np.ndarray:
-    """The motion of the patch centred near every STRIDE-th pixel of one level."""
-    rows = (source.shape[0] - 2 * BORDER) // STRIDE + 1
-    columns = (source.shape[1] - 2 * BORDER) // STRIDE + 1
+    """The motion of the patch centred near every `stride`-th pixel of one level."""
+    overhang = stride - SIDE // 2  # so that the last patch reaches the edge
+    rows = (source.shape[0] - 2 * BORDER + overhang) // stride + 1
+    columns = (source.shape[1] - 2 * BORDER + overhang) // stride + 1
     grid, errors = np.empty((rows, columns, 2), np.float32), np.empty((rows, columns), np.float32)
     for row in range(rows):
         for column in range(columns):
@@ -46,11 +52,15 @@ def _search(
                 u, v = coarser[parent[0], parent[1], 0], coarser[parent[0], parent[1], 1]
                 grid[row, column, 0], grid[row, column, 1] = u + u, v + v
             else:
-                grid[row, column, 0], grid[row, column, 1] = _step(guesses[0], zoom, column, row)
+                grid[row, column, 0], grid[row, column, 1] = _step(
+                    guesses[0], zoom, column * stride, row * stride
+                )
     for direction in (1, -1):
         for row in range(rows) if direction > 0 else range(rows - 1, -1, -1):
             for column in range(columns) if direction > 0 else range(columns - 1, -1, -1):
-                _improve(source, target, grid, errors, guesses, zoom, row, column, direction)
+                _improve(
+                    source, target, grid, errors, guesses, zoom, stride, row, column, direction
+                )
     return grid
 
 
@@ -62,6 +72,7 @@ def _improve(
     errors: np.ndarray,
     guesses: np.ndarray,
     zoom: float,
+    stride: int,
     row: int,
     column: int,
     direction: int,
@@ -73,7 +84,7 @@ def _improve(
     done_y, done_x = (above, before) if forward else (below, after)
     us = grid[above, x, 0], grid[below, x, 0], grid[y, before, 0], grid[y, after, 0]
     vs = grid[above, x, 1], grid[below, x, 1], grid[y, before, 1], grid[y, after, 1]
-    top, left = row * STRIDE + _FIRST, column * STRIDE + _FIRST
+    top, left = row * stride + _FIRST, column * stride + _FIRST
     template, corner_x, corner_y = load(source, top, left), f32(left), f32(top)
     u, v, error, refine = grid[y, x, 0], grid[y, x, 1], errors[y, x], forward
     if forward:
@@ -85,7 +96,7 @@ def _improve(
                 near_y, near_x = (done_y, x) if k == 0 else (y, done_x)
                 try_u, try_v = grid[near_y, near_x, 0], grid[near_y, near_x, 1]
             else:
-                try_u, try_v = _step(guesses[k - 2], zoom, column, row)
+                try_u, try_v = _step(guesses[k - 2], zoom, column * stride, row * stride)
             if abs(try_u - u) + abs(try_v - v) < f32(SAME_STEP):
                 continue
         elif refine:
@@ -110,21 +121,20 @@ def _cost(error: float, u: float, v: float, us: tuple, vs: tuple) -> float:
 
 
 @subroutine
-def _step(guess: np.ndarray, zoom: float, column: int, row: int) -> tuple[float, float]:
-    x, y = column * STRIDE, row * STRIDE
+def _step(guess: np.ndarray, zoom: float, x: int, y: int) -> tuple[float, float]:
     u = guess[0, 0] * x + guess[0, 1] * y + guess[0, 2] * zoom - x
     return f32(u), f32(guess[1, 0] * x + guess[1, 1] * y + guess[1, 2] * zoom - y)
 
 
 @kernel
-def _densify(source: np.ndarray, target: np.ndarray, grid: np.ndarray) -> np.ndarray:
+def _densify(source: np.ndarray, target: np.ndarray, grid: np.ndarray, stride: int) -> np.ndarray:
     """Each pixel averages the patches that cover it, by how well they predict that pixel."""
     sums = np.zeros((3, source.shape[0], source.shape[1]), np.float32)
     weights, us, vs = sums[0], sums[1], sums[2]
     for row in range(grid.shape[0]):
         for parity in range(2):  # or each patch would wait for the stores of the one it overlaps
             for column in range(parity, grid.shape[1], 2):
-                top, left = row * STRIDE + _FIRST, column * STRIDE + _FIRST
+                top, left = row * stride + _FIRST, column * stride + _FIRST
                 u, v = grid[row, column, 0], grid[row, column, 1]
                 error = sample(target, f32(left) + u, f32(top) + v)
                 error = error - load(source, top, left)

@@ -52,11 +52,20 @@ def test_a_point_on_a_straight_line_is_not_trusted():
     assert follow(image, image, point)[1] >= 1
 
 
-def test_dense_flow_keeps_two_motions_apart_despite_an_exposure_step():
+@pytest.mark.parametrize("stride", [flow.FINE, flow.COARSE])
+def test_dense_flow_reaches_the_last_row_and_column_at_any_size(stride):
+    for side in range(16, 16 + stride):
+        grey = texture((side, side + 1))[..., 0].astype(np.float32)
+        places = flow.dense_flow(grey, grey, 1, STILL[None], stride)
+        assert places == pytest.approx(np.indices(grey.shape)[::-1], abs=0.01)
+
+
+@pytest.mark.parametrize("stride", [flow.FINE, flow.COARSE])
+def test_dense_flow_keeps_two_motions_apart_despite_an_exposure_step(stride):
     image = texture((96, 128))
     later = np.hstack([shifted(image, 3, 0)[:, :64], shifted(image, 0, -2)[:, 64:]])
     greys = [each[..., 0].astype(np.float32) for each in (image, cv2.add(later, (15,) * 4))]
-    places = flow.dense_flow(*greys, pyramid.depth(image.shape), STILL[None])
+    places = flow.dense_flow(*greys, pyramid.depth(image.shape), STILL[None], stride)
     steps = places - np.indices((96, 128))[::-1]
     assert steps[:, 10:-10, 10:50].mean(axis=(1, 2)) == pytest.approx([3, 0], abs=0.1)
     assert steps[:, 10:-10, 76:-10].mean(axis=(1, 2)) == pytest.approx([0, -2], abs=0.1)
