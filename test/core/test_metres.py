@@ -224,9 +224,10 @@ def test_fewer_features_are_followed_on_what_depth_shows_to_be_scenery():
         for shot in film((), 24):
             shot.given_to(tracker, **changes)
             counts.append(len(tracker.debug().features.ids))
-        return np.mean(counts[14:])
+        return np.array(counts[16:])
 
-    assert 0.4 < followed() / followed(depth=None) < 0.8
+    shares = followed() / followed(depth=None)
+    assert shares.min() > 0.3 and shares.max() < 0.4  # in every frame, and not by turns
 
 
 def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():
