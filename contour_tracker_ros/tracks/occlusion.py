@@ -72,7 +72,12 @@ class AmodalShape:
             lost = min(missing, self._swallow(measurement, shift))
         bar = END if self.occluded else ONSET
         if lost > bar:
-            found = recover(visible, last.moved(shift), self.centre, self.size, shapes())
+            expected, depth = last.moved(shift), measurement.depth
+            if self._swallowed and not self.occluded and depth and depth.decides:
+                # What goes under slowly is missing from the last outline and the newest poses.
+                phi = np.maximum(expected.on(visible.window), self._swallowed.phi)
+                expected = Silhouette(visible.window, phi)
+            found = recover(visible, expected, self.centre, self.size, shapes())
             if found.hidden > bar and (found.fit > WORST_FIT or missing > MOSTLY_HIDDEN):
                 self._hide(found, visible, seconds)
                 return

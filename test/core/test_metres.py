@@ -244,8 +244,9 @@ def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():
     assert_follows(results[-1], board, shots[-1])
 
 
-def test_a_low_wall_just_before_a_mover_occludes_it():
-    board, wall = Board((-1.2, 0.1, 3.5), (0.7, 0, 0), (0.5, 1.4)), (1.2, 0.6, 3.3)
+@pytest.mark.parametrize("start", [-1.25, -1.2, -1.15])
+def test_a_low_wall_just_before_a_mover_occludes_it(start):
+    board, wall = Board((start, 0.1, 3.5), (0.7, 0, 0), (0.5, 1.4)), (1.2, 0.6, 3.3)
     results = play(film((board, Board(wall, size=(2.4, 0.8), tint=GREY)), 38, (0, 0, 0), 0))
     behind = [track for result in results[-6:] for track in result.tracks]
     assert [track.state for track in behind] == ["occluded"] * 6
