@@ -207,29 +207,6 @@ def test_a_mover_that_fills_most_of_the_view_is_not_taken_for_the_scene(start, s
     assert all_ids(results) == {1} and not results[-1].problems
 
 
-def test_a_speck_on_the_rim_of_a_track_starts_a_track_only_if_it_lasts():
-    body = Board((-0.9, 0.3, 1.6), (0.4, 0, 0), (0.9, 1.3))
-    speck = Board((-0.3, 0, 1.2), (0.3, 0, 0), (0.14, 0.14), BLUE)
-    still = {"drive": (0, 0, 0), "turn": 0}
-    tracker, reasons = ContourTracker(), []
-    for shot in film((body,), 15, **still) + film((body, speck), 24, **still)[15:]:
-        shot.given_to(tracker)
-        reasons.append([each.reason for each in tracker.debug().candidates])
-    assert reasons[15:19] == [["needs more frames"]] * 3 + [["tentative"]]
-
-
-def test_fewer_features_are_followed_on_what_depth_shows_to_be_scenery():
-    def followed(**changes):
-        tracker, counts = ContourTracker(), []
-        for shot in film((), 24):
-            shot.given_to(tracker, **changes)
-            counts.append(len(tracker.debug().features.ids))
-        return np.array(counts[16:])
-
-    shares = followed() / followed(depth=None)
-    assert shares.min() > 0.3 and shares.max() < 0.4  # in every frame, and not by turns
-
-
 def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():
     board = Board((-1.3, 0.2, 3.5), (1.2, 0, 0), (0.5, 1))
     shots = film((board, Board((0, 0, 2), size=(0.5, 2), tint=GREY)), 32, (0, 0, 0.1), 0)
@@ -266,20 +243,6 @@ def test_of_two_that_cross_the_farther_is_occluded(tint):
     for result, shot in zip(results[8:], shots[8:], strict=True):
         assert jaccard(result.labels == front, shot.labels == 1) > 0.85
     assert jaccard(results[-1].labels == back, shots[-1].labels == 2) > 0.85
-
-
-@pytest.mark.parametrize("level", [0, 12, 255], ids=["black", "covered", "dazzled"])
-def test_a_blind_camera_is_dark_and_never_frozen(level):
-    tracker = ContourTracker()
-    images = [SHOTS[0].image, *[np.full_like(SHOTS[0].image, level)] * 10, SHOTS[1].image]
-    problems = [tracker.update(image, k / RATE).problems for k, image in enumerate(images)]
-    assert problems == [set()] + [{"dark"}] * 10 + [set()]
-
-
-def test_a_picture_that_stays_the_same_for_half_a_second_is_frozen():
-    tracker, images = ContourTracker(), [SHOTS[0].image] * 11 + [SHOTS[1].image]
-    problems = [tracker.update(image, k / RATE).problems for k, image in enumerate(images)]
-    assert problems == [set()] * 8 + [{"frozen"}] * 3 + [set()]
 
 
 BAD_INPUTS = [

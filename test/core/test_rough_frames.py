@@ -1,4 +1,4 @@
-"""No picture, however poor, makes `update` fail."""
+"""No picture, however poor, makes `update` fail, and one that shows nothing is reported."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,11 @@ import pytest
 
 from contour_tracker_ros import ContourTracker
 from contour_tracker_ros.vision.compiled import kernel, pixelwise
+from room import RATE, Board, film
 from synthetic import texture
+
+WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
+SHOTS = film((WALKER,), 2)
 
 
 @kernel
@@ -62,3 +66,17 @@ def test_mixtures_of_black_saturated_blurred_cut_and_odd_frames(seed):
         result = tracker.update(image, index / 30)
         assert result.labels.shape == image.shape[:2]
         assert set(np.unique(result.labels)) <= {0, *(track.id for track in result.tracks)}
+
+
+@pytest.mark.parametrize("level", [0, 12, 255], ids=["black", "covered", "dazzled"])
+def test_a_blind_camera_is_dark_and_never_frozen(level):
+    tracker = ContourTracker()
+    images = [SHOTS[0].image, *[np.full_like(SHOTS[0].image, level)] * 10, SHOTS[1].image]
+    problems = [tracker.update(image, k / RATE).problems for k, image in enumerate(images)]
+    assert problems == [set()] + [{"dark"}] * 10 + [set()]
+
+
+def test_a_picture_that_stays_the_same_for_half_a_second_is_frozen():
+    tracker, images = ContourTracker(), [SHOTS[0].image] * 11 + [SHOTS[1].image]
+    problems = [tracker.update(image, k / RATE).problems for k, image in enumerate(images)]
+    assert problems == [set()] * 8 + [{"frozen"}] * 3 + [set()]

@@ -1,10 +1,10 @@
-"""One camera, with and without odometry: its motion, the ground, and what moves."""
+"""The camera's motion and the features that show it, the ground, and what moves."""
 
 import cv2
 import numpy as np
 import pytest
 
-from contour_tracker_ros import Camera, Settings
+from contour_tracker_ros import Camera, ContourTracker, Settings
 from contour_tracker_ros.bootstrap.bootstrapper import Bootstrapper
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid, twist_of
 from contour_tracker_ros.intake import Intake
@@ -169,3 +169,15 @@ def test_a_homography_is_found_although_half_of_the_matches_are_wrong(seed):
     target[:100] += random.uniform(2, 20, (100, 2)).astype(np.float32)
     found = cv2.perspectiveTransform(source[None], fit_homography(source, target, 0.4))[0]
     assert found[100:] == pytest.approx(target[100:], abs=0.01)
+
+
+def test_fewer_features_are_followed_on_what_depth_shows_to_be_scenery():
+    def followed(**changes):
+        tracker, counts = ContourTracker(), []
+        for shot in film((), 24):
+            shot.given_to(tracker, **changes)
+            counts.append(len(tracker.debug().features.ids))
+        return np.array(counts[16:])
+
+    shares = followed() / followed(depth=None)
+    assert shares.min() > 0.3 and shares.max() < 0.4  # in every frame, and not by turns

@@ -191,3 +191,14 @@ def test_a_stranger_who_sets_off_right_beside_a_track_gets_an_id_of_their_own():
     shots = shots_of(first, replace(first, start=(0.25, 0.5, 3.0), tint=BLUE, starts=2), seconds=4)
     results = play(shots)
     assert (holders(shots, results, 1), holders(shots, results, 2)) == ([1], [2])
+
+
+def test_a_speck_on_the_rim_of_a_track_starts_a_track_only_if_it_lasts():
+    body = Board((-0.9, 0.3, 1.6), (0.4, 0, 0), (0.9, 1.3))
+    speck = Board((-0.3, 0, 1.2), (0.3, 0, 0), (0.14, 0.14), BLUE)
+    still = {"drive": (0, 0, 0), "turn": 0}
+    tracker, reasons = ContourTracker(), []
+    for shot in film((body,), 15, **still) + film((body, speck), 24, **still)[15:]:
+        shot.given_to(tracker)
+        reasons.append([each.reason for each in tracker.debug().candidates])
+    assert reasons[15:19] == [["needs more frames"]] * 3 + [["tentative"]]
