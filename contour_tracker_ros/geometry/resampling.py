@@ -7,6 +7,7 @@ import numpy as np
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.vision.compiled import f32, kernel
 from contour_tracker_ros.vision.planes import copy, locate
+from contour_tracker_ros.vision.prefetch import AHEAD, prefetch
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,9 @@ def colours(image: np.ndarray, source: Window, window: Window, gain: float) -> n
     for v in range(window.height):
         top, share = np.int64(tops[v]), down[v]
         upper, lower = rows[top, first:], rows[min(top + 1, height - 1), first:]
+        coming = np.int64(tops[min(v + AHEAD, window.height - 1)])
+        prefetch(rows[coming, first:last])
+        prefetch(rows[min(coming + 1, height - 1), first:last])
         for k in range(len(blend)):
             above, below = f32(upper[k]), f32(lower[k])
             blend[k] = min((above + (below - above) * share) * f32(gain), f32(255))
@@ -97,6 +101,9 @@ def _pick(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
         if v and rows[v] == rows[v - 1]:
             copy(out, plane[v - 1])
             continue
+        prefetch(
+            values[rows[min(v + AHEAD, len(rows) - 1)], columns[0] : columns[-1] + np.uint32(1)]
+        )
         for u in range(len(columns)):
             out[u] = row[columns[u]]
     return plane

@@ -14,6 +14,7 @@ from contour_tracker_ros.scene_motion.depth_noise import RELATIVE_ERROR, SIGMAS,
 from contour_tracker_ros.scene_motion.features import depths_round
 from contour_tracker_ros.scene_motion.floor import fit_floor
 from contour_tracker_ros.vision.compiled import Byte, f32, kernel, pixelwise, subroutine
+from contour_tracker_ros.vision.prefetch import AHEAD, prefetch
 from contour_tracker_ros.vision.statistics import clamp, select
 
 LAGS = 0.2, 0.5, 1.1, 2.0  # s; short ones find what is quick, and long ones what is slow
@@ -179,18 +180,24 @@ def _look_up(
     places: np.ndarray, inverse: np.ndarray, nearest: np.ndarray, kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A keyframe's three planes at each place. Off its edge, the kind is 0."""
-    (height, width), xs, ys = inverse.shape, places[0].ravel(), places[1].ravel()
-    indices, inside = np.empty(len(xs), np.uint32), np.empty(len(xs), np.uint8)
-    for k in range(len(xs)):
-        x, y = xs[k] + f32(0.5), ys[k] + f32(0.5)
-        u, v = clamp(x, 0, width - 1), clamp(y, 0, height - 1)
-        inside[k] = (u >= 1) & (v >= 1) & (u == x) & (v == y)
-        indices[k] = np.uint32(np.int32(v)) * np.uint32(width) + np.uint32(np.int32(u))
+    height, width = inverse.shape
+    indices, inside = np.empty(width, np.uint32), np.empty(width, np.uint8)
     found = np.empty_like(inverse), np.empty_like(nearest), np.empty_like(kinds)
     a, b, c = inverse.ravel(), nearest.ravel(), kinds.ravel()
-    first, second, third = found[0].ravel(), found[1].ravel(), found[2].ravel()
-    for k in range(len(xs)):
-        first[k], second[k], third[k] = a[indices[k]], b[indices[k]], c[indices[k]] * inside[k]
+    for row in range(height):
+        xs, ys = places[0, row], places[1, row]
+        coming = np.int32(clamp(ys[width // 2] + 2 * AHEAD, 0, height - 1))
+        prefetch(inverse[coming])
+        prefetch(nearest[coming])
+        prefetch(kinds[coming])
+        for k in range(width):
+            x, y = xs[k] + f32(0.5), ys[k] + f32(0.5)
+            u, v = clamp(x, 0, width - 1), clamp(y, 0, height - 1)
+            inside[k] = (u >= 1) & (v >= 1) & (u == x) & (v == y)
+            indices[k] = np.uint32(np.int32(v)) * np.uint32(width) + np.uint32(np.int32(u))
+        first, second, third = found[0][row], found[1][row], found[2][row]
+        for k in range(width):
+            first[k], second[k], third[k] = a[indices[k]], b[indices[k]], c[indices[k]] * inside[k]
     return found
 
 

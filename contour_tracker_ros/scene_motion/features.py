@@ -9,6 +9,7 @@ from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
 from contour_tracker_ros.vision.corners import corner_strength
 from contour_tracker_ros.vision.kalman import PointFilters
 from contour_tracker_ros.vision.point_flow import SURE_MATCH, common_step, follow_points
+from contour_tracker_ros.vision.prefetch import AHEAD, prefetch_round
 from contour_tracker_ros.vision.pyramid import Pyramid, level_of
 
 CELL = 9  # working pixels; one feature a cell, so that a count of features measures area
@@ -136,6 +137,8 @@ def depths_round(inverse: np.ndarray, points: np.ndarray, reach: int) -> np.ndar
     """The inverse depth at each point, and the least and the greatest within so many pixels."""
     result, (height, width) = np.empty((len(points), 3), np.float32), inverse.shape
     for k in range(len(points)):
+        coming = points[min(k + AHEAD, len(points) - 1)]
+        prefetch_round(inverse, coming[0] + 0.5, coming[1] + 0.5, reach)
         x, y = min(int(points[k, 0] + 0.5), width - 1), min(int(points[k, 1] + 0.5), height - 1)
         own = least = most = inverse[y, x]
         for v in range(max(y - reach, 0), min(y + reach + 1, height)):

@@ -12,7 +12,7 @@ from contour_tracker_ros.frame import Frame
 from contour_tracker_ros.geometry.window import Window
 from contour_tracker_ros.segmentation.prediction import Prediction
 from contour_tracker_ros.segmentation.search import Search
-from contour_tracker_ros.vision.compiled import f32, kernel
+from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
 from contour_tracker_ros.vision.statistics import clamp
 
 LAGS = np.arange(-0.5, 1.6, 0.25)  # frames
@@ -33,10 +33,15 @@ def depth_offset(
     length = math.hypot(*step) / window.scale
     if frame.inverse_depth is None or not prediction.depths or length < LEAST_STEP:
         return np.zeros(2)
-    voters = search.reach > -LAGS[-1] * length - LEAST_STEP
-    gains = _gains(frame.inverse_depth, frame.grid, window, step, prediction.depths, colour, voters)
+    votes = _vote(colour, search.reach, -LAGS[-1] * length - LEAST_STEP)
+    gains = _gains(frame.inverse_depth, frame.grid, window, step, prediction.depths, votes)
     swept = np.abs(LAGS) * (length * prediction.visible.size / window.scale)
     return LAGS[(gains - COST * swept).argmax()] * step
+
+
+@pixelwise
+def _vote(colour: float, reach: float, least: float) -> float:
+    return clamp(colour, -1, 1) if reach > least else f32(0)
 
 
 @kernel
@@ -46,25 +51,21 @@ def _gains(
     window: Window,
     step: np.ndarray,
     depths: tuple[float, float],
-    colour: np.ndarray,
-    voters: np.ndarray,
+    votes: np.ndarray,
 ) -> np.ndarray:
     """For each lag, the summed votes of the pixels that it puts within the object's depths."""
-    gains, columns = np.zeros(len(LAGS)), np.empty(window.width, np.uint32)
-    near, far, zoom = (
-        f32(1 / depths[0]),
-        f32(1 / depths[1]),
-        window.scale / grid.scale,
-    )
+    gains, columns = np.zeros(len(LAGS)), np.empty((len(LAGS), window.width), np.uint32)
+    near, far, zoom = f32(1 / depths[0]), f32(1 / depths[1]), window.scale / grid.scale
     for n, lag in enumerate(LAGS):
         x = (window.x + lag * step[0] - grid.x) / grid.scale + 0.5
-        y = (window.y + lag * step[1] - grid.y) / grid.scale + 0.5
         for u in range(window.width):
-            columns[u] = np.int32(clamp(x + u * zoom, 0, grid.width - 1))
-        for v in range(0, window.height, STRIDE):
-            row, summed = inverse[int(clamp(y + v * zoom, 0, grid.height - 1))], f32(0)
+            columns[n, u] = np.int32(clamp(x + u * zoom, 0, grid.width - 1))
+    for v in range(0, window.height, STRIDE):
+        for n, lag in enumerate(LAGS):
+            y = (window.y + lag * step[1] - grid.y) / grid.scale + 0.5 + v * zoom
+            row, summed = inverse[int(clamp(y, 0, grid.height - 1))], f32(0)
             for u in range(window.width):
-                within = (row[columns[u]] < near) & (row[columns[u]] > far) & voters[v, u]
-                summed += clamp(colour[v, u], -1, 1) * f32(within)
+                there = row[columns[n, u]]
+                summed += votes[v, u] * f32((there < near) & (there > far))
             gains[n] += STRIDE * summed
     return gains

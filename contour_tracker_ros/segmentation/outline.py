@@ -10,6 +10,7 @@ from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Window, clipped, grown
 from contour_tracker_ros.vision.compiled import f32, kernel, subroutine
 from contour_tracker_ros.vision.planes import bounding_box
+from contour_tracker_ros.vision.prefetch import prefetch
 
 COLOUR_NOISE = 300.0  # squared BGR distance below which two sides cannot be told apart
 
@@ -77,6 +78,8 @@ def _sharpen(
     say = f32(1 - 1 / max(window.scale, 1.0))  # of the colours, against the level set
     for v in range(window.height - 1):
         upper, lower, inside_from = phi[v], phi[v + 1], -1
+        for y in range(rows[v + 1], rows[min(v + 2, window.height - 1)]):
+            prefetch(pixels[y, : mask.shape[1]])
         for u in range(window.width if rows[v] < rows[v + 1] else 0):
             last = u == window.width - 1
             a, b, c, d = upper[u], upper[u + 1 - last], lower[u], lower[u + 1 - last]

@@ -12,8 +12,9 @@ from contour_tracker_ros.vision.lucas_kanade import (
     sample,
     squared_error,
 )
-from contour_tracker_ros.vision.patch import AREA, load, total
-from contour_tracker_ros.vision.pyramid import Pyramid, level_of
+from contour_tracker_ros.vision.patch import AREA, SIDE, load, total
+from contour_tracker_ros.vision.prefetch import AHEAD, prefetch_round
+from contour_tracker_ros.vision.pyramid import BORDER, Pyramid, level_of
 from contour_tracker_ros.vision.statistics import median
 
 SURE_MATCH = 0.05  # share of a patch's contrast left unexplained, below which the search ends
@@ -41,6 +42,8 @@ def follow_points(
     steps, coarse, errors = guesses.copy(), others.copy(), np.empty(len(points), np.float32)
     doubtful, count = np.empty(len(points), np.uint64), 0
     for k in range(len(points)):
+        coming = min(k + AHEAD, len(points) - 1)
+        _prefetch_patches(first, second, 1.0, points[coming], guesses[coming])
         steps[k, 0], steps[k, 1], errors[k] = _match(first, second, points[k], guesses[k])
         doubtful[count] = k
         surprise = abs(steps[k, 0] - guesses[k, 0]) + abs(steps[k, 1] - guesses[k, 1])
@@ -54,6 +57,15 @@ def follow_points(
             if error < errors[k]:
                 steps[k, 0], steps[k, 1], errors[k] = u, v, error
     return steps, errors
+
+
+@subroutine
+def _prefetch_patches(
+    source: np.ndarray, target: np.ndarray, zoom: float, point: np.ndarray, step: np.ndarray
+) -> None:
+    x, y = point[0] * zoom + BORDER, point[1] * zoom + BORDER
+    prefetch_round(source, x, y, SIDE // 2 + 1)
+    prefetch_round(target, x + step[0] * zoom, y + step[1] * zoom, SIDE // 2 + 1)
 
 
 @subroutine
@@ -87,7 +99,9 @@ def _follow(
     """Refine the chosen `steps` on one coarse level."""
     height, width = source.shape
     solved_by = np.zeros((height // SAME_PATCH + 1, width // SAME_PATCH + 1), np.int32)
-    for k in chosen:
+    for n, k in enumerate(chosen):
+        coming = chosen[min(n + AHEAD, len(chosen) - 1)]
+        _prefetch_patches(source, target, zoom, points[coming], steps[coming])
         left, top = corner_of(source, points[k, 0] * zoom, points[k, 1] * zoom)
         twin = solved_by[top // SAME_PATCH, left // SAME_PATCH] - 1
         if zoom < 0.25 and twin >= 0:
