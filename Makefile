@@ -8,6 +8,7 @@
 PYTHON ?= /usr/bin/python3
 LAPTOP := .venv
 ROBOT := .venv-robot
+OLDEST := .venv-oldest
 
 ROBOT_DEBS := g++ python3-cv-bridge python3-dev python3-opencv python3-scipy python3-venv
 # Without its version, pip would settle for an older one of these that apt has installed.
@@ -22,6 +23,10 @@ GENERATOR_WHEELS := catkin_pkg cmake 'empy<4' $(addprefix ros-jazzy-, \
 	ament-cmake-pytest ament-cmake-ros ament-package geometry-msgs python-cmake-module \
 	rosidl-core-generators rosidl-default-generators rosidl-typesupport-fastrtps-c \
 	rosidl-typesupport-fastrtps-cpp)
+# Ubuntu 22.04's versions, which Humble runs on.
+OLDEST_PYTHON ?= python3.10
+OLDEST_WHEELS := numba==0.55.1 'numpy==1.21.*' 'scipy==1.8.*' 'opencv-python-headless==4.5.4.*' \
+	'setuptools<70' pillow pytest pyyaml tqdm
 TOOLS := build distributed mypy pycocotools pytest ruff selenium setuptools types-PyYAML \
 	websocket-client wheel
 # Firefox plays H.264 with the system's libavcodec.
@@ -31,7 +36,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt-install = $(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1)
 
-.PHONY: demo ros-demo test lint test-laptop test-robot robot-nodes robot-core robot-rest clean
+.PHONY: demo ros-demo test lint test-laptop test-robot test-oldest robot-nodes robot-core robot-rest clean
 
 demo: $(LAPTOP)/.ready
 	rm -rf out/demo
@@ -68,8 +73,13 @@ robot-core: robot-nodes
 robot-rest: robot-nodes
 	$(ROBOT)/bin/python -m pytest --ignore=test/ros --ignore=test/core
 
+test-oldest:
+	$(OLDEST_PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet $(OLDEST_WHEELS)
+	NUMBA_CACHE_DIR="$(CURDIR)/$(OLDEST)/kernels" $(OLDEST)/bin/python -m pytest test/core
+
 clean:
-	rm -rf $(LAPTOP) $(ROBOT) build dist *.egg-info
+	rm -rf $(LAPTOP) $(ROBOT) $(OLDEST) build dist *.egg-info
 
 $(LAPTOP)/.ready: setup.py
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt-install,python3-venv); }

@@ -13,6 +13,7 @@ from contour_tracker_ros.result import Problem
 from contour_tracker_ros.vision.pyramid import Pyramid
 
 INDEPENDENT = 1 / 30  # s
+NEAR_SHARE = 0.03  # of the view; what is near fills more, and a depth sensor's errors fill less
 MOST_ALIASING = 2.2  # bilinear sampling skips pixels beyond this reduction
 GUESSED_FOCAL_LENGTH = 0.8  # of the image's longer side, where there is no calibration
 

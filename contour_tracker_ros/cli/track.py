@@ -4,7 +4,7 @@ import argparse
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,7 @@ class Job:
         options = self.source_options | {"rectified": parameters.rectified} | filed | given
         return replace(self, input=path, out=out, source_options=options)
 
+    @cached_property
     def options(self) -> dict[str, Any]:
         """All that the results depend on besides the settings. Files count by their content."""
         given = self.source_options | {"seed": self.seed, "prompts": self.prompts}
@@ -123,7 +124,7 @@ def _track(job: Job, prepare: Callable[[Settings], None], show: bool) -> dict[st
             prompts=prompts,
             debug=job.debug,
             hindsight=job.hindsight,
-            options=job.options(),
+            options=job.options,
         )
     finally:
         if show:
@@ -203,7 +204,7 @@ def _track_many(model: Job, parameters: Options, arguments: argparse.Namespace) 
 
 def _work(job: Job, overwrite: bool) -> tuple[str, list[str]]:
     """A line of summary, and the warnings."""
-    if not overwrite and finished_run(job.out, job.input, job.settings, job.options()):
+    if not overwrite and finished_run(job.out, job.input, job.settings, job.options):
         if not (job.out / REPORT).exists():
             _write_report(job.out)
         return "already complete", []

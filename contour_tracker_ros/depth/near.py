@@ -7,25 +7,22 @@ it. So the scenery is remembered for as long as something covers it.
 import cv2
 import numpy as np
 
-from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.frame import NEAR_SHARE, Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.vision.compiled import f32, kernel, pixelwise
+from contour_tracker_ros.vision.shades import has_changed, shade_range
 from contour_tracker_ros.vision.statistics import quantile
 from contour_tracker_ros.vision.surfaces import surfaces
 
 STRIDE = 4  # working pixels to a cell
 PERIOD = 0.25  # s between looks at the scenery, while no large hole covers it
-LEAST_AREA = 0.03  # share of the view; nothing that near is smaller
 COVERED = 0.3  # share of a hole that must look unlike the scenery, or that has only left the range
-CHANGED = 8  # grey levels
 AT_LIMIT = 0.9  # ratio of depths that count as the same
 USUAL_LEAST_RANGE = 0.4  # m; it stands until the sensor has shown its own
 CUT = 8  # cells on a hole's rim at the least depth so far, which show that the sensor ends there
 _SOLID = np.ones((5, 5), np.uint8)  # a stereo camera's shadows are thinner
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-
-
 _NORMALISED = Camera(np.eye(3))  # its pixels are rays
 
 
@@ -50,7 +47,7 @@ class NearHoles:
         measured = inverse[grid] > 0
         self._field, self._moved = self._field | measured, transform @ self._moved
         cores = cv2.erode((self._field & ~measured).view(np.uint8), _SOLID)
-        covers = np.count_nonzero(cores * self._scenery[2]) > LEAST_AREA / 4 * cores.size
+        covers = np.count_nonzero(cores * self._scenery[2]) > NEAR_SHARE / 4 * cores.size
         if not covers and frame.time - self._time < PERIOD:
             self._seen = None
             return None
@@ -67,8 +64,8 @@ class NearHoles:
         scenery = self._scenery = _in_cells(moved, last[3], places, cells.shape)
         # Scenery that the camera drives up to looks the same. So does what it backs away from.
         limit = max(AT_LIMIT * self._nearest, 2 * self.farthest)
-        around = cv2.erode(shades, _NEIGHBOURS), cv2.dilate(shades, _NEIGHBOURS)
-        covered = _is_covered(scenery[2], scenery[3], *around, limit) & ~measured
+        is_unlike = has_changed(scenery[3], *shade_range(shades))
+        covered = (scenery[2] > 0) & (is_unlike | (scenery[2] > limit)) & ~measured
         holes = _widened(scenery[2] > 0) & self._field & ~measured
         is_near = self._solid_holes(holes, covered)
         is_hidden = _widened(covered) if is_near is None else _widened(covered) | is_near
@@ -88,14 +85,14 @@ class NearHoles:
             np.copyto(self._scenery, self._seen, where=is_scenery)
 
     def _solid_holes(self, holes: np.ndarray, covered: np.ndarray) -> np.ndarray | None:
-        if np.count_nonzero(covered) < COVERED * LEAST_AREA * holes.size:
+        if np.count_nonzero(covered) < COVERED * NEAR_SHARE * holes.size:
             return None
         holes = cv2.morphologyEx(holes.view(np.uint8), cv2.MORPH_OPEN, _SOLID)
         labels, count = surfaces(holes.astype(np.float32), 1.0, 0.0)
         areas, votes = (
             np.bincount(each, minlength=count) for each in (labels.ravel(), labels[covered])
         )
-        is_near = (votes > COVERED * areas) & (areas > LEAST_AREA * holes.size)
+        is_near = (votes > COVERED * areas) & (areas > NEAR_SHARE * holes.size)
         is_near[0] = False
         return is_near[labels] if is_near.any() else None
 
@@ -118,14 +115,6 @@ def _in_cells(
                     planes[k, int(v), int(u)] = points[k, y, x]
                 planes[3, int(v), int(u)] = shades[y, x]
     return planes
-
-
-@pixelwise
-def _is_covered(
-    scenery: float, shade: float, darkest: float, lightest: float, limit: float
-) -> bool:
-    has_changed = max(darkest - shade, shade - lightest) > CHANGED
-    return (scenery > 0) & (has_changed | (scenery > limit))
 
 
 @pixelwise

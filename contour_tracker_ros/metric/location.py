@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.frame import NEAR_SHARE, Frame
 from contour_tracker_ros.geometry.camera import Camera
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import Box, Window, clipped, grown
@@ -30,7 +30,6 @@ THICKNESS = 0.15  # of its size, by which one line may miss the mean depth of a 
 FOOT_ERROR = 2.5  # working pixels, of the foot and of the horizon
 STRIDE = 0.03  # of its size, by which a step may move the foot against the flow
 OUTLINE = 0.06  # of its size, by which an outline may miss the foot
-DISTANT = 0.03  # share of the view; what is too near to measure is larger
 MOST_FOOT_ERROR = 0.25  # share of the range, beyond which it counts as unknown
 RIM = 3.0  # pixels on each side of the contour
 COVERED = 0.08  # share of the rim
@@ -146,7 +145,7 @@ def foot_jumped(frame: Frame, shape: Silhouette, motion: LocalMotion) -> bool:
 def is_beyond_reach(scene: SceneMotion, shape: Silhouette) -> bool:
     """Whether something that has no range is small, and lies where no range can be had."""
     frame = scene.frame
-    if shape.area > DISTANT * frame.size[0] * frame.size[1]:
+    if shape.area > NEAR_SHARE * frame.size[0] * frame.size[1]:
         return False
     if frame.inverse_depth is not None:
         return _is_unmeasured(frame, shape.box, shape.size)

@@ -5,9 +5,7 @@ import numpy as np
 
 from contour_tracker_ros.scene_motion.depth_change import DepthChange
 from contour_tracker_ros.scene_motion.motion import SceneMotion
-
-CHANGED = 8  # grey levels
-_NEIGHBOURS = np.ones((3, 3), np.uint8)  # for errors of depth and of the camera's motion
+from contour_tracker_ros.vision.shades import has_changed, shade_range
 
 
 def picture_change(motion: SceneMotion, depth: DepthChange) -> np.ndarray:
@@ -20,6 +18,6 @@ def picture_change(motion: SceneMotion, depth: DepthChange) -> np.ndarray:
     x, y = np.indices(now.shape, np.float32)[::-1] + depth.flow
     darkest, lightest = (
         cv2.remap(each, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-        for each in (cv2.erode(before, _NEIGHBOURS), cv2.dilate(before, _NEIGHBOURS))
+        for each in shade_range(before)
     )
-    return np.maximum(cv2.subtract(darkest, now), cv2.subtract(now, lightest)) > CHANGED
+    return has_changed(now, darkest, lightest)

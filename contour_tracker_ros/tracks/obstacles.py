@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from contour_tracker_ros.bootstrap.depth_regions import MOVING_FEATURES
-from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.frame import NEAR_SHARE, Frame
 from contour_tracker_ros.geometry.resampling import resized
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.geometry.window import grown
@@ -25,8 +25,7 @@ from contour_tracker_ros.vision.planes import bounding_box
 from contour_tracker_ros.vision.statistics import share_of
 
 UNTRACKED = 0.25  # share of what is too near; less is only the rim of a track
-LOOMING = 0.03  # share of the view
-SMALLEST_PART = 0.2  # of that
+SMALLEST_PART = 0.2  # of NEAR_SHARE
 SAME_DEPTH = 0.25  # share by which the depths of one body's parts may differ
 SAME_PLACE = 0.7  # share of a surface's width and area that a track must have to stand for it
 CHANGED_SHARE = 0.05  # of a surface; a plain one changes only at its sides
@@ -70,7 +69,7 @@ def _find(
     frame = scene.frame
     found: list[_Obstacle] = []
     # Depth that is carried on for several frames spreads over the scenery that a mover uncovers.
-    least = LOOMING * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
+    least = NEAR_SHARE * labels.size * (1 if frame.is_depth_new else 1 + frame.depth_age / STALE)
     if frame.returns is not None:  # a strip is only a slice of its object
         least *= SMALLEST_PART
     ranged = [(_depth_of(frame, each), each.shape) for each in regions if each.id >= FIRST_SURFACE]

@@ -1,6 +1,8 @@
 """Tell whether a measured outline is really its object."""
 
-from contour_tracker_ros.frame import Frame
+import math
+
+from contour_tracker_ros.frame import NEAR_SHARE, Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.metric.location import is_cut_off
 from contour_tracker_ros.models.appearance import Appearance
@@ -13,6 +15,17 @@ REMNANT = 0.1  # the same of its largest recent area, since its last parts may c
 SLIVER = 8.0  # working pixels
 FAMILIAR = 0.45  # share of its colours that the object must have had
 EXPOSED = 0.8  # share of a vanished object's place in which depth must see past it
+CLEAR = 0.3  # confidence from which an outline counts fully as evidence
+
+
+def verified(frame: Frame, seen: Silhouette, confidence: float, by_motion: float) -> float:
+    """How far the image bears out a region, from 0 to 1. A clear outline does.
+
+    What is near is often blurred, so for a large region of depth, motion in the image is enough.
+    A small one may be a stereo mismatch on a plain surface, where the flow errs too.
+    """
+    nearness = min(seen.area / (NEAR_SHARE * math.prod(frame.size)), 1)
+    return min(max(confidence / CLEAR, by_motion * nearness), 1) ** 3
 
 
 def is_speck(

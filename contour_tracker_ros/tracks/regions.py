@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contour_tracker_ros.frame import Frame
+from contour_tracker_ros.frame import NEAR_SHARE, Frame
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.metric.location import median_depth
 from contour_tracker_ros.proposals import FIRST_SURFACE
@@ -13,7 +13,6 @@ from contour_tracker_ros.vision.compiled import kernel
 PIXELS = 2_500  # of a region's window
 MOST_LABELS = 256
 DEPTH_WEIGHT = 0.3  # one depth image proves little, but features took frames to show a region
-BLOTCH = 0.03  # share of the view; a depth sensor's errors are smaller, so more counts for more
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ def regions_of(labels: np.ndarray, frame: Frame, most: int) -> list[Region]:
         shape, inverse = Silhouette.of_mask(mask, grid, PIXELS), frame.inverse_depth
         if shape.area:
             depth = None if inverse is None else median_depth(inverse[place].copy(), mask)
-            weight = min(DEPTH_WEIGHT * max(area / (BLOTCH * labels.size), 1) ** 0.5, 1)
+            weight = min(DEPTH_WEIGHT * max(area / (NEAR_SHARE * labels.size), 1) ** 0.5, 1)
             regions.append(Region(label, shape, depth, weight if label >= FIRST_SURFACE else 1.0))
     return regions
 

@@ -40,8 +40,6 @@ UNCHECKED = 0.3  # s without a region, after which an outline may have slid onto
 STOPPING = 1.0  # s
 LEAD = 0.15  # s for which an object has moved before its features make a region
 CONFIDENCE_TIME = 0.05  # s
-CLEAR = 0.3  # confidence from which an outline counts fully as evidence
-NEAR = 0.03  # share of the image from which an object's motion counts like a clear outline
 FAINT = 0.05  # confidence below which there is no outline
 RULED_OUT = 0.15  # of a prompt's opinion, which fades from 1
 SAME_AREA = 1.25  # ratio within which a bootstrapped shape is taken for the whole object
@@ -165,12 +163,10 @@ class TrackedObject:
         self.confidence += float((confidence - self.confidence) * rate)
         self._view, self._surround = measurement.view, (seen.phi < -1) & ~measurement.foreign
         self._vanished = self.amodal.occluded and (self._vanished or self.is_hidden)
+        verified = self._verified(scene.frame, confidence, measurement.motion.reliability)
         box = self.whole.box
         observation = Observation(
-            evidence=self._verified(
-                scene.frame, support, confidence, measurement.motion.reliability
-            )
-            * scene.frame.independence,
+            evidence=support * verified * scene.frame.independence,
             step=self._speed() * seconds,
             searched=scene.depth is not None or not self.ranging.measured,
             visible=bool(seen.area),
@@ -182,10 +178,8 @@ class TrackedObject:
     def support(self, frame: Frame, support: float) -> None:
         """Count the region that it was born on."""
         lead = 0 if self.ranging.measured else LEAD
-        self.life.add(
-            self._verified(frame, support, self.confidence, self.motion.reliability),
-            self._speed() * lead,
-        )
+        verified = self._verified(frame, self.confidence, self.motion.reliability)
+        self.life.add(support * verified, self._speed() * lead)
 
     def publish(self, id: int) -> None:
         self.id = id
@@ -327,6 +321,11 @@ class TrackedObject:
     def _depth_of(self, measurement: Measurement) -> DepthEvidence | None:
         return measurement.depth if self.ranging.measured else None
 
+    def _verified(self, frame: Frame, confidence: float, reliability: float) -> float:
+        return presence.verified(
+            frame, self.visible, confidence, reliability if self.ranging.measured else 0.0
+        )
+
     def _absent(self, measurement: Measurement) -> bool:
         """Whether the object is plainly not where it is taken to be."""
         seen, depth = measurement.visible, self._depth_of(measurement)
@@ -344,15 +343,3 @@ class TrackedObject:
         if has_shrunk and self.life.still_for < STOPPING and not self._prompted:
             return True
         return presence.is_unfamiliar(measurement, self.appearance)
-
-    def _verified(
-        self, frame: Frame, support: float, confidence: float, reliability: float
-    ) -> float:
-        """Regions propose, and the image verifies by a clear outline.
-
-        What is near is often blurred, so for a large region of depth, motion in the image is
-        enough. A small one may be a stereo mismatch on a plain surface, where the flow errs too.
-        """
-        nearness = min(self.visible.area / (NEAR * math.prod(frame.size)), 1)
-        by_motion = reliability * nearness if self.ranging.measured else 0.0
-        return support * min(max(confidence / CLEAR, by_motion), 1) ** 3

@@ -20,7 +20,7 @@ AHEAD = 3  # rows or points, whose work takes about as long as the memory does
 @subroutine
 def prefetch(row: np.ndarray) -> None:
     """Start to load a contiguous array into the cache, without waiting for it."""
-    for offset in range(0, row.nbytes, CACHE_LINE):
+    for offset in range(0, row.size * row.itemsize, CACHE_LINE):
         _prefetch(row, offset)
 
 

@@ -8,8 +8,11 @@ from functools import cache
 
 import cv2
 import numpy as np
+import pytest
 
 from contour_tracker_ros import Camera, ContourTracker
+from contour_tracker_ros.evaluation.scoring.metrics import jaccard
+from contour_tracker_ros.geometry.transforms import mapped
 from synthetic import texture
 
 WIDTH, HEIGHT, RATE = 160, 120, 15
@@ -63,6 +66,16 @@ def play(shots, settings=None, **changes):
         shot.given_to(tracker, **{name: change(k) for name, change in changes.items()})
         for k, shot in enumerate(shots)
     ]
+
+
+def assert_follows(result, board, shot, fixed=None, speed_error=0.1):
+    """There is one track, and it is the board's. `fixed` leads from the room to its frame."""
+    fixed = np.eye(4) if fixed is None else fixed
+    (track,) = result.tracks
+    velocity = np.multiply(board.velocity, shot.stamp < board.stops)
+    assert track.position == pytest.approx(mapped(fixed, board.centre(shot.stamp)), abs=0.05)
+    assert track.linear_velocity == pytest.approx(fixed[:3, :3] @ velocity, abs=speed_error)
+    assert jaccard(result.labels > 0, shot.labels == 1) > 0.85
 
 
 def _shot(boards, time, drive, turn, camera):

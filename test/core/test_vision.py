@@ -177,3 +177,11 @@ def test_the_pyramid_and_the_corner_strength_equal_opencvs_away_from_the_edge():
     assert pyramid.level_of(images, 1)[border][inner] == pytest.approx(halved[inner], abs=1e-3)
     strength = corner_strength(pyramid.level_of(images, 0))
     assert strength[inner] == pytest.approx(cv2.cornerMinEigenVal(grey, 5)[inner], abs=1e-6)
+
+
+@pytest.mark.parametrize("guess", [-1e6, 1e6])
+def test_a_guess_far_off_the_image_reads_no_memory_there_and_matches_nothing(guess):
+    images = [pyramid.pyramid(texture((64, 64))[..., 0], 2)] * 2
+    points = np.array([[20, 30], [40, 25]], np.float32)
+    guesses = np.full_like(points, guess)
+    assert (point_flow.follow_points(*images, points, guesses, guesses)[1] > 0.35).all()
