@@ -55,7 +55,7 @@ class Tracker:
             complete_clicked(settings, motion, manager)
             manager.start(settings, motion, regions)
             manager.merge(settings, motion)
-            manager.identify(settings, motion)
+            manager.identify(settings, motion, regions)
         prompting = Prompting(settings, motion, manager, self._history)
         prompting.apply(prompts, seeds)
         manager.prune(settings)

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from contour_tracker_ros.geometry.silhouette import Silhouette
+from contour_tracker_ros.proposals import FIRST_SURFACE
 from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 
 SHARED = 0.25  # share of the smaller that a track and a region must have in common to be one
+KEEPS_UP = 0.5  # share of a mover's speed, below which what lies in its hull is scenery
 EXPLAINED = 0.6  # share of a region that tracks must cover, or it starts another
 
 
@@ -49,6 +51,19 @@ class Overlaps:
         row = self._table[self._regions.index(region)].tolist()
         pairs = zip(self._shapes.items(), row, strict=True)
         return [t for (t, s), area in pairs if area > SHARED * min(s.area, region.shape.area)]
+
+    def is_left_behind(self, track: TrackedObject) -> bool:
+        """Whether its only regions are hulls of features on published tracks that are far quicker.
+
+        A hull swells over the scenery beside its mover now and then.
+        """
+        areas = self._table[:, self._columns[track]].tolist()
+        regions = [each for each, area in zip(self._regions, areas, strict=True) if area]
+        return bool(regions) and all(
+            region.id < FIRST_SURFACE
+            and any(t.id and track.pace < KEEPS_UP * t.pace for t in self.under(region))
+            for region in regions
+        )
 
     def unexplained(self) -> list[Region]:
         sums = self._table.sum(axis=1).tolist()

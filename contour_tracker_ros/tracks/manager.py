@@ -122,13 +122,17 @@ class TrackManager:
                 keeper.absorb(scene, part, self.pixels)
                 self.remove(part)
 
-    def identify(self, settings: Settings, scene: SceneMotion) -> None:
+    def identify(self, settings: Settings, scene: SceneMotion, regions: list[Region]) -> None:
         """Publish each new track that is real and no part of another, under its old id or a new."""
         believed = [t for t in self.followed if not t.id and t.life.is_believed(settings)]
         ready = [each for each in believed if each.life.has_recent_evidence]
         # Returns go first, since the other new tracks may be more parts of what returns.
         for track in [each for each in ready if not self._resumes(scene, each, believed)]:
             if not self._is_apart(track):
+                continue
+            overlaps = Overlaps(regions, {each: each.visible for each in self.followed})
+            if overlaps.is_left_behind(track):
+                self.remove(track)
                 continue
             if not track.settled and may_be_one_of(scene, track, self.missing):
                 continue

@@ -96,6 +96,13 @@ class TrackedObject:
         return self.motion.reliability > STANDING or self.ranging.sure_speed > STANDING_SPEED
 
     @property
+    def pace(self) -> float:
+        """The last step of its pixels against the background, in the input's pixels."""
+        if self.measurement is None:
+            return 0.0
+        return self.measurement.motion.drift.speed * self.measurement.view.window.scale
+
+    @property
     def settled(self) -> bool:
         return self._exact or self.life.age > SETTLING
 

@@ -104,6 +104,16 @@ def test_five_objects_get_five_ids():
     assert len(story.results[-1].tracks) == 5
 
 
+def test_scenery_that_a_movers_hull_swells_over_gets_no_id():
+    shots = list(scenes.render("five_objects"))
+    for seed in range(6):  # the least noise changes which features stray into a hull
+        tracker, random = ContourTracker(), np.random.default_rng(seed)
+        images = (s.image ^ random.integers(0, 2, s.image.shape, np.uint8) for s in shots)
+        pairs = zip(images, shots, strict=True)
+        results = [tracker.update(image, shot.stamp) for image, shot in pairs]
+        assert all_ids(results) == {1, 2, 3, 4, 5}, seed
+
+
 def test_walkers_in_single_file_stay_whole_before_what_is_beyond_the_depth_s_range():
     tracker = ContourTracker()
     for shot in scenes.crowd(8, frames=40):
