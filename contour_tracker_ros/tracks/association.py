@@ -10,7 +10,8 @@ from contour_tracker_ros.tracks.regions import Region
 from contour_tracker_ros.tracks.track import TrackedObject
 
 SHARED = 0.25  # share of the smaller that a track and a region must have in common to be one
-KEEPS_UP = 0.5  # share of a mover's speed, below which what lies in its hull is scenery
+KEEPS_UP = 0.5  # share of a mover's speed, below which what lies in its hull may be scenery
+DISTINCT = 0.6  # confidence that a piece cut out of the scenery does not reach
 EXPLAINED = 0.6  # share of a region that tracks must cover, or it starts another
 
 
@@ -53,10 +54,12 @@ class Overlaps:
         return [t for (t, s), area in pairs if area > SHARED * min(s.area, region.shape.area)]
 
     def is_left_behind(self, track: TrackedObject) -> bool:
-        """Whether its only regions are hulls of features on published tracks that are far quicker.
+        """Whether it has an unclear outline, and lies only in the hulls of far quicker tracks.
 
-        A hull swells over the scenery beside its mover now and then.
+        A hull of features swells over the scenery beside its mover now and then.
         """
+        if track.prompted or track.confidence > DISTINCT or track.measurement is None:
+            return False
         areas = self._table[:, self._columns[track]].tolist()
         regions = [each for each, area in zip(self._regions, areas, strict=True) if area]
         return bool(regions) and all(

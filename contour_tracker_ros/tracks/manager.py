@@ -130,13 +130,10 @@ class TrackManager:
         for track in [each for each in ready if not self._resumes(scene, each, believed)]:
             if not self._is_apart(track):
                 continue
-            overlaps = Overlaps(regions, {each: each.visible for each in self.followed})
-            if overlaps.is_left_behind(track):
-                self.remove(track)
-                continue
             if not track.settled and may_be_one_of(scene, track, self.missing):
                 continue
-            if not settings.automatic_births:
+            overlaps = Overlaps(regions, {each: each.visible for each in self.followed})
+            if not settings.automatic_births or overlaps.is_left_behind(track):
                 self.remove(track)
             elif not self.has_room(settings, track.amodal.size):
                 self.is_crowded = True

@@ -66,7 +66,7 @@ class TrackedObject:
         self._mask: PixelMask | None = None  # made when it is first needed
         self._history = PixelHistory()
         self._vanished = False  # nearly all of it has been hidden in this occlusion
-        self._prompted = False
+        self.prompted = False
         self._exact = False  # a seed gave its outline
         self._shapes_turn = False  # to learn
         self._place(scene, shape, pixels)
@@ -127,7 +127,7 @@ class TrackedObject:
             newborn=not self._exact and self.life.age < YOUTH,
             depths=self.ranging.depths,
             speed=self.ranging.sure_speed,
-            has_moved=not self._prompted or self.life.travelled > 0,
+            has_moved=not self.prompted or self.life.travelled > 0,
             history=self._history,
         )
 
@@ -253,7 +253,7 @@ class TrackedObject:
 
         `opinion` gives what they said of each pixel of a window, from -1 to 1.
         """
-        self._prompted = True
+        self.prompted = True
         self.life.take_prompt(prompt.score if prompt else None)
         self.label = prompt.label if prompt and prompt.label else self.label
         self.clicked = bool(prompt and prompt.point and prompt.positive)
@@ -289,7 +289,7 @@ class TrackedObject:
             self.appearance, self.ranging = part.appearance, part.ranging
             self.motion = self.motion.replaced_by(part.motion)
         self.life.join(
-            part.life, larger=part.visible.area > self.visible.area and not self._prompted
+            part.life, larger=part.visible.area > self.visible.area and not self.prompted
         )
         amodal = self.amodal
         self._place(scene, both, pixels)
@@ -318,7 +318,7 @@ class TrackedObject:
 
     def _surely_moves(self) -> bool:
         """Scenery with parallax seems to move too, so a region or a prompt has to agree."""
-        return self.moving and (self._prompted or self.life.still_for < UNCHECKED)
+        return self.moving and (self.prompted or self.life.still_for < UNCHECKED)
 
     def _speed(self) -> float:
         """In its own sizes a second. What comes head-on shows its speed only in metres."""
@@ -338,15 +338,15 @@ class TrackedObject:
         seen, depth = measurement.visible, self._depth_of(measurement)
         if not seen.area:
             return depth is not None and presence.is_exposed(self.whole, seen, depth)
-        if self.confidence < FAINT and not self._prompted and not self.amodal.occluded:
+        if self.confidence < FAINT and not self.prompted and not self.amodal.occluded:
             return True
         if self._surely_moves():
             return False
         # What was prompted may lie flat on the floor, where depth cannot see it.
-        if depth and not self._prompted:
+        if depth and not self.prompted:
             return presence.is_off_surface(seen, depth)
         # What stops keeps its size. If that fell as the motion ended, the rest is scenery.
         has_shrunk = seen.area < self.amodal.largest**2 / 2 and not self.amodal.occluded
-        if has_shrunk and self.life.still_for < STOPPING and not self._prompted:
+        if has_shrunk and self.life.still_for < STOPPING and not self.prompted:
             return True
         return presence.is_unfamiliar(measurement, self.appearance)

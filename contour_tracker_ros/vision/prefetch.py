@@ -26,7 +26,7 @@ def prefetch(row: np.ndarray) -> None:
 
 @subroutine
 def prefetch_round(plane: np.ndarray, x: float, y: float, reach: int) -> None:
-    """The same for a narrow square round a place. It does no harm if that lies off the plane."""
+    """The same for a square, up to a cache line wide, which may safely lie off the plane."""
     down, across = plane.strides
     middle = int(y) * down + int(x) * across
     for row in range(-reach, reach + 1):

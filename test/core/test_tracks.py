@@ -10,7 +10,7 @@ from contour_tracker_ros import ContourTracker, Prompt, Settings
 from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from footage import covering_id
 from room import BLUE, RATE, Board, film, play
-from synthetic import all_ids, ids
+from synthetic import all_ids, ids, rectangle, shifted, texture
 
 CREEPING = {"drive": (0, 0, 0.02), "turn": 0.0}  # so that no two pictures are the same
 WALKER = Board((-1.0, 0.5, 3.0), (0.8, 0, 0))
@@ -43,6 +43,22 @@ def test_someone_who_walked_keeps_the_track_for_as_long_as_they_stand():
 def test_what_only_shifted_a_little_is_forgotten():
     results = play(shots_of(replace(WALKER, starts=0.5, stops=0.75), seconds=8))
     assert all_ids(results) == {1} and not results[-1].tracks
+
+
+@pytest.mark.parametrize(("start", "step"), [(87, 1.3), (134, -1.3)])
+def test_a_slow_mover_right_beside_a_quick_one_gets_an_id_with_one_camera(start, step):
+    shape, tracker = (180, 320), ContourTracker()
+    ground = texture((180, 600), 7)
+    skins = texture(shape, 1, (-50, -30, 70)), texture(shape, 2, (70, -30, -50))
+    for k in range(20):
+        image, moves = ground[:, k : k + 320].copy(), (2.5 * k, step * max(k - 5, 0) - k)
+        quick = rectangle(shape, round(moves[0]), 30, 97, 51)
+        slow = rectangle(shape, round(start + moves[1]), 92, 33, 35)
+        for mask, skin, move in zip((quick, slow), skins, moves, strict=True):
+            image[mask] = shifted(skin, move, 0)[mask]
+        result = tracker.update(image, k / 30)
+    assert len(result.tracks) == 2
+    assert jaccard(result.labels == covering_id(result.labels, slow), slow) > 0.7
 
 
 def test_someone_at_a_tenth_of_a_metre_a_second_keeps_one_id():
