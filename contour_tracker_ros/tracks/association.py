@@ -43,9 +43,7 @@ class Overlaps:
 
     def own_region(self, track: TrackedObject) -> Region | None:
         """The largest that lies on the track, and on no other."""
-        column = self._columns[track]
-        rows = zip(self._regions, self._table.tolist(), strict=True)
-        return next((r for r, row in rows if row[column] and self.under(r) == [track]), None)
+        return next((each for each in self.on(track) if self.under(each) == [track]), None)
 
     def under(self, region: Region) -> list[TrackedObject]:
         """The tracks that a region lies on."""
@@ -53,23 +51,31 @@ class Overlaps:
         pairs = zip(self._shapes.items(), row, strict=True)
         return [t for (t, s), area in pairs if area > SHARED * min(s.area, region.shape.area)]
 
-    def is_left_behind(self, track: TrackedObject) -> bool:
-        """Whether it has an unclear outline, and lies only in the hulls of far quicker tracks.
-
-        A hull of features swells over the scenery beside its mover now and then.
-        """
-        if track.prompted or track.confidence > DISTINCT or track.measurement is None:
-            return False
+    def on(self, track: TrackedObject) -> list[Region]:
+        """The regions that cover any of a track."""
         areas = self._table[:, self._columns[track]].tolist()
-        regions = [each for each, area in zip(self._regions, areas, strict=True) if area]
-        return bool(regions) and all(
-            region.id < FIRST_SURFACE
-            and any(t.id and track.pace < KEEPS_UP * t.pace for t in self.under(region))
-            for region in regions
-        )
+        return [each for each, area in zip(self._regions, areas, strict=True) if area]
 
     def unexplained(self) -> list[Region]:
         sums = self._table.sum(axis=1).tolist()
         return [
             r for r, s in zip(self._regions, sums, strict=True) if s <= EXPLAINED * r.shape.area
         ]
+
+
+def is_left_behind(
+    track: TrackedObject, regions: Sequence[Region], tracks: Sequence[TrackedObject]
+) -> bool:
+    """Whether it has an unclear outline, and lies only in the hulls of far quicker tracks.
+
+    A hull of features swells over the scenery beside its mover now and then.
+    """
+    if track.prompted or track.confidence > DISTINCT or track.measurement is None:
+        return False
+    overlaps = Overlaps(regions, {each: each.visible for each in tracks})
+    own = overlaps.on(track)
+    return bool(own) and all(
+        region.id < FIRST_SURFACE
+        and any(t.id and track.pace < KEEPS_UP * t.pace for t in overlaps.under(region))
+        for region in own
+    )

@@ -6,7 +6,7 @@ from itertools import combinations
 from contour_tracker_ros.geometry.silhouette import Silhouette
 from contour_tracker_ros.scene_motion.motion import SceneMotion
 from contour_tracker_ros.settings import Settings
-from contour_tracker_ros.tracks.association import Overlaps
+from contour_tracker_ros.tracks.association import Overlaps, is_left_behind
 from contour_tracker_ros.tracks.birth import grow
 from contour_tracker_ros.tracks.identity import may_be_one_of, recognise
 from contour_tracker_ros.tracks.life import State
@@ -132,8 +132,7 @@ class TrackManager:
                 continue
             if not track.settled and may_be_one_of(scene, track, self.missing):
                 continue
-            overlaps = Overlaps(regions, {each: each.visible for each in self.followed})
-            if not settings.automatic_births or overlaps.is_left_behind(track):
+            if not settings.automatic_births or is_left_behind(track, regions, self.followed):
                 self.remove(track)
             elif not self.has_room(settings, track.amodal.size):
                 self.is_crowded = True
