@@ -39,6 +39,9 @@ class Board:
         return np.add(self.start, np.multiply(self.velocity, along))
 
 
+WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
+
+
 @dataclass(frozen=True, eq=False)
 class Shot:
     image: np.ndarray

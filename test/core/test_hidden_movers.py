@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from contour_tracker_ros.evaluation.scoring.metrics import jaccard
-from room import BLUE, GREY, Board, assert_follows, film, play
+from room import BLUE, GREY, WALKER, Board, assert_follows, film, play
 from synthetic import all_ids, ids
-
-WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
 
 
 def test_a_mover_behind_a_pillar_is_occluded_predicted_and_keeps_its_id():

@@ -7,10 +7,9 @@ import pytest
 from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
 from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import inverse, mapped, rigid
-from room import BLUE, CAMERA, RATE, Board, assert_follows, film, play
+from room import BLUE, CAMERA, RATE, WALKER, Board, assert_follows, film, play
 from synthetic import all_ids, ids
 
-WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
 LONG = film((WALKER,), 36)
 SHOTS = LONG[:14]
 ELSEWHERE = rigid(np.array([np.pi / 2, 0, 0, 40, -7, 3]))  # a fixed frame with other axes

@@ -10,10 +10,9 @@ from contour_tracker_ros import Camera, ContourTracker, Prompt, Settings
 from contour_tracker_ros.clock import Clock
 from contour_tracker_ros.evaluation.scoring.metrics import jaccard
 from contour_tracker_ros.geometry.transforms import rigid
-from room import BLUE, CAMERA, GREY, HEIGHT, RATE, WIDTH, Board, film, play
+from room import BLUE, CAMERA, GREY, HEIGHT, RATE, WALKER, WIDTH, Board, film, play
 from synthetic import all_ids
 
-WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
 SHOTS = film((WALKER,), 36)
 STANDER = Board((-0.8, 0.5, 3.0), (0.7, 0, 0))  # with its foot on the floor
 Z_UP = rigid(np.array([-np.pi / 2, 0, 0, 0, 0, 0]))  # from the room's axes to those of `odom`

@@ -6,10 +6,9 @@ import pytest
 
 from contour_tracker_ros import ContourTracker
 from contour_tracker_ros.vision.compiled import kernel, pixelwise
-from room import RATE, Board, film
+from room import RATE, WALKER, film
 from synthetic import texture
 
-WALKER = Board((-0.6, 0.2, 3.5), (0.7, 0, -0.2))
 SHOTS = film((WALKER,), 2)
 
 

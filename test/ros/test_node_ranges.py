@@ -50,12 +50,6 @@ def robot(ros):
         yield drive
 
 
-@pytest.fixture
-def drive(robot):
-    robot.restart()
-    return robot
-
-
 def lidar(drive, index, kind):
     shot, header = drive.shots[index], Robot.header(drive.time(index) - EARLY, "lidar")
     depth = shot.depth / 1000
